@@ -66,7 +66,7 @@ func (s *Store) startPebble(files vfs.FS, dir string, lock *pebble.Lock) (err er
 	}
 	options := pebbleOptions(s.config)
 	if options.FS = files; !s.config.SyncEveryCommit {
-		s.lazyLog = lazysync.Wrap(files, fsyncPeriod)
+		s.lazyLog = lazysync.Wrap(files, dir, fsyncPeriod)
 		options.FS = s.lazyLog
 	}
 	options.FS, options.Lock = failstop.Wrap(bigwrites.Wrap(options.FS), dir, &s.fault), lock

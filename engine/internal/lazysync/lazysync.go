@@ -16,12 +16,16 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
-// Wrap returns a file system whose logs reach the disk within period of each sync, and when they are closed.
-func Wrap(inner vfs.FS, period time.Duration) *FS { return &FS{FS: inner, period: period} }
+// Wrap returns a file system on which the logs in dir reach the disk within period of each sync, and when they are closed.
+// A log elsewhere is a checkpoint's copy, and must not be taken for the one that is being written.
+func Wrap(inner vfs.FS, dir string, period time.Duration) *FS {
+	return &FS{FS: inner, dir: dir, period: period}
+}
 
 // FS is the file system.
 type FS struct {
 	vfs.FS
+	dir    string
 	period time.Duration
 	newest atomic.Pointer[log]
 }
@@ -52,7 +56,7 @@ func (fs *FS) ReuseForWrite(old, name string, category vfs.DiskWriteCategory) (v
 }
 
 func (fs *FS) wrapLog(name string, file vfs.File) vfs.File {
-	if file == nil || !strings.HasSuffix(name, ".log") {
+	if file == nil || fs.PathDir(name) != fs.dir || !strings.HasSuffix(name, ".log") {
 		return file
 	}
 	l := &log{File: file, period: fs.period}

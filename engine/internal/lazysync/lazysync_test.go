@@ -18,7 +18,7 @@ func TestEachSyncReachesTheDiskWithinThePeriod(t *testing.T) {
 			}
 		}
 		disk := vfs.NewCrashableMem()
-		log, err := Wrap(disk, time.Second).Create("1.log", vfs.WriteCategoryUnspecified)
+		log, err := Wrap(disk, ".", time.Second).Create("1.log", vfs.WriteCategoryUnspecified)
 		must(err)
 		dir, err := disk.OpenDir("")
 		must(err)
