@@ -40,6 +40,8 @@ type Config struct {
 	Disk        *Disk // if set, Dir is on it
 	Clock       *clock.Clock
 	Logger      *slog.Logger
+	// Failed, if set, is told of the store's Fault as it arises. It must not block.
+	Failed func(error)
 
 	// Tests replace the real file system, and the constants of these names.
 	fs             vfs.FS
@@ -88,11 +90,12 @@ type Store struct {
 func Open(config Config) (*Store, error) {
 	config.CacheBytes = cmp.Or(config.CacheBytes, DefaultCacheBytes)
 	if config.Disk != nil {
-		config.fs = config.Disk.files
+		config.fs = fillableFiles{config.Disk.files, &config.Disk.isFull}
 	}
 	s := &Store{config: config, seed: maphash.MakeSeed(), hot: newHotRows(config.CacheBytes / hotShare)}
 	s.buildWanted, s.vectorsWanted = make(chan struct{}, 1), make(chan struct{}, 1)
 	s.catalog.Store(&catalog{})
+	s.fault.Arisen = config.Failed
 	if err := s.openPebble(); err != nil {
 		return nil, err
 	}

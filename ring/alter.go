@@ -193,6 +193,8 @@ func (r *Ring) encodeState() ([]byte, error) {
 	return json.Marshal(records)
 }
 
+var errForeignState = errors.New("another node sent metadata that is not this ring's")
+
 // adoptState is the inverse of encodeState. Any node's state has been committed, so it may be taken ahead of Raft.
 func (r *Ring) adoptState(encoded []byte) error {
 	var records map[string][]byte
@@ -205,9 +207,19 @@ func (r *Ring) adoptState(encoded []byte) error {
 		return err
 	}
 	if old.Epoch > 0 && next.ClusterID != old.ClusterID || len(next.Nodes) == 0 || len(next.Nodes) > placement.MaxNodes {
-		return errors.New("another node sent metadata that is not this ring's")
+		return errForeignState
 	}
 	return r.install(next, func() {})
+}
+
+// catchUp adopts a newer state from another node. A node that cannot would fall ever further behind.
+func (r *Ring) catchUp(encoded []byte, from string) {
+	err := r.contained(func() error { return r.adoptState(encoded) })
+	if errors.Is(err, errForeignState) {
+		r.logger.Error("Cannot take over a newer state of the ring", "from", from, "error", err)
+	} else if err != nil {
+		r.health.fallSick(fmt.Errorf("it cannot apply the ring's state from %s: %w", from, err))
+	}
 }
 
 // install brings a state into force, unless a later one is. Only the stored one, at a start, may be installed twice.

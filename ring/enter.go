@@ -241,9 +241,10 @@ func (r *Ring) startDuties() error {
 	r.group.Store(group)
 	r.duties.Go(func() {
 		if err := group.Run(r.ctx); err != nil {
-			r.logger.Error("This node takes no part in changes of the ring until it is restarted", "error", err)
+			r.health.fallSick(fmt.Errorf("it cannot follow the ring's changes: %w", err))
 		}
 	})
+	r.duties.Go(r.withdrawWhenSick)
 	r.duties.Go(r.keepPinging)
 	r.duties.Go(r.keepUp)
 	r.duties.Go(r.keepSurveying)

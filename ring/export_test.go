@@ -33,3 +33,6 @@ func (r *Ring) Answer(ctx context.Context, k uint8, body []byte) ([]byte, error)
 	}
 	return parseReply(answer.Reply, nil)
 }
+
+// CatchUp hands this node a state, as a peer that is ahead would.
+func (r *Ring) CatchUp(encoded []byte) { r.catchUp(encoded, "a test") }

@@ -38,6 +38,8 @@ type cluster struct {
 	world *simulated.World
 	// syncsLazily gives the nodes the default durability, under which a power cut loses the last second.
 	syncsLazily bool
+	// expectsErrors lets the nodes log errors, and their stores fail.
+	expectsErrors bool
 
 	mutex sync.Mutex
 	sites []*site
@@ -139,7 +141,7 @@ func (s *site) start() {
 	if *showsLogs {
 		level = slog.LevelInfo
 	}
-	logger := slog.New(slog.NewTextHandler(nodeLog{s.t}, &slog.HandlerOptions{Level: level})).With("node", s.address.Addr())
+	logger := slog.New(slog.NewTextHandler(nodeLog{s.cluster}, &slog.HandlerOptions{Level: level})).With("node", s.address.Addr())
 	config := ring.Config{
 		Store: engine.Config{
 			Dir: "store", Disk: s.disk, CacheBytes: 4 << 20, SyncEveryCommit: !s.syncsLazily, Clock: now, Logger: logger,
@@ -160,10 +162,10 @@ func (s *site) start() {
 }
 
 // nodeLog fails the test for an error in any node's log, such as a panic that was contained.
-type nodeLog struct{ t *testing.T }
+type nodeLog struct{ *cluster }
 
 func (l nodeLog) Write(line []byte) (int, error) {
-	if l.t.Log(strings.TrimSpace(string(line))); strings.Contains(string(line), "level=ERROR") {
+	if l.t.Log(strings.TrimSpace(string(line))); strings.Contains(string(line), "level=ERROR") && !l.expectsErrors {
 		l.t.Fail()
 	}
 	return len(line), nil
@@ -216,7 +218,9 @@ func (s *site) crash() {
 	s.disk = s.disk.AfterPowerCut()
 	<-l.ready
 	if l.users.Wait(); l.err == nil {
-		s.must(l.Close())
+		if err := l.Close(); !s.expectsErrors {
+			s.must(err)
+		}
 	}
 }
 
@@ -256,6 +260,9 @@ func (s *site) page(options request.Options, text string) (found rows, err error
 				return err
 			}
 			found, options.PagingState = append(found, rowsOf(&r.Result)...), r.Result.PagingState
+		}
+		if strings.HasPrefix(text, "SELECT") {
+			return nil
 		}
 		return l.Sync()
 	})

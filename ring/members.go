@@ -82,8 +82,8 @@ const (
 )
 
 // Watch has changed told, from one goroutine, of what becomes of the peers, by their addresses for clients. It must not
-// block. removed is called if this node itself is taken out of the ring.
-func (r *Ring) Watch(changed func(MemberChange, netip.AddrPort), removed func()) {
+// block. ended is called if this node must serve no more clients, because it has been taken out of the ring or is sick.
+func (r *Ring) Watch(changed func(MemberChange, netip.AddrPort), ended func(why string)) {
 	if r.network == nil {
 		return
 	}
@@ -96,7 +96,9 @@ func (r *Ring) Watch(changed func(MemberChange, netip.AddrPort), removed func())
 			return r.view().isRemoved()
 		})
 		if r.view().isRemoved() {
-			removed()
+			ended("has left its ring")
+		} else if r.health.hasWithdrawn.Load() {
+			ended("has failed")
 		}
 	})
 }

@@ -321,9 +321,7 @@ func (r *Ring) keepUp() {
 			}
 			// If the call fails, the next ping shows again that this node is behind.
 			if state, err := r.askAt(r.ctx, ahead.address, ahead.number, call{kind: kindState, timeout: catchUpTimeout}); err == nil {
-				if err := r.contained(func() error { return r.adoptState(state) }); err != nil {
-					r.logger.Error("Cannot take over a newer state of the ring", "from", ahead.address, "error", err)
-				}
+				r.catchUp(state, ahead.address)
 			}
 		}
 	}

@@ -68,6 +68,7 @@ type Ring struct {
 	current    atomic.Pointer[view]
 	observer   func(old, next *meta.State)
 	changes    signal
+	health     health
 
 	// The rest is idle while there is no network.
 	network   link.Network
@@ -87,17 +88,20 @@ type Ring struct {
 
 // Open opens the node's store, and returns when the node is a full member of a ring. ctx bounds only that wait.
 func Open(ctx context.Context, config Config) (*Ring, error) {
+	r := &Ring{
+		config: config, logger: config.Store.Logger,
+		altering: make(chan struct{}, 1), upkeep: make(chan struct{}, 1), lagging: make(chan source, 1), peers: map[uuid.UUID]*peer{},
+	}
+	r.health.sick, r.health.fallSick = context.WithCancelCause(context.Background())
+	config.Store.Failed = r.health.fallSick
 	store, err := engine.Open(config.Store)
 	if err != nil {
 		return nil, err
 	}
-	r := &Ring{
-		config: config, logger: config.Store.Logger, replica: &replica.Replica{Store: store, Clock: config.Store.Clock},
-		altering: make(chan struct{}, 1), upkeep: make(chan struct{}, 1), lagging: make(chan source, 1), peers: map[uuid.UUID]*peer{},
-	}
+	r.replica = &replica.Replica{Store: store, Clock: config.Store.Clock}
 	r.ctx, r.stop = context.WithCancel(context.Background())
 	if err := r.start(ctx); err != nil {
-		return nil, errors.Join(err, r.Close())
+		return nil, errors.Join(cmp.Or(context.Cause(r.health.sick), err), r.Close())
 	}
 	return r, nil
 }
@@ -223,9 +227,7 @@ func (r *Ring) Sync() error { return r.Store().Sync() }
 // Close leaves the network, and flushes and frees the store. No request may be running.
 func (r *Ring) Close() error {
 	r.stop()
-	if r.network != nil {
-		r.network.Close()
-	}
+	r.closeNetwork()
 	r.duties.Wait()
 	for _, p := range r.peers {
 		p.close()

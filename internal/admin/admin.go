@@ -122,13 +122,13 @@ func refuseInProxy(w http.ResponseWriter, _ *http.Request) {
 
 // unhealthy says why queries will not be answered, or returns "".
 func (c Config) unhealthy() string {
-	switch {
+	switch trouble := c.Node.Ring.Health(); {
 	case c.Node.HasLeft():
 		return "this node has left its ring"
+	case trouble != nil:
+		return trouble.Error()
 	case !c.Node.Serving():
 		return "not serving CQL clients"
-	case c.Node.Ring.Store().Fault() != nil:
-		return "storage has failed; see the log"
 	case c.Cluster != nil && c.Cluster.Trouble() != nil:
 		return "the cluster cannot be reached; see the log"
 	}

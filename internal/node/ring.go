@@ -162,8 +162,8 @@ func (c *RingConfig) terms(clusterName string) (terms link.Terms, err error) {
 
 // serveRing has the other nodes send drivers to this one, and this one tell its drivers of them.
 func (n *Node) serveRing(ctx context.Context) {
-	n.ring.Watch(n.server.MemberChanged, func() {
-		n.logger.Warn("This node has left its ring, and serves no more clients")
+	n.ring.Watch(n.server.MemberChanged, func(why string) {
+		n.logger.Warn("This node " + why + ", and serves no more clients")
 		n.leaving.Go(func() { _ = n.drain() }) // Close reports the same error
 	})
 	n.ring.Serve(ctx, n.advertised)

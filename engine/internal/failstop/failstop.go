@@ -22,7 +22,11 @@ const (
 )
 
 // Fault holds a store's first fatal error. The zero value holds none.
-type Fault struct{ first atomic.Pointer[error] }
+type Fault struct {
+	// Arisen, if set, is called with that error, perhaps under Pebble's locks.
+	Arisen func(error)
+	first  atomic.Pointer[error]
+}
 
 // Err returns the error, or nil.
 func (f *Fault) Err() error {
@@ -34,8 +38,8 @@ func (f *Fault) Err() error {
 
 // Keep returns its argument, which it remembers if that is the first error.
 func (f *Fault) Keep(err error) error {
-	if err != nil {
-		f.first.CompareAndSwap(nil, new(err))
+	if err != nil && f.first.CompareAndSwap(nil, new(err)) && f.Arisen != nil {
+		f.Arisen(err)
 	}
 	return err
 }
