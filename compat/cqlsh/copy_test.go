@@ -148,3 +148,12 @@ func BenchmarkCopyFrom(b *testing.B) {
 	b.ResetTimer()
 	f.run("COPY people FROM 'in.csv';").expect(0, fmt.Sprint(b.N, " rows imported"))
 }
+
+func TestCopyAndDescribeQuoteNamesThatReadAsConstants(t *testing.T) {
+	f := newFixture(t, node.Config{})
+	f.write("in.csv", "1,{\"false\": 2}\n")
+	f.run(`CREATE TYPE "true" ("false" int); CREATE TABLE "false" ("true" int PRIMARY KEY, "false" frozen<"true">);`).expect(0)
+	schema := f.run(`DESCRIBE TYPE "true"; DESCRIBE TABLE "false";`).expect(0).text
+	f.run(`DROP TABLE "false"; DROP TYPE "true";` + schema).expect(0)
+	f.run(`COPY "false" FROM 'in.csv'; COPY "false" TO STDOUT;`).expect(0, "1 rows imported", "1,{false: 2}")
+}

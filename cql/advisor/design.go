@@ -136,7 +136,7 @@ func namesOf(columns []*schema.Column) []string {
 	return names
 }
 
-func quoted(column *schema.Column) string { return syntax.QuoteIdentifier(column.Name) }
+func quoted(column *schema.Column) string { return value.QuoteIdentifier(column.Name) }
 
 func listed(columns []*schema.Column) string {
 	names := make([]string, len(columns))
@@ -147,5 +147,5 @@ func listed(columns []*schema.Column) string {
 }
 
 func qualified(keyspace, name string) string {
-	return syntax.QuoteIdentifier(keyspace) + "." + syntax.QuoteIdentifier(name)
+	return value.QuoteIdentifier(keyspace) + "." + value.QuoteIdentifier(name)
 }

@@ -58,7 +58,7 @@ func (b *binder) existingColumn(name string) (*schema.Column, error) {
 		return column, nil
 	}
 	return nil, failure.Invalidf("Undefined column name %s in table %s.%s",
-		syntax.QuoteIdentifier(name), syntax.QuoteIdentifier(b.keyspace), syntax.QuoteIdentifier(b.table.Name))
+		value.QuoteIdentifier(name), value.QuoteIdentifier(b.keyspace), value.QuoteIdentifier(b.table.Name))
 }
 
 func (b *selectorBinder) columnNode(e *syntax.Column) (*node, error) {

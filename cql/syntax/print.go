@@ -7,15 +7,6 @@ import (
 	"github.com/cassd/cassd/engine/value"
 )
 
-// QuoteIdentifier writes a name as CQL, in double quotes only if it would not read back the same without them.
-// Unlike Cassandra's own output, and so unlike value.QuoteIdentifier, it quotes true and false.
-func QuoteIdentifier(name string) string {
-	if name == "true" || name == "false" {
-		return alwaysQuoted(name)
-	}
-	return value.QuoteIdentifier(name)
-}
-
 func alwaysQuoted(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
 
 // QuoteString writes text as a CQL string literal.
@@ -49,7 +40,7 @@ func (out *printer) write(parts ...any) {
 
 func (out *printer) name(name string) string {
 	if out.cql {
-		return QuoteIdentifier(name)
+		return value.QuoteIdentifier(name)
 	}
 	return name
 }
@@ -63,14 +54,14 @@ func (out *printer) names(names []string) []string {
 }
 
 func (n Name) quotedFunction() string {
-	name := QuoteIdentifier(n.Name)
+	name := value.QuoteIdentifier(n.Name)
 	if name == "expr" || name != "count" && classify(name).kind == nonFunctionWord {
 		name = alwaysQuoted(name)
 	}
 	if n.Keyspace == "" {
 		return name
 	}
-	return QuoteIdentifier(n.Keyspace) + "." + name
+	return value.QuoteIdentifier(n.Keyspace) + "." + name
 }
 
 // subscript writes the terms that follow a selector in square brackets.

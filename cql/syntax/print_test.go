@@ -1,6 +1,10 @@
 package syntax
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/cassd/cassd/engine/value"
+)
 
 // The names on the right are those of Cassandra's result columns.
 func TestSelectorNames(t *testing.T) {
@@ -41,9 +45,9 @@ func TestWhereReadsBack(t *testing.T) {
 func TestQuoteIdentifier(t *testing.T) {
 	for name, want := range map[string]string{
 		"a_1": "a_1", "key": "key", "int": "int", "Ab": `"Ab"`, "1a": `"1a"`, "_a": `"_a"`, "": `""`, "é": `"é"`,
-		"table": `"table"`, "nan": `"nan"`, "true": `"true"`, `a"b`: `"a""b"`,
+		"table": `"table"`, "nan": `"nan"`, "true": `"true"`, "false": `"false"`, `a"b`: `"a""b"`,
 	} {
-		if got := QuoteIdentifier(name); got != want {
+		if got := value.QuoteIdentifier(name); got != want {
 			t.Errorf("%s: got %s, want %s", name, got, want)
 		}
 	}

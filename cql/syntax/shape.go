@@ -3,13 +3,17 @@ package syntax
 import (
 	"iter"
 	"strings"
+
+	"github.com/cassd/cassd/engine/value"
 )
 
 // Shape writes a SELECT, INSERT, UPDATE or DELETE with ? for every value and IN list, so that it shows none of a user's
 // data and is the same for every run. Its table is put in that keyspace. It is CQL that can be prepared.
 func Shape(statement Statement, keyspace string) string {
 	out := &printer{cql: true, shape: true}
-	table := func(name Name) string { return QuoteIdentifier(keyspace) + "." + QuoteIdentifier(name.Name) }
+	table := func(name Name) string {
+		return value.QuoteIdentifier(keyspace) + "." + value.QuoteIdentifier(name.Name)
+	}
 	switch s := statement.(type) {
 	case *Select:
 		out.selectShape(s, table(s.Table))

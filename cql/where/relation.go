@@ -49,7 +49,7 @@ func (w *Restrictions) column(name string) (*schema.Column, error) {
 		return column, nil
 	}
 	return nil, failure.Invalidf("Undefined column name %s in table %s.%s",
-		syntax.QuoteIdentifier(name), syntax.QuoteIdentifier(w.table.Keyspace), syntax.QuoteIdentifier(w.table.Name))
+		value.QuoteIdentifier(name), value.QuoteIdentifier(w.table.Keyspace), value.QuoteIdentifier(w.table.Name))
 }
 
 func isInequality(operator syntax.Operator) bool {

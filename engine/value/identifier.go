@@ -3,8 +3,9 @@ package value
 import "strings"
 
 // QuoteIdentifier returns a name as CQL must spell it: bare where that reads back the same, else in double quotes.
+// Cassandra's own output leaves true and false bare, though its parser takes them for constants.
 func QuoteIdentifier(name string) string {
-	if isBareIdentifier(name) && !IsReserved(name) {
+	if isBareIdentifier(name) && !IsReserved(name) && name != "true" && name != "false" {
 		return name
 	}
 	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`

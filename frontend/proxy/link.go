@@ -12,7 +12,7 @@ import (
 
 	"github.com/datastax/go-cassandra-native-protocol/primitive"
 
-	"github.com/cassd/cassd/cql/syntax"
+	"github.com/cassd/cassd/engine/value"
 	"github.com/cassd/cassd/frontend/client"
 	"github.com/cassd/cassd/frontend/wire"
 	"github.com/cassd/cassd/internal/measure"
@@ -124,7 +124,7 @@ func (l *link) serve(helpers *sync.WaitGroup) (err error) {
 		}
 		// A keyspace may be dropped and made again under its clients, who meanwhile can still name others.
 		if lacksKeyspace {
-			_, err = l.query("USE " + syntax.QuoteIdentifier(l.pool.keyspace))
+			_, err = l.query("USE " + value.QuoteIdentifier(l.pool.keyspace))
 			refusal, refused := errors.AsType[*wire.ServerError](err)
 			if lacksKeyspace = refused && refusal.Code == primitive.ErrorCodeInvalid; err != nil && !lacksKeyspace {
 				return err

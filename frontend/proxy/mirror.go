@@ -40,7 +40,7 @@ func (c *control) copySchema(stale map[string]bool) error {
 		if !isWanted(name) {
 			continue
 		}
-		definitions, err := c.query("DESCRIBE KEYSPACE " + syntax.QuoteIdentifier(name))
+		definitions, err := c.query("DESCRIBE KEYSPACE " + value.QuoteIdentifier(name))
 		if _, refused := errors.AsType[*wire.ServerError](err); err != nil && !refused { // it may just have been dropped
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/cassd/cassd/compat/system"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/schema"
+	"github.com/cassd/cassd/engine/value"
 )
 
 // Files often leave their keyspace to the application that runs them, and are written for a cluster that is not here.
@@ -81,7 +82,7 @@ func (l *linter) imply(keyspace string) error {
 		return nil
 	}
 	l.implied[keyspace] = true
-	return l.execute("CREATE KEYSPACE " + syntax.QuoteIdentifier(keyspace) + oneReplica)
+	return l.execute("CREATE KEYSPACE " + value.QuoteIdentifier(keyspace) + oneReplica)
 }
 
 func (l *linter) createKeyspace(tree *syntax.CreateKeyspace) error {
@@ -105,9 +106,9 @@ func (l *linter) setOptions(verb, keyspace string, properties syntax.Properties)
 			}
 			text = "{" + strings.Join(entries, ", ") + "}"
 		}
-		options[i] = syntax.QuoteIdentifier(property.Name) + " = " + text
+		options[i] = value.QuoteIdentifier(property.Name) + " = " + text
 	}
-	subject := " KEYSPACE " + syntax.QuoteIdentifier(keyspace)
+	subject := " KEYSPACE " + value.QuoteIdentifier(keyspace)
 	if err := l.execute(verb + subject + " WITH " + strings.Join(options, " AND ")); err != nil {
 		return err
 	}

@@ -169,16 +169,16 @@ func linkRelational(scripts []*script) {
 func (t *sqlTable) definition(keyspace string) string {
 	var lines, key []string
 	for _, column := range t.columns {
-		lines = append(lines, syntax.QuoteIdentifier(column.name)+" "+column.cqlType.String())
+		lines = append(lines, value.QuoteIdentifier(column.name)+" "+column.cqlType.String())
 	}
 	for _, name := range t.key {
-		key = append(key, syntax.QuoteIdentifier(name))
+		key = append(key, value.QuoteIdentifier(name))
 	}
 	if key == nil {
 		if key = []string{"id"}; !slices.ContainsFunc(t.columns, func(column sqlColumn) bool { return column.name == "id" }) {
 			lines = slices.Insert(lines, 0, "id uuid")
 		}
 	}
-	return "CREATE TABLE " + syntax.QuoteIdentifier(keyspace) + "." + syntax.QuoteIdentifier(t.name.Name) + " (\n    " +
+	return "CREATE TABLE " + value.QuoteIdentifier(keyspace) + "." + value.QuoteIdentifier(t.name.Name) + " (\n    " +
 		strings.Join(lines, ",\n    ") + ",\n    PRIMARY KEY (" + strings.Join(key, ", ") + ")\n);"
 }
