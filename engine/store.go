@@ -76,6 +76,7 @@ type Store struct {
 	hot      *hotRows
 	hotScans sync.Pool
 
+	horizon       atomic.Int64
 	maintenance   sync.Mutex // one sweep at a time
 	buildWanted   chan struct{}
 	vectorsWanted chan struct{}

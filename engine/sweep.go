@@ -82,7 +82,7 @@ func (s *Store) sweepDue(ctx context.Context, mayRest bool) error {
 }
 
 func (s *Store) sweepTable(ctx context.Context, t *table, now clock.Seconds) error {
-	found := survey{judge: mutation.Judge{Table: t.Table, Now: now}, next: mutation.Never}
+	found := survey{judge: mutation.Judge{Table: t.Table, Now: now, Horizon: s.Horizon()}, next: mutation.Never}
 	err := s.walk(ctx, t.Table, mutation.MinToken, mutation.MaxToken, func(partition *mutation.Partition, stream mutation.Stream) error {
 		if !found.needsPurge(partition, stream) {
 			return nil

@@ -14,6 +14,9 @@ import (
 type Judge struct {
 	Table *schema.Table
 	Now   clock.Seconds
+	// Horizon, unless it is zero, prolongs the grace of whatever was written from that moment on. Whoever purges, or sends
+	// rows to be merged with another replica's, must set it to the store's.
+	Horizon clock.Seconds
 }
 
 func (j Judge) dead(cell *Cell) bool { return cell.IsTombstone() || cell.expired(j.Now) }
@@ -121,7 +124,12 @@ func (j Judge) PurgeTime(deletion Deletion) clock.Seconds {
 // stampPurgeTime counts an expired value's grace from when it was written, since every replica that has the value sees
 // it expire by itself.
 func (j Judge) stampPurgeTime(s Stamp) clock.Seconds {
-	return max(s.Expiry, s.Expiry-clock.Seconds(s.TTL)+clock.Seconds(j.Table.Options.GCGraceSeconds)+1)
+	written := s.Expiry - clock.Seconds(s.TTL)
+	due := max(s.Expiry, written+clock.Seconds(j.Table.Options.GCGraceSeconds)+1)
+	if j.Horizon != 0 && written >= j.Horizon {
+		return max(due, j.Now+1)
+	}
+	return due
 }
 
 // Purgeable reports whether a deletion need no longer be kept.

@@ -27,6 +27,8 @@ type Query struct {
 	// Nearest, if set, lets a replica leave out the rows that are far from a vector.
 	Nearest *Nearest
 	Now     clock.Seconds
+	// Horizon is that of the Judge by which a replica makes its page. The replica sets it.
+	Horizon clock.Seconds
 	// MaxTombstones is how many the read may pass over. Zero means DefaultMaxTombstones.
 	MaxTombstones int
 	// ExpectedRows, if not zero, is how many rows the reader is likely to take. It only sizes the replicas' first pages.

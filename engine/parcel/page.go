@@ -47,7 +47,8 @@ type pageWriter struct {
 // is whole.
 func AppendPage(ctx context.Context, dst []byte, stream mutation.Stream, q *mutation.Query, rows int) ([]byte, Tally, error) {
 	start := len(dst)
-	w := pageWriter{out: append(dst, 0), judge: mutation.Judge{Table: q.Table, Now: q.Now}, limit: min(max(rows, 2), MaxPageRows)}
+	judge := mutation.Judge{Table: q.Table, Now: q.Now, Horizon: q.Horizon}
+	w := pageWriter{out: append(dst, 0), judge: judge, limit: min(max(rows, 2), MaxPageRows)}
 	for partition := stream.NextPartition(); partition != nil; partition = stream.NextPartition() {
 		end := w.addPartition(partition, stream)
 		if w.skipped++; end == nil && q.IsRange && w.isFull() {

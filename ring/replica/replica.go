@@ -81,6 +81,7 @@ func (r *Replica) openCursor(ctx context.Context, stream mutation.Stream, query 
 // AppendPage appends this replica's page of about that many rows.
 func (r *Replica) AppendPage(ctx context.Context, dst []byte, query *mutation.Query, rows int, topology uint64) (page []byte, err error) {
 	began := measure.Now()
+	query.Horizon = r.Store.Horizon()
 	stream, err := r.Store.Scan(query)
 	if err != nil {
 		return nil, err
