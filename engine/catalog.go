@@ -58,11 +58,19 @@ func (s *Store) Metadata() (map[string][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	return readRecords(iter), nameDamage(iter.Close())
+}
+
+func readRecords(iter *pebble.Iterator) map[string][]byte {
 	records := map[string][]byte{}
 	for iter.First(); iter.Valid(); iter.Next() {
 		records[string(iter.Key()[layout.StorageSize:])] = slices.Clone(iter.Value())
 	}
-	return records, nameDamage(iter.Close())
+	return records
+}
+
+func metadataKey(name string) []byte {
+	return append(layout.AppendStorage(nil, metadataStorage), name...)
 }
 
 // Alter brings a schema into force and stores some metadata records, as one durable step; a nil record is deleted.
@@ -105,7 +113,7 @@ func (s *Store) replaceCatalog(next schema.Schema, records map[string][]byte, pu
 	w := s.newWriter(false)
 	defer w.release()
 	for name, encoded := range records {
-		if key := append(layout.AppendStorage(nil, metadataStorage), name...); encoded == nil {
+		if key := metadataKey(name); encoded == nil {
 			w.delete(key)
 		} else {
 			w.set(key, encoded)
@@ -158,12 +166,17 @@ func (s *Store) newCatalog(next schema.Schema, old *catalog) (*catalog, error) {
 	return fresh, nil
 }
 
-func (s *Store) addTable(fresh, old *catalog, definition *schema.Table) error {
+// storageOf lists the storage IDs of a table and of its indexes.
+func storageOf(definition *schema.Table) []schema.StorageID {
 	ids := []schema.StorageID{definition.Storage}
 	for _, index := range definition.Indexes {
 		ids = append(ids, index.Storage)
 	}
-	for _, id := range ids {
+	return ids
+}
+
+func (s *Store) addTable(fresh, old *catalog, definition *schema.Table) error {
+	for _, id := range storageOf(definition) {
 		found := old.notes[id]
 		if found == nil {
 			var err error

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -20,9 +21,9 @@ import (
 	"github.com/cassd/cassd/engine/schema"
 )
 
-// A snapshot is a data folder of its own under the store's: a Pebble checkpoint, whose files are hard links, with a
-// format marker and a manifest. It is built under another name and renamed, so one that is listed is whole.
-// It always holds the entire store, because tables share files, and rows cannot be read without the schema.
+// A snapshot is a data folder of its own under the store's, with a manifest. It is built under another name and renamed,
+// so one that is listed is whole. A full one is a Pebble checkpoint, whose files are hard links. Tables share files, so a
+// partial one is a new store into which they are copied.
 const (
 	snapshotsFolder  = "snapshots"
 	snapshotManifest = "snapshot.json"
@@ -40,6 +41,8 @@ type Snapshot struct {
 	Created time.Time `json:"created"`
 	// Tables are those that it was taken for, and is kept for.
 	Tables []SnapshotTable `json:"tables"`
+	// IsPartial says that it is a copy of some tables, and shares no file with the store.
+	IsPartial bool `json:"partial,omitempty"`
 	// Folder is Name, with ~2, ~3 and so on added if the name was used before for other tables.
 	Folder string `json:"-"`
 }
@@ -54,8 +57,22 @@ type SnapshotTable struct {
 	OwnFiles map[string]int64 `json:"-"`
 }
 
-// TakeSnapshot saves the store as it is, every write that has returned included. A table has one snapshot of a name.
+// TakeSnapshot saves the whole store, every write that has returned included, and lists the tables as its contents.
+// A table has one snapshot of a name.
 func (s *Store) TakeSnapshot(name string, tables []*schema.Table) (*Snapshot, error) {
+	return s.takeSnapshot(name, tables, func(snapshot *Snapshot, folder string) error {
+		return cmp.Or(s.listFiles(snapshot, tables), s.checkpoint(folder))
+	})
+}
+
+// TakePartialSnapshot is TakeSnapshot for a part of the store. The snapshot holds no byte of the rest.
+func (s *Store) TakePartialSnapshot(ctx context.Context, name string, tables []*schema.Table, cut Cutter) (*Snapshot, error) {
+	return s.takeSnapshot(name, tables, func(snapshot *Snapshot, folder string) error {
+		return s.copyPart(ctx, s.db, cut, snapshot, folder)
+	})
+}
+
+func (s *Store) takeSnapshot(name string, tables []*schema.Table, fill func(*Snapshot, string) error) (*Snapshot, error) {
 	if s.config.Memory {
 		return nil, errors.New("this node keeps nothing on disk (--memory), so it cannot take a snapshot")
 	}
@@ -67,21 +84,44 @@ func (s *Store) TakeSnapshot(name string, tables []*schema.Table) (*Snapshot, er
 	defer s.snapshotting.Unlock()
 	snapshot := &Snapshot{Name: name, Created: time.Now().UTC()}
 	for _, table := range tables {
-		shares, err := s.Files(table)
-		if err != nil {
-			return nil, err
-		}
-		listed := SnapshotTable{Keyspace: table.Keyspace, Name: table.Name, Files: map[string]int64{}}
-		for _, share := range shares {
-			listed.Files[share.File] = share.Bytes
-		}
-		snapshot.Tables = append(snapshot.Tables, listed)
+		snapshot.Tables = append(snapshot.Tables, SnapshotTable{Keyspace: table.Keyspace, Name: table.Name})
 	}
 	if err := s.chooseFolder(snapshot); err != nil {
 		return nil, err
 	}
-	unfinished := filepath.Join(s.config.Dir, unfinishedFolder)
-	return snapshot, errors.Join(s.writeSnapshot(snapshot, unfinished), os.RemoveAll(unfinished))
+	return snapshot, s.writeSnapshot(snapshot, fill)
+}
+
+// listFiles gives each table of a snapshot its share of this store's files.
+func (s *Store) listFiles(snapshot *Snapshot, stored []*schema.Table) error {
+	byName := map[[2]string]*schema.Table{}
+	for _, table := range stored {
+		byName[[2]string{table.Keyspace, table.Name}] = table
+	}
+	for i := range snapshot.Tables {
+		listed := &snapshot.Tables[i]
+		listed.Files = map[string]int64{}
+		table := byName[[2]string{listed.Keyspace, listed.Name}]
+		if table == nil || table.Computed {
+			continue
+		}
+		shares, err := s.Files(table)
+		if err != nil {
+			return err
+		}
+		for _, share := range shares {
+			listed.Files[snapshot.uniqueName(share.File)] = share.Bytes
+		}
+	}
+	return nil
+}
+
+// uniqueName keeps a partial snapshot's file from being taken for the store's file of the same number.
+func (s *Snapshot) uniqueName(file string) string {
+	if s.IsPartial {
+		return s.Folder + "/" + file
+	}
+	return file
 }
 
 // SnapshotMark returns bytes that tell the snapshot which the store's folder was made as from every other, or nil.
@@ -110,11 +150,16 @@ func (s *Store) chooseFolder(snapshot *Snapshot) error {
 			return ErrSnapshotExists
 		}
 	}
-	snapshot.Folder = snapshot.Name
-	for n := 2; exists(s.snapshotPath(snapshot.Folder)); n++ {
-		snapshot.Folder = fmt.Sprintf("%s~%d", snapshot.Name, n)
-	}
+	snapshot.Folder = s.freeFolder(snapshot.Name)
 	return nil
+}
+
+func (s *Store) freeFolder(name string) string {
+	folder := name
+	for n := 2; exists(s.snapshotPath(folder)); n++ {
+		folder = fmt.Sprintf("%s~%d", name, n)
+	}
+	return folder
 }
 
 func (s *Snapshot) overlaps(other *Snapshot) bool {
@@ -125,21 +170,39 @@ func (s *Snapshot) overlaps(other *Snapshot) bool {
 	return slices.ContainsFunc(other.Tables, func(t SnapshotTable) bool { return taken[[2]string{t.Keyspace, t.Name}] })
 }
 
-func (s *Store) writeSnapshot(snapshot *Snapshot, unfinished string) error {
+// writeSnapshot has fill make a data folder, adds the manifest, and puts it in the place of any that the snapshot had.
+func (s *Store) writeSnapshot(snapshot *Snapshot, fill func(*Snapshot, string) error) (err error) {
+	unfinished := filepath.Join(s.config.Dir, unfinishedFolder)
 	if err := cmp.Or(os.RemoveAll(unfinished), makeDurableDir(vfs.Default, s.snapshotPath())); err != nil {
 		return err
 	}
-	pebbleDir := filepath.Join(unfinished, "pebble")
+	defer func() { err = errors.Join(err, os.RemoveAll(unfinished)) }()
+	if err := fill(snapshot, unfinished); err != nil {
+		return err
+	}
+	if err := writeManifest(unfinished, snapshot); err != nil {
+		return err
+	}
+	// The new folder is listed before the old one goes, so that a crash leaves at least one.
+	listed := s.freeFolder(snapshot.Folder)
+	if err := renameDurably(unfinished, s.snapshotPath(listed)); err != nil || listed == snapshot.Folder {
+		return err
+	}
+	if err := s.removeSnapshot(snapshot); err != nil {
+		return err
+	}
+	return renameDurably(s.snapshotPath(listed), s.snapshotPath(snapshot.Folder))
+}
+
+func (s *Store) checkpoint(folder string) error {
+	pebbleDir := filepath.Join(folder, "pebble")
 	if err := s.durable(func() error { return s.db.Checkpoint(pebbleDir, pebble.WithFlushedWAL()) }); err != nil {
 		return err
 	}
 	if err := sealManifest(vfs.Default, pebbleDir); err != nil {
 		return err
 	}
-	if err := cmp.Or(s.checkFormat(vfs.Default, unfinished), writeManifest(unfinished, snapshot)); err != nil {
-		return err
-	}
-	return renameDurably(unfinished, s.snapshotPath(snapshot.Folder))
+	return s.checkFormat(vfs.Default, folder)
 }
 
 func writeManifest(folder string, snapshot *Snapshot) error {
@@ -193,7 +256,7 @@ func (s *Store) Snapshots() (snapshots []*Snapshot, ownBytes int64, err error) {
 			return nil, 0, err
 		}
 		for _, file := range files {
-			if name := file.Name(); strings.HasSuffix(name, ".sst") && !live[name] && !counted[name] {
+			if name := snapshot.uniqueName(file.Name()); strings.HasSuffix(name, ".sst") && !live[name] && !counted[name] {
 				info, err := file.Info()
 				if err != nil {
 					return nil, 0, err
@@ -229,9 +292,9 @@ func (s *Store) readSnapshots() ([]*Snapshot, error) {
 	return snapshots, nil
 }
 
-// ClearSnapshots takes some keyspaces, or with none all, off the snapshots that are chosen. A snapshot goes with its
-// last table.
-func (s *Store) ClearSnapshots(chosen func(*Snapshot) bool, keyspaces []string) error {
+// ClearSnapshots takes some keyspaces, or with none all, out of the snapshots that are chosen. A snapshot goes with its
+// last table. One that has others is replaced by the part of it that cutRest chooses.
+func (s *Store) ClearSnapshots(ctx context.Context, chosen func(*Snapshot) bool, keyspaces []string, cutRest Cutter) error {
 	s.snapshotting.Lock()
 	defer s.snapshotting.Unlock()
 	snapshots, err := s.readSnapshots()
@@ -247,10 +310,20 @@ func (s *Store) ClearSnapshots(chosen func(*Snapshot) bool, keyspaces []string) 
 		case len(keyspaces) == 0 || after == 0 && before > 0:
 			err = errors.Join(err, s.removeSnapshot(snapshot))
 		case after < before:
-			err = errors.Join(err, writeManifest(s.snapshotPath(snapshot.Folder), snapshot))
+			err = errors.Join(err, s.cutSnapshot(ctx, snapshot, cutRest))
 		}
 	}
 	return err
+}
+
+func (s *Store) cutSnapshot(ctx context.Context, snapshot *Snapshot, cut Cutter) error {
+	return s.writeSnapshot(snapshot, func(snapshot *Snapshot, folder string) error {
+		old, err := OpenStopped(s.snapshotPath(snapshot.Folder))
+		if err != nil {
+			return err
+		}
+		return errors.Join(s.copyPart(ctx, old.store.db, cut, snapshot, folder), old.Close())
+	})
 }
 
 func (s *Store) removeSnapshot(snapshot *Snapshot) error {

@@ -82,11 +82,12 @@ func TestSnapshotsAreListedAndCleared(t *testing.T) {
 	}
 	same(t, listed(), []string{"a ks.t", "a ks.u", "a other.t", "b ks.t", "b ks.u", "b other.t"})
 
-	// Snapshots cost nothing until the store replaces the files that they link to.
-	m.expect("listsnapshots", "Total TrueDiskSpaceUsed: 0 bytes")
+	// A partial snapshot is a copy. A full one costs nothing until the store replaces the files that it links to.
+	copied := m.figure("listsnapshots", "TrueDiskSpaceUsed")
+	same(t, copied > 0, true)
 	execute(t, session, "INSERT INTO ks.t (k) VALUES (2)")
 	m.nodetool("compact")
-	same(t, m.figure("listsnapshots", "TrueDiskSpaceUsed") > 0, true)
+	same(t, m.figure("listsnapshots", "TrueDiskSpaceUsed") > copied, true)
 	same(t, m.figure("tablestats ks.t", "Space used by snapshots (total)") > 0, true)
 
 	must(t, m.Close())

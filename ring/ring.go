@@ -118,6 +118,7 @@ func (r *Ring) start(ctx context.Context) error {
 	if stored, err = r.detachSnapshot(stored); err != nil {
 		return err
 	}
+	r.warnIfPartial(stored)
 	local, err := r.identify(stored)
 	if err != nil {
 		return err

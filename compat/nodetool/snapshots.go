@@ -31,16 +31,7 @@ func (r *run) snapshot() error {
 	case r.has(tableOption):
 		targets = []string{targets[0] + "." + r.options[tableOption]}
 	}
-	tables, err := r.snapshotTables(targets)
-	if err != nil {
-		return err
-	}
-	if !r.has(skipFlushOption) {
-		if err := r.Ring.Store().Flush(); err != nil {
-			return err
-		}
-	}
-	taken, err := r.Ring.Store().TakeSnapshot(name, tables)
+	taken, err := r.takeSnapshot(name, targets)
 	if errors.Is(err, engine.ErrSnapshotExists) {
 		return failuref("Snapshot %s already exists.", name)
 	} else if err != nil {
@@ -50,25 +41,38 @@ func (r *run) snapshot() error {
 	return nil
 }
 
-// snapshotTables resolves names of the form KEYSPACE[.TABLE]. System tables count, as what they show is saved too.
-func (r *run) snapshotTables(targets []string) (tables []*schema.Table, err error) {
-	if len(targets) == 0 {
-		return storedTables(r.userKeyspaces()...), nil
+func (r *run) takeSnapshot(name string, targets []string) (*engine.Snapshot, error) {
+	tables, whole, err := r.snapshotTables(targets)
+	if err != nil {
+		return nil, err
 	}
+	if !r.has(skipFlushOption) {
+		if err := r.Ring.Store().Flush(); err != nil {
+			return nil, err
+		}
+	}
+	if len(targets) == 0 {
+		return r.Ring.Store().TakeSnapshot(name, storedTables(r.userKeyspaces()...))
+	}
+	return r.Ring.TakePartialSnapshot(r.ctx, name, tables, whole)
+}
+
+// snapshotTables resolves names of the form KEYSPACE[.TABLE], and lists the keyspaces that were named whole.
+func (r *run) snapshotTables(targets []string) (tables []*schema.Table, whole []string, err error) {
 	for _, target := range targets {
 		keyspaceName, tableName, hasTable := strings.Cut(strings.TrimSpace(target), ".")
 		switch keyspace := r.keyspace(keyspaceName); {
 		case keyspace == nil:
-			return nil, usagef("Keyspace %s does not exist", keyspaceName)
+			return nil, nil, usagef("Keyspace %s does not exist", keyspaceName)
 		case !hasTable:
-			tables = append(tables, byName(keyspace.Tables)...)
+			tables, whole = append(tables, byName(keyspace.Tables)...), append(whole, keyspace.Name)
 		case keyspace.Tables[tableName] == nil:
-			return nil, usagef("Unknown keyspace/cf pair (%s.%s)", keyspaceName, tableName)
+			return nil, nil, usagef("Unknown keyspace/cf pair (%s.%s)", keyspaceName, tableName)
 		default:
 			tables = append(tables, keyspace.Tables[tableName])
 		}
 	}
-	return inNameOrder(tables), nil
+	return inNameOrder(tables), whole, nil
 }
 
 // inNameOrder sorts tables by keyspace and name, and drops the repeats.
@@ -129,5 +133,5 @@ func (r *run) clearSnapshot() error {
 		which = "[all snapshots]"
 	}
 	r.printf("Requested clearing snapshot(s) for [%s] with %s\n", cmp.Or(strings.Join(r.args, ", "), "all keyspaces"), which)
-	return r.Ring.Store().ClearSnapshots(func(s *engine.Snapshot) bool { return all || s.Name == name }, r.args)
+	return r.Ring.ClearSnapshots(r.ctx, func(s *engine.Snapshot) bool { return all || s.Name == name }, r.args)
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
+	"errors"
 	"maps"
 	"net/netip"
 	"runtime"
@@ -28,6 +29,10 @@ const (
 	// firstHash is that of the well-known first password. Computing it would take longer than all the rest of start-up.
 	firstHash = "$2a$10$yPX5J2B185rNlX2DfKCdE..k5SIIzVSyQ6HmAAZt41ShuuoAAW52G"
 )
+
+// errNoRoles keeps the well-known first password from opening data that other passwords guarded.
+var errNoRoles = errors.New("this store is from a partial snapshot, which holds no roles, and the default superuser would open it to " +
+	"anybody: set CASSANDRA_PASSWORD to a password of your own for the first superuser, or use a snapshot that names system_auth too")
 
 // Options adjust a Gate. The zero value checks permissions, and the first login is cassandra/cassandra.
 type Options struct {
@@ -64,8 +69,12 @@ func NewGate(r *ring.Ring, now *clock.Clock, options Options) (*Gate, error) {
 		if len(state.Roles) > 0 {
 			return nil, nil
 		}
+		hasOwnPassword := options.Password != "" && options.Password != firstRole
+		if state.IsPartial && !hasOwnPassword {
+			return nil, errNoRoles
+		}
 		first := &meta.Role{Name: cmp.Or(options.User, firstRole), CanLogin: true, Superuser: true, PasswordHash: firstHash}
-		if options.Password != "" && options.Password != firstRole {
+		if hasOwnPassword {
 			first.PasswordHash, err = g.hash(context.Background(), options.Password)
 		}
 		return &meta.Change{Roles: map[string]*meta.Role{first.Name: first}}, err

@@ -29,6 +29,8 @@ type State struct {
 	Move          *Move  `json:"move,omitempty"`
 	// Proposals names the latest changes, the newest last, so that a node can tell whether its own was among them.
 	Proposals []uint64 `json:"proposals,omitempty"`
+	// IsPartial says that the ring was started on a snapshot of only some keyspaces or tables.
+	IsPartial bool `json:"partial,omitempty"`
 
 	Schema      schema.Schema          `json:"-"`
 	Roles       map[string]*Role       `json:"-"`
