@@ -48,6 +48,14 @@ func (s *Session) Role() string {
 	return ""
 }
 
+// RoleID returns what tells that role from its namesakes, or "".
+func (s *Session) RoleID() string {
+	if rights := s.rights.Load(); rights != nil {
+		return rights.RoleID()
+	}
+	return ""
+}
+
 // authorize checks a statement against the roles in force and the guardrails, and gives the request its rights.
 func (s *Session) authorize(statement *Statement, r *request.Request) error {
 	if s.executor.gate == nil {
@@ -67,7 +75,7 @@ func (s *Session) authorize(statement *Statement, r *request.Request) error {
 		needs = auth.NeedsOf(statement.plan, statement.dependsOn)
 		statement.needs.Store(needs)
 	}
-	if err := needs.Check(rights); err != nil {
+	if err := needs.Check(rights, r.Settings.Masking); err != nil {
 		return err
 	}
 	return statement.checkGuardrails(r)

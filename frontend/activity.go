@@ -14,7 +14,8 @@ func (s *Server) Activity() *activity.Log { return &s.activity }
 
 func (c *connection) newEntry(began, ended measure.Instant) activity.Entry {
 	return activity.Entry{
-		Ended: ended, Took: time.Duration(ended - began), Client: AddressOf(c.socket.RemoteAddr()), Role: c.role(),
+		Ended: ended, Took: time.Duration(ended - began), Client: AddressOf(c.socket.RemoteAddr()),
+		Role: c.role(), RoleID: c.session.RoleID(),
 	}
 }
 

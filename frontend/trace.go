@@ -23,7 +23,7 @@ func (c *connection) beginTrace(header wire.Header) *trace.Trace {
 	case primitive.OpCodeBatch:
 		request = "Execute batch of CQL3 queries"
 	}
-	return trace.Begin(request, c.remote(), c.local)
+	return trace.Begin(request, c.session.RoleID(), c.remote(), c.local)
 }
 
 // tracePlans records a call that has just been planned. Text that failed to plan is never recorded, since nothing knows

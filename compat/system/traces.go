@@ -11,9 +11,14 @@ import (
 	"github.com/cassd/cassd/ring"
 )
 
-// traceRows serves system_traces.
+// traceRows serves system_traces. A trace holds its statement's literals, so a role with no grant sees only its own.
 func (s *scan) traceRows() error {
+	rights := s.request.Rights
+	seesAll := rights == nil || rights.MaySeeAllTraces(s.table)
 	for _, t := range s.traces() {
+		if !seesAll && t.RoleID != rights.RoleID() {
+			continue
+		}
 		switch s.table.Name {
 		case "sessions":
 			s.add(row{

@@ -73,7 +73,8 @@ func NewGate(r *ring.Ring, now *clock.Clock, options Options) (*Gate, error) {
 		if state.IsPartial && !hasOwnPassword {
 			return nil, errNoRoles
 		}
-		first := &meta.Role{Name: cmp.Or(options.User, firstRole), CanLogin: true, Superuser: true, PasswordHash: firstHash}
+		first := meta.NewRole(cmp.Or(options.User, firstRole))
+		first.CanLogin, first.Superuser, first.PasswordHash = true, true, firstHash
 		if hasOwnPassword {
 			first.PasswordHash, err = g.hash(context.Background(), options.Password)
 		}
@@ -107,15 +108,15 @@ func (g *Gate) Login(ctx context.Context, from netip.Addr, token []byte) (*Right
 	if !role.CanLogin {
 		return nil, badCredentialsf("%s is not permitted to log in", name)
 	}
-	return g.rightsOf(name, state), nil
+	return g.rightsOf(role, state), nil
 }
 
 // Superuser returns, with no login, the rights of the first role if it is a superuser still, or else those of another.
 func (g *Gate) Superuser() *Rights {
 	state := g.ring.State()
 	for _, name := range append([]string{firstRole}, slices.Sorted(maps.Keys(state.Roles))...) {
-		if rights := g.rightsOf(name, state); rights.superuser {
-			return rights
+		if anySuperuser(heldBy(state, name)) {
+			return g.rightsOf(state.Roles[name], state)
 		}
 	}
 	return nil

@@ -19,14 +19,16 @@ type need struct {
 	permission syntax.Permission
 	on         resource
 	lineage    []string
-	// masked names the masked columns that a SELECT restricts. For those UNMASK serves as well as SELECT_MASKED.
+	// masked names the masked columns whose clear values decide the answer. For those UNMASK serves as well as SELECT_MASKED.
 	masked []string
+	// isOwnRule marks a need that Cassandra lacks, and that lapses when masking is switched off.
+	isOwnRule bool
 }
 
 // NeedsOf returns the needs of a plan, given the keyspaces that it was planned against. USE and DESCRIBE have none, and
 // the plans that come from this package check themselves.
 func NeedsOf(plan request.Plan, keyspaces []*schema.Keyspace) *Needs {
-	b := needsBuilder{keyspaces: schema.Schema{}, seen: map[writeKind]bool{}}
+	b := needsBuilder{keyspaces: schema.Schema{}, seen: map[writeKind]bool{}, guessed: map[*schema.Column]bool{}}
 	for _, keyspace := range keyspaces {
 		b.keyspaces[keyspace.Name] = keyspace
 	}
@@ -44,10 +46,13 @@ func NeedsOf(plan request.Plan, keyspaces []*schema.Keyspace) *Needs {
 }
 
 // Check refuses a role that lacks one of the permissions.
-func (n *Needs) Check(rights *Rights) error {
+func (n *Needs) Check(rights *Rights, masking request.Feature) error {
+	if err := rights.checkNotReplaced(); err != nil {
+		return err
+	}
 	for i := range n.all {
 		switch need := &n.all[i]; {
-		case rights.has(need.permission, need.lineage):
+		case rights.has(need.permission, need.lineage), need.isOwnRule && masking == request.Disabled:
 		case need.masked == nil:
 			return rights.lacks(need.permission, need.on)
 		case !rights.has(syntax.PermissionUnmask, need.lineage):
@@ -62,6 +67,7 @@ func (n *Needs) Check(rights *Rights) error {
 type needsBuilder struct {
 	keyspaces schema.Schema
 	seen      map[writeKind]bool
+	guessed   map[*schema.Column]bool
 	all       []need
 }
 
@@ -72,7 +78,22 @@ type writeKind struct {
 
 func (b *needsBuilder) add(permission syntax.Permission, keyspace, table string, masked ...string) {
 	on := tableNamed(keyspace, table)
-	b.all = append(b.all, need{permission, on, on.lineage(), masked})
+	b.all = append(b.all, need{permission: permission, on: on, lineage: on.lineage(), masked: masked})
+}
+
+// addGuesses covers the ways, other than a SELECT's restrictions, in which an answer tells whether a guess at a value was right.
+func (b *needsBuilder) addGuesses(table *schema.Table, columns []*schema.Column) {
+	var masked []string
+	for _, column := range columns {
+		if column.Mask != nil && !b.guessed[column] {
+			b.guessed[column] = true
+			masked = append(masked, column.Name)
+		}
+	}
+	if masked != nil {
+		b.add(syntax.PermissionSelectMasked, table.Keyspace, table.Name, masked...)
+		b.all[len(b.all)-1].isOwnRule = true
+	}
 }
 
 func (b *needsBuilder) addRead(s *read.Select) {
@@ -91,6 +112,9 @@ func (b *needsBuilder) addRead(s *read.Select) {
 	if masked != nil {
 		b.add(syntax.PermissionSelectMasked, table.Keyspace, table.Name, masked...)
 	}
+	if s.Grouping != nil && s.Grouping.Function != nil {
+		b.addGuesses(table, s.Grouping.Function.Columns)
+	}
 }
 
 // isProbed reports whether a query chooses its rows by a column's clear values.
@@ -101,11 +125,16 @@ func isProbed(s *read.Select, column *schema.Column) bool {
 }
 
 func (b *needsBuilder) addWrite(s *write.Statement) {
-	table, kind := s.Table, writeKind{s.Table, s.IsConditional()}
-	if b.seen[kind] {
-		return
+	kind := writeKind{s.Table, s.IsConditional()}
+	if !b.seen[kind] {
+		b.seen[kind] = true
+		b.addWriteKind(kind)
 	}
-	b.seen[kind] = true
+	b.addGuesses(s.Table, s.Tested())
+}
+
+func (b *needsBuilder) addWriteKind(kind writeKind) {
+	table := kind.table
 	b.add(syntax.PermissionModify, table.Keyspace, table.Name)
 	// Keeping a view up to date reads the base table and writes the view.
 	views := b.keyspaces[table.Keyspace].Views(table)

@@ -68,6 +68,9 @@ func (c *change) Run(r *request.Request) error {
 	var passwordHash string
 	decide := func(state *meta.State) (*meta.Change, error) {
 		e = edit{state: state, rights: rights.At(state), passwordHash: passwordHash}
+		if err := e.rights.checkNotReplaced(); err != nil {
+			return nil, err
+		}
 		if err := c.apply(&e); err != nil || e.changed == nil {
 			return nil, err
 		}

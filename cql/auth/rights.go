@@ -7,6 +7,7 @@
 package auth
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/cassd/cassd/cql/syntax"
@@ -18,19 +19,43 @@ import (
 // Rights is what one role may do at one epoch. It is immutable.
 type Rights struct {
 	gate      *Gate
-	name      string
+	name, id  string
 	epoch     uint64
-	roles     []*meta.Role // its own and all that it inherits; none if it has been dropped
+	roles     []*meta.Role // its own and then all that it inherits; none if it has been dropped
 	superuser bool
+	// replaced says that the role has been dropped, and another has its name.
+	replaced bool
 }
 
-func (g *Gate) rightsOf(name string, state *meta.State) *Rights {
-	roles := heldBy(state, name)
-	return &Rights{gate: g, name: name, epoch: state.Epoch, roles: roles, superuser: anySuperuser(roles)}
+func (g *Gate) rightsOf(role *meta.Role, state *meta.State) *Rights {
+	roles := heldBy(state, role.Name)
+	return &Rights{gate: g, name: role.Name, id: idOf(role), epoch: state.Epoch, roles: roles, superuser: anySuperuser(roles)}
+}
+
+// idOf goes by the name of a role that has no ID, since every later namesake has one.
+func idOf(role *meta.Role) string {
+	if role.ID == "" {
+		return "named " + role.Name
+	}
+	return role.ID
 }
 
 // Role returns the name of the role.
 func (r *Rights) Role() string { return r.name }
+
+// RoleID tells the role from every other, its namesakes included. Whatever is kept for a role is kept under this.
+func (r *Rights) RoleID() string { return r.id }
+
+// IsDropped reports whether the role is gone, even if another has its name.
+func (r *Rights) IsDropped() bool { return len(r.roles) == 0 }
+
+// checkNotReplaced keeps a dropped role from what any role may do to the role of its own name.
+func (r *Rights) checkNotReplaced() error {
+	if r.replaced {
+		return failure.Unauthorizedf("User %s was dropped after this connection logged in: log in again as the new role of that name", r.name)
+	}
+	return nil
+}
 
 // IsSuperuser reports whether the role is a superuser, or inherits from one.
 func (r *Rights) IsSuperuser() bool { return r.superuser }
@@ -40,7 +65,11 @@ func (r *Rights) At(state *meta.State) *Rights {
 	if state.Epoch == r.epoch {
 		return r
 	}
-	return r.gate.rightsOf(r.name, state)
+	role := state.Roles[r.name]
+	if role == nil || idOf(role) != r.id {
+		return &Rights{gate: r.gate, name: r.name, id: r.id, epoch: state.Epoch, replaced: role != nil}
+	}
+	return r.gate.rightsOf(role, state)
 }
 
 // MayUnmask implements request.Rights.
@@ -48,8 +77,21 @@ func (r *Rights) MayUnmask(table *schema.Table) bool {
 	return r.superuser || r.has(syntax.PermissionUnmask, tableNamed(table.Keyspace, table.Name).lineage())
 }
 
+// MaySeeAllTraces implements request.Rights. Every role may read the tables of traces, so a grant on one is for this alone.
+func (r *Rights) MaySeeAllTraces(table *schema.Table) bool {
+	return r.has(syntax.PermissionSelect, tableNamed(table.Keyspace, table.Name).lineage())
+}
+
+// Secret implements request.Rights. Until a role has a secret, the random salt in its password's hash serves.
+func (r *Rights) Secret() string {
+	if r.IsDropped() {
+		return r.gate.secret
+	}
+	return cmp.Or(r.roles[0].Secret, r.roles[0].PasswordHash)
+}
+
 func (r *Rights) has(permission syntax.Permission, lineage []string) bool {
-	if r.superuser || r.gate.allowAll {
+	if r.superuser || r.gate.allowAll && !r.IsDropped() {
 		return true
 	}
 	for _, role := range r.roles {

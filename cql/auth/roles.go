@@ -2,6 +2,7 @@ package auth
 
 import (
 	"cmp"
+	"crypto/rand"
 	"math"
 	"slices"
 	"strings"
@@ -23,7 +24,7 @@ func (e *edit) createRole(s *syntax.CreateRole) error {
 	if err != nil || exists {
 		return err
 	}
-	e.put(s.Role, &meta.Role{Name: s.Role, Permissions: map[string][]string{}})
+	e.put(s.Role, meta.NewRole(s.Role))
 	e.setOptions(s.Role, s.RoleOptions)
 	e.grantAll(e.rights.name, roleNamed(s.Role))
 	return nil
@@ -102,6 +103,9 @@ func checkCIDRs(access *syntax.Access) error {
 
 func (e *edit) setOptions(name string, o syntax.RoleOptions) {
 	role := e.role(name)
+	if e.passwordHash != "" && role.Secret == "" {
+		role.Secret = rand.Text()
+	}
 	role.PasswordHash = cmp.Or(e.passwordHash, role.PasswordHash)
 	role.Superuser, role.CanLogin = *cmp.Or(o.Superuser, &role.Superuser), *cmp.Or(o.Login, &role.CanLogin)
 }

@@ -61,7 +61,7 @@ func (x *run) startPage() error {
 	if len(r.PagingState) == 0 {
 		return nil
 	}
-	mark, ok := parseBookmark(r.PagingState)
+	mark, ok := x.openBookmark(r.PagingState)
 	if !ok || r.PageSize > 0 && !x.resume(mark) {
 		return failure.Protocolf("Invalid value for the paging state")
 	}
@@ -124,7 +124,7 @@ func (x *run) leaveBookmark(lastRow []byte) {
 	} else if !x.query.IsRange && bytes.Equal(keys[len(keys)-1].Bytes, mark.Partition.Bytes) {
 		return
 	}
-	x.result.PagingState = mark.encode()
+	x.result.PagingState = x.sealBookmark(&mark)
 }
 
 func (x *run) endPage() {

@@ -29,8 +29,8 @@ func (x *run) countTombstones(cursor *mutation.Cursor) {
 	}
 	if read.Tombstones > x.request.Settings.TombstonesWarn && count.warnings < maxTombstoneWarnings {
 		count.warnings++
-		x.result.Warnf("Read %d live rows and %d tombstone cells for query %.512s; token %d (see tombstone_warn_threshold)",
-			read.LiveRows, read.Tombstones, x.describeRead(), count.token)
+		x.result.Warnf("Read %d live rows and %d tombstone cells for query %.512s%s (see tombstone_warn_threshold)",
+			read.LiveRows, read.Tombstones, x.describeRead(), x.describeToken())
 	}
 	count.total.Add(read)
 	cursor.Statistics = mutation.Statistics{}
@@ -42,6 +42,14 @@ func (x *run) settleTombstones(cursor *mutation.Cursor) {
 	cursor.Add(x.tombstones.total)
 	x.request.Work.Read.Add(cursor.Statistics)
 	x.tombstones.total = mutation.Statistics{}
+}
+
+// describeToken leaves out that of a masked key, which could be worked back from it.
+func (x *run) describeToken() string {
+	if x.hides(x.Table.PartitionKey) {
+		return ""
+	}
+	return fmt.Sprintf("; token %d", x.tombstones.token)
 }
 
 // describeRead puts the read in progress back into CQL, in the manner of Cassandra's warnings.

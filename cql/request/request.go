@@ -102,7 +102,12 @@ type System interface {
 // Rights answers the questions about a role's permissions that arise while a statement runs.
 type Rights interface {
 	MayUnmask(table *schema.Table) bool
+	// MaySeeAllTraces reports whether a table of system_traces shows the role what others have run.
+	MaySeeAllTraces(table *schema.Table) bool
 	IsSuperuser() bool
+	RoleID() string
+	// Secret is a text that is the same on every node, and that the role does not know.
+	Secret() string
 }
 
 // Unmasked reports whether the client sees the clear values of a table's masked columns.

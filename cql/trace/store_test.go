@@ -10,7 +10,7 @@ func TestTheOldestTracesMakeRoom(t *testing.T) {
 	var store Store
 	var traces []*Trace
 	for range 2 * storeBytes / maxTextBytes {
-		trace := Begin("query", netip.Addr{}, netip.Addr{})
+		trace := Begin("query", "", netip.Addr{}, netip.Addr{})
 		trace.Set("query", strings.Repeat("x", 2*maxTextBytes))
 		store.Finish(trace, "done")
 		traces = append(traces, trace)
@@ -24,7 +24,7 @@ func TestTheOldestTracesMakeRoom(t *testing.T) {
 }
 
 func TestALongTraceKeepsItsEnd(t *testing.T) {
-	trace := Begin("query", netip.Addr{}, netip.Addr{})
+	trace := Begin("query", "", netip.Addr{}, netip.Addr{})
 	for i := range maxSteps + 7 {
 		trace.Stepf("step %d", i)
 	}

@@ -24,7 +24,9 @@ const (
 type Trace struct {
 	ID uuid.UUID
 	// Request is the kind of request, in Cassandra's words.
-	Request     string
+	Request string
+	// RoleID is that of the role that made it, or "" if there are no logins.
+	RoleID      string
 	Client      netip.Addr
 	Coordinator netip.Addr
 	Parameters  map[string]string
@@ -43,9 +45,10 @@ type Step struct {
 }
 
 // Begin starts the clock on a request.
-func Begin(request string, client, coordinator netip.Addr) *Trace {
+func Begin(request, roleID string, client, coordinator netip.Addr) *Trace {
 	t := &Trace{
-		Request: request, Client: client, Coordinator: coordinator, Parameters: map[string]string{}, Started: time.Now(),
+		Request: request, RoleID: roleID, Client: client, Coordinator: coordinator,
+		Parameters: map[string]string{}, Started: time.Now(),
 	}
 	t.ID = uuid.UUID(value.NewTimeUUID(t.ticks(0), randomNode()))
 	return t
@@ -54,7 +57,7 @@ func Begin(request string, client, coordinator netip.Addr) *Trace {
 // Set records a parameter of the request.
 func (t *Trace) Set(name, text string) { t.Parameters[name] = clip(text) }
 
-// Stepf records a step. Every role can read traces, so it must hold no password, bound value or stored value.
+// Stepf records a step. A grant on traces is none on data, so it must hold no password, bound value or stored value.
 func (t *Trace) Stepf(format string, args ...any) {
 	if len(t.Steps) >= maxSteps {
 		t.leftOut++

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/cassd/cassd/cql/expr"
+	"github.com/cassd/cassd/cql/function"
 	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/schema"
@@ -11,13 +12,14 @@ import (
 )
 
 // answer writes the result of a conditional write: [applied], and for a loser what was found, if anything was.
-func (t *transaction) answer(result *request.Result, applied, isBatch bool, found *snapshot) {
+func (t *transaction) answer(r *request.Request, applied, isBatch bool, found *snapshot) error {
+	result := &r.Result
 	result.Columns = []request.Column{
 		{Keyspace: t.table.Keyspace, Table: t.table.Name, Name: "[applied]", Type: value.Boolean},
 	}
 	if applied || len(found.rows) == 0 && found.static.IsEmpty() {
 		result.AppendRow(value.FromBool(applied))
-		return
+		return nil
 	}
 	columns := t.shownColumns(isBatch)
 	for _, column := range columns {
@@ -30,14 +32,30 @@ func (t *transaction) answer(result *request.Result, applied, isBatch bool, foun
 		}
 		result.AppendCell(value.FromBool(false))
 		for _, column := range columns {
-			if column.Kind == schema.Clustering && len(t.table.Clustering) == 0 {
-				result.AppendCell(nil)
-			} else {
-				result.AppendCell(row.Value(column))
+			shown, err := shownValue(r, &row, column)
+			if err != nil {
+				return err
 			}
+			result.AppendCell(shown)
 		}
 		result.RowCount++
 	}
+	return nil
+}
+
+// shownValue is what a SELECT would give the same role. Cassandra shows a loser the clear value of a masked column.
+func shownValue(r *request.Request, row *mutation.LiveRow, column *schema.Column) ([]byte, error) {
+	switch {
+	case column.Kind == schema.Clustering && len(row.Table.Clustering) == 0:
+		return nil, nil
+	case column.Mask == nil || r.Unmasked(row.Table):
+		return row.Value(column), nil
+	}
+	mask, err := function.Mask(column)
+	if err != nil {
+		return nil, err
+	}
+	return mask(row.Value(column))
 }
 
 func (t *transaction) shownColumns(isBatch bool) []*schema.Column {

@@ -56,8 +56,7 @@ func runConditional(r *request.Request, steps []step, isBatch bool) error {
 	if err != nil {
 		return err
 	}
-	t.answer(&r.Result, applied, isBatch, &b.stored)
-	return nil
+	return t.answer(r, applied, isBatch, &b.stored)
 }
 
 func (t *transaction) add(b *builder, s step) error {

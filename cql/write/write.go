@@ -69,6 +69,22 @@ const (
 // IsConditional reports whether the statement has an IF clause.
 func (s *Statement) IsConditional() bool { return s.guard != unconditional }
 
+// Tested returns the columns whose stored values decide whether a conditional statement applies: those that name its row,
+// and those in its IF clause. It is nil for any other statement.
+func (s *Statement) Tested() []*schema.Column {
+	if !s.IsConditional() {
+		return nil
+	}
+	columns := slices.Clone(s.Table.PartitionKey)
+	if s.touchesRows() {
+		columns = append(columns, s.Table.Clustering...)
+	}
+	for i := range s.conditions {
+		columns = append(columns, s.conditions[i].column)
+	}
+	return columns
+}
+
 // ReadsFirst reports whether the statement must read a list to change it.
 func (s *Statement) ReadsFirst() bool { return len(s.listsRead) > 0 }
 

@@ -38,7 +38,8 @@ type Entry struct {
 	Took   time.Duration
 	// Client is the zero value for the console itself.
 	Client netip.AddrPort
-	Role   string
+	// RoleID tells the role from its namesakes. It is "" unless the logins are this node's own.
+	Role, RoleID string
 	// Text is "" for a refused request that might hold a password. A Log keeps only the start of a long one.
 	Text                         string
 	WasRun, IsPrepared, IsSystem bool

@@ -24,7 +24,7 @@ const (
 type login struct {
 	role   string
 	rights *auth.Rights // nil in a proxy
-	// passwordHash is the one that was checked, so that a new password, or a new role of that name, ends the login.
+	// passwordHash is the one that was checked, so that a new password ends the login.
 	passwordHash string
 	began        time.Time
 }
@@ -122,11 +122,12 @@ func (k *call) authenticate() error {
 		return nil
 	}
 	state := k.Ring.State()
-	if role := state.Roles[entry.role]; role == nil || !role.CanLogin || role.PasswordHash != entry.passwordHash {
+	rights, role := entry.rights.At(state), state.Roles[entry.role]
+	if rights.IsDropped() || !role.CanLogin || role.PasswordHash != entry.passwordHash {
 		k.logins.remove(k.token)
 		return errLoggedOut()
 	}
-	k.rights = entry.rights.At(state)
+	k.rights = rights
 	return nil
 }
 

@@ -66,7 +66,7 @@ func (k *call) query(q question) (answer, error) {
 	}
 	session, r := k.newSession(), k.newRequest()
 	r.PageSize, r.PagingState = pageRows, q.PagingState
-	entry := activity.Entry{Role: k.role, Ended: measure.Now()}
+	entry := activity.Entry{Role: k.role, RoleID: session.RoleID(), Ended: measure.Now()}
 	statement, err := session.Plan([]byte(q.Text), q.Keyspace)
 	if err != nil {
 		entry.DescribeRefusal(q.Text, err)

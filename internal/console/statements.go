@@ -49,7 +49,7 @@ type statementLog struct {
 func (k *call) statements(nothing) (statementLog, error) {
 	entries, isSample := k.Activity.Latest()
 	if !k.seesAll() {
-		entries = slices.DeleteFunc(entries, func(entry activity.Entry) bool { return entry.Role != k.role })
+		entries = slices.DeleteFunc(entries, func(entry activity.Entry) bool { return entry.RoleID != k.rights.RoleID() })
 	}
 	wall, now := time.Now(), measure.Now()
 	return statementLog{IsSample: isSample, PerSecond: activity.PerSecond, Statements: listOf(entries, func(e activity.Entry) statement {

@@ -2,6 +2,7 @@ package console_test
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -58,4 +59,16 @@ func TestDriversStatementsAreListedWithoutSecrets(t *testing.T) {
 	if own := app.call("statements", nil, "statements").([]any); len(own) != 1 || at(own[0], "role") != "app" {
 		t.Error(own)
 	}
+}
+
+func TestARecreatedRoleInheritsNoStatementAndNoLogin(t *testing.T) {
+	create := "CREATE ROLE app" + withPassword(t)
+	v := start(t, true, create)
+	dropped := v.as("app", "secret")
+	dropped.call("query", cql("USE ks"))
+	v.run("DROP ROLE app; " + create)
+	if inherited := v.as("app", "secret").listed(); len(inherited) != 0 {
+		t.Error(inherited)
+	}
+	dropped.refused("statements", nil, http.StatusUnauthorized, "not logged in")
 }

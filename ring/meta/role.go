@@ -1,13 +1,20 @@
 package meta
 
 import (
+	"crypto/rand"
 	"maps"
 	"slices"
 )
 
 // Role is a user or a group. It is immutable, and stored as JSON.
 type Role struct {
-	Name         string   `json:"name"`
+	Name string `json:"name"`
+	// ID tells the role from a namesake that came before or comes after. It is "" in roles from the first release.
+	ID string `json:"id,omitempty"`
+	// Secret is a random text that no client sees, the role itself included. A role from the first release gets one with its
+	// next password.
+	Secret string `json:"secret,omitempty"`
+
 	CanLogin     bool     `json:"can_login,omitempty"`
 	Superuser    bool     `json:"superuser,omitempty"`
 	PasswordHash string   `json:"password_hash,omitempty"` // bcrypt
@@ -16,6 +23,11 @@ type Role struct {
 	Permissions map[string][]string `json:"permissions,omitempty"`
 	// Identities are the certificate identities that ADD IDENTITY has bound to the role.
 	Identities []string `json:"identities,omitempty"`
+}
+
+// NewRole returns a role that may do nothing.
+func NewRole(name string) *Role {
+	return &Role{Name: name, ID: rand.Text(), Secret: rand.Text(), Permissions: map[string][]string{}}
 }
 
 // Clone returns a copy to edit, whose Permissions is not nil. Each list in that map is shared, and must be replaced whole.
