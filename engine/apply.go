@@ -30,6 +30,7 @@ func (l Locked) Apply(updates []mutation.Update) error {
 	for i := range updates {
 		t := l.catalog.current(updates[i].Table)
 		t.notes.sweepBy(updates[i].FirstPurge())
+		t.notes.markWritten()
 		for _, v := range t.vectors {
 			l.store.noteWrite(v, &updates[i])
 		}

@@ -136,6 +136,9 @@ func (s *Store) replaceCatalog(next schema.Schema, records map[string][]byte, pu
 		return err
 	}
 	publish()
+	if len(retired) > 0 {
+		s.vacancies.markWritten()
+	}
 	for _, id := range retired {
 		err = errors.Join(err, s.logged(func() error { return s.discardPaxos(id) }))
 	}
@@ -194,6 +197,7 @@ func (s *Store) addTable(fresh, old *catalog, definition *schema.Table) error {
 	// A new definition may have a shorter gc_grace_seconds or a dropped column, and a restart forgets what was due.
 	if old.current(definition) == nil && (added.notes.has(mortal) || len(definition.Dropped) > 0) {
 		added.notes.sweepBy(0)
+		added.notes.markWritten()
 	}
 	return nil
 }

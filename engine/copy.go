@@ -57,6 +57,7 @@ func (s *Store) DiscardAbove(last schema.StorageID) error {
 	_, endOfData := layout.Span(math.MaxUint32)
 	_, endOfNotes := layout.Span(notesStorage)
 	firstNotes := append(layout.AppendStorage(nil, notesStorage), firstData...)
+	defer s.vacancies.markWritten()
 	return errors.Join(s.discardIfAny(firstData, endOfData), s.discardIfAny(firstNotes, endOfNotes))
 }
 

@@ -35,6 +35,7 @@ type notes struct {
 
 	sweepDue   atomic.Int64 // the earliest moment at which something can be purged
 	restsUntil time.Time    // the background sweeper's own
+	audit                   // of a table, for its indexes and views too
 
 	vectors *vectorIndex // set for an index on a vector column
 }

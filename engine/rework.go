@@ -9,8 +9,8 @@ import (
 	"github.com/cassd/cassd/engine/schema"
 )
 
-// chunkRows bounds the rows that background work handles under one hold of a partition's lock.
-const chunkRows = 1000
+// chunkRows and chunkBytes bound what background work handles under one hold of a partition's lock.
+const chunkRows, chunkBytes = 1000, 4 << 20
 
 // chunk is a part of a partition that is locked for background work.
 type chunk struct {
@@ -59,14 +59,18 @@ func (s *Store) reworkChunk(definition *schema.Table, c *chunk, work func(*write
 	w := s.newWriter(true)
 	defer w.release()
 	c.rows, c.last = 0, true
+	size := 0
 	w.read(c.table, c.key, []mutation.Slice{c.slice}, func(partition *mutation.Partition, stream mutation.Stream) {
 		eachFragment(partition, stream, nil, func(row *mutation.Row, _ mutation.Deletion) bool {
-			if c.rows++; c.rows > chunkRows {
+			c.rows++
+			if c.rows > chunkRows || size > chunkBytes {
 				c.slice.End, c.last = mutation.Bound{Key: slices.Clone(row.Key)}, false
 			}
+			size += row.Size()
 			return c.last
 		})
 	})
 	work(w, c)
+	defer c.table.notes.markWritten()
 	return w.commit()
 }

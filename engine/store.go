@@ -78,6 +78,8 @@ type Store struct {
 
 	horizon       atomic.Int64
 	maintenance   sync.Mutex // one sweep at a time
+	vacancies     audit      // of the storage IDs that the catalog does not name
+	shelves       audit
 	buildWanted   chan struct{}
 	vectorsWanted chan struct{}
 	stop          context.CancelFunc
@@ -100,6 +102,7 @@ func Open(config Config) (*Store, error) {
 	if err := s.openPebble(); err != nil {
 		return nil, err
 	}
+	s.vacancies.markWritten() // a restart may have come between a DROP and its audit
 	ctx, stop := context.WithCancel(context.Background())
 	s.stop = stop
 	s.background.Go(func() { s.sweepInBackground(ctx) })

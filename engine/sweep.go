@@ -22,8 +22,12 @@ import (
 
 const (
 	sweepInterval = 10 * time.Second
-	// sweepRest is how many times its own duration a table rests after a sweep, which bounds the sweeper's share of a core.
+	// sweepRest is how many times the duration of its vain work a table rests, which bounds the share of a core that goes
+	// on reading live data. The work on dead data is paid for by the writes that made it.
 	sweepRest = 20
+	// sparedBytes is how much a sweep leaves of expired values that are still in their grace. So a small table is not
+	// rewritten for nothing, and its dump goes on showing what has expired.
+	sparedBytes = 64 << 10
 	// A sweep compacts the table if it has purged more than one part in compactShare of the rows, since Pebble's own
 	// compactions would not get to it while the table is idle.
 	compactShare = 10
@@ -31,11 +35,32 @@ const (
 	maxCoveredRows = 1000
 )
 
-// Sweep purges now whatever is past gc_grace_seconds, and gives its disk space back.
-func (s *Store) Sweep(ctx context.Context) error { return s.sweepDue(ctx, false) }
+// Sweep purges now whatever is due.
+func (s *Store) Sweep(ctx context.Context) error { return s.tidy(ctx, prompt) }
 
-// NoteCovered is told how many covered rows a read passed over. They need no grace, so if they slow reads down, the
-// table's sweep does not wait for that of their tombstone to end.
+// urgency says how hard the upkeep tries.
+type urgency int
+
+const (
+	leisurely urgency = iota // tables rest between visits
+	prompt                   // sweeps do not wait, though audits do
+	pressing                 // a store in memory is at its limit, so small gains count too
+)
+
+func (s *Store) tidy(ctx context.Context, pace urgency) error {
+	s.maintenance.Lock()
+	defer s.maintenance.Unlock()
+	return errors.Join(s.sweepDue(ctx, pace), s.reclaim(ctx, pace))
+}
+
+// restAfter returns when to come back after work that began then, and found a part of some bytes to be dead.
+func restAfter(began time.Time, factor time.Duration, dead, all int64) time.Time {
+	vain := 1 - min(max(float64(dead)/float64(max(all, 1)), 0), 1)
+	return time.Now().Add(time.Duration(vain * float64(factor*time.Since(began))))
+}
+
+// NoteCovered is told how many covered rows a read passed over. Those that were written after their tombstone
+// have made no sweep due, so one is brought forward if they slow reads down.
 func (s *Store) NoteCovered(definition *schema.Table, rows int) {
 	if rows < maxCoveredRows {
 		return
@@ -53,36 +78,35 @@ func (s *Store) sweepInBackground(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
-			if err := s.sweepDue(ctx, true); err != nil && ctx.Err() == nil {
-				s.config.Logger.Error("purging tombstones failed", "error", err)
+			if err := s.tidy(ctx, leisurely); err != nil && ctx.Err() == nil {
+				s.config.Logger.Error("purging dead data failed", "error", err)
 			}
 		}
 	}
 }
 
-func (s *Store) sweepDue(ctx context.Context, mayRest bool) error {
-	s.maintenance.Lock()
-	defer s.maintenance.Unlock()
+func (s *Store) sweepDue(ctx context.Context, pace urgency) error {
 	var failures error
 	// A restore puts the clock back as it publishes, and its tables must not be judged by the time before that.
 	for _, t := range s.publishedCatalog().tables {
 		began, now := time.Now(), s.now()
-		if t.View != nil || t.notes.sweepDue.Load() > int64(now) || mayRest && began.Before(t.notes.restsUntil) {
+		if t.View != nil || t.notes.sweepDue.Load() > int64(now) || pace == leisurely && began.Before(t.notes.restsUntil) {
 			continue
 		}
 		t.notes.sweepDue.Store(int64(mutation.Never))
-		if err := s.sweepTable(ctx, t, now); err != nil {
+		found, err := s.sweepTable(ctx, t, now, sparedBytes)
+		if err != nil {
 			if t.notes.sweepBy(now); !errors.Is(err, ErrStaleSchema) {
 				failures = errors.Join(failures, fmt.Errorf("table %s.%s: %w", t.Keyspace, t.Name, err))
 			}
 		}
-		t.notes.restsUntil = time.Now().Add(sweepRest * time.Since(began))
+		t.notes.restsUntil = restAfter(began, sweepRest, found.deadBytes, found.bytes)
 	}
 	return failures
 }
 
-func (s *Store) sweepTable(ctx context.Context, t *table, now clock.Seconds) error {
-	found := survey{judge: mutation.Judge{Table: t.Table, Now: now, Horizon: s.Horizon()}, next: mutation.Never}
+func (s *Store) sweepTable(ctx context.Context, t *table, now clock.Seconds, spared int64) (*survey, error) {
+	found := &survey{judge: mutation.Judge{Table: t.Table, Now: now, Horizon: s.Horizon()}, next: mutation.Never, spared: spared}
 	err := s.walk(ctx, t.Table, mutation.MinToken, mutation.MaxToken, func(partition *mutation.Partition, stream mutation.Stream) error {
 		if !found.needsPurge(partition, stream) {
 			return nil
@@ -94,20 +118,22 @@ func (s *Store) sweepTable(ctx context.Context, t *table, now clock.Seconds) err
 		v.respite.Add(-int64(found.purgeable)) // only a new build frees the entries of expired vectors
 	}
 	if err != nil || found.purgeable*compactShare <= found.fragments {
-		return err
+		return found, err
 	}
-	return s.compact(ctx, t)
+	return found, s.compact(ctx, t)
 }
 
-func (s *Store) compact(ctx context.Context, t *table) error {
-	ids := []schema.StorageID{t.Storage}
-	for _, index := range t.indexes {
-		ids = append(ids, index.Storage)
-	}
+// storage lists the storage IDs of the table and of what is derived from it.
+func (t *table) storage() []schema.StorageID {
+	ids := storageOf(t.Table)
 	for _, view := range t.views {
 		ids = append(ids, view.Storage)
 	}
-	for _, id := range ids {
+	return ids
+}
+
+func (s *Store) compact(ctx context.Context, t *table) error {
+	for _, id := range t.storage() {
 		lower, upper := layout.Span(id)
 		if err := s.logged(func() error { return s.db.Compact(ctx, lower, upper, false) }); err != nil {
 			return err
@@ -120,6 +146,8 @@ func (s *Store) compact(ctx context.Context, t *table) error {
 type survey struct {
 	judge                mutation.Judge
 	fragments, purgeable int
+	bytes, deadBytes     int64
+	spared               int64         // what is left of sparedBytes
 	next                 clock.Seconds // when the first of what must stay falls due
 }
 
@@ -134,8 +162,8 @@ func (v *survey) needsPurge(partition *mutation.Partition, stream mutation.Strea
 		}
 	}
 	onRow := func(row *mutation.Row, outer mutation.Deletion) bool {
-		purged := v.judge.Purge(row, outer)
-		count(purged, v.judge.FirstPurge(row))
+		isWorthIt := v.isWorthPurging(row, outer)
+		count(isWorthIt, v.judge.FirstPurge(row))
 		return true
 	}
 	if partition.Deletion.Present {
@@ -148,6 +176,25 @@ func (v *survey) needsPurge(partition *mutation.Partition, stream mutation.Strea
 		count(v.judge.Purgeable(tombstone.Deletion), v.judge.PurgeTime(tombstone.Deletion))
 	}, onRow)
 	return v.purgeable > before
+}
+
+// isWorthPurging purges a copy of a stored row, and reports whether the stored one should follow.
+func (v *survey) isWorthPurging(row *mutation.Row, outer mutation.Deletion) bool {
+	size, cells, marker, deletion := int64(row.Size()), len(row.Cells), row.Marker, row.Deletion
+	v.bytes += size
+	if !v.judge.Purge(row, outer) {
+		return false
+	}
+	freed := size - int64(row.Size())
+	if row.IsEmpty() {
+		freed = size
+	}
+	v.deadBytes += freed
+	if len(row.Cells) != cells || row.Marker != marker || row.Deletion != deletion {
+		return true
+	}
+	v.spared -= freed
+	return v.spared <= 0
 }
 
 func (w *writer) sweep(judge mutation.Judge, c *chunk) {

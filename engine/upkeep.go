@@ -6,7 +6,7 @@ import (
 	"github.com/cassd/cassd/engine/schema"
 )
 
-// Compact purges from a table what is covered or past gc_grace_seconds, and merges its files, with those of its indexes
+// Compact purges from a table what is covered, expired or past gc_grace_seconds, and merges its files, with those of its indexes
 // and views. It does nothing to a table that has been dropped or truncated.
 func (s *Store) Compact(ctx context.Context, definition *schema.Table) error {
 	s.maintenance.Lock()
@@ -16,7 +16,7 @@ func (s *Store) Compact(ctx context.Context, definition *schema.Table) error {
 		return nil
 	}
 	if t.View == nil && (t.notes.has(mortal) || len(t.Dropped) > 0) {
-		if err := s.sweepTable(ctx, t, s.now()); err != nil {
+		if _, err := s.sweepTable(ctx, t, s.now(), 0); err != nil {
 			return err
 		}
 	}

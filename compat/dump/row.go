@@ -67,7 +67,7 @@ func (p *printer) cell(column *schema.Column, cell *mutation.Cell, marker mutati
 	separator, closing := ", ", " }"
 	switch {
 	case cell.IsTombstone():
-		p.print(`, "deletion_info" : { "local_delete_time" : `, moment(cell.Expiry), " }")
+		p.print(`, "deletion_info" : { "local_delete_time" : `, moment(cell.Expiry-clock.Seconds(cell.TTL)), " }")
 		separator, closing = ",\n            ", "\n          }"
 	case cell.Kind == mutation.Counter:
 		p.print(`, "value" : `)
@@ -79,7 +79,7 @@ func (p *printer) cell(column *schema.Column, cell *mutation.Cell, marker mutati
 	if !marker.Present || cell.Time != marker.Time {
 		p.print(separator, `"tstamp" : `, writeTime(cell.Time))
 	}
-	if !marker.Present || cell.TTL != marker.TTL {
+	if !cell.IsShed() && (!marker.Present || cell.TTL != marker.TTL) {
 		p.expiry(cell.Stamp)
 	}
 	p.print(closing)

@@ -96,6 +96,9 @@ func (c *Cursor) NextRow() *Row {
 }
 
 func (c *Cursor) keepLive(row *Row, outer Deletion) {
+	if row.hasShedPastMarker() {
+		row.Marker = Marker{}
+	}
 	c.Tombstones += c.judge.KeepLive(row, outer)
 	if len(row.Cells) > 0 && row.Cells[0].Kind == Counter {
 		for i := range row.Cells {

@@ -2,6 +2,7 @@ package mutation
 
 import (
 	"math"
+	"slices"
 
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/clock"
@@ -11,6 +12,7 @@ import (
 //
 // What a newer tombstone covers, or a dropped column held, is gone at once. A tombstone, or a value whose TTL has run
 // out, is dead but must be kept until gc_grace_seconds have passed, since it may still have to kill an older write.
+// Only its stamp is needed for that, so an expired value sheds its bytes.
 type Judge struct {
 	Table *schema.Table
 	Now   clock.Seconds
@@ -67,7 +69,7 @@ func allPermanent(cells []Cell) bool {
 }
 
 // Purge cuts a row down to what must still be stored, given the partition or range deletion that covers it, and
-// reports whether it removed anything.
+// reports whether that changed it.
 func (j Judge) Purge(row *Row, outer Deletion) bool {
 	cells, marker, deletion := len(row.Cells), row.Marker, row.Deletion
 	if deletion.Present && (outer.Covers(deletion.Time) || j.Purgeable(deletion)) {
@@ -77,22 +79,32 @@ func (j Judge) Purge(row *Row, outer Deletion) bool {
 	if marker.Present && (outer.Covers(marker.Time) || marker.expired(j.Now) && j.purgeable(marker.Stamp)) {
 		row.Marker = Marker{}
 	}
+	hasShed := false
 	row.filterCells(outer, func(cell *Cell, shadowed bool) bool {
+		if cell.Kind == Plain && cell.expired(j.Now) {
+			cell.Kind, cell.Value, hasShed = Tombstone, nil, true
+		}
 		return !shadowed && !j.dropped(cell) && (!j.dead(cell) || !j.purgeable(cell.Stamp))
 	})
-	return len(row.Cells) != cells || row.Marker != marker || row.Deletion != deletion
+	return hasShed || len(row.Cells) != cells || row.Marker != marker || row.Deletion != deletion
+}
+
+// hasShedPastMarker reports whether a value that was to live as long as the row's marker has been shed. A reader whose
+// clock is behind the sweeper's must then take the marker for dead too, or it would see a row of nulls that never was.
+func (r *Row) hasShedPastMarker() bool {
+	return r.Marker.TTL != 0 && slices.ContainsFunc(r.Cells, func(cell Cell) bool { return cell.IsShed() && cell.Expiry >= r.Marker.Expiry })
 }
 
 // Never is later than every moment.
 const Never clock.Seconds = math.MaxInt64
 
-// FirstPurge returns the earliest moment at which Purge can remove something that the update writes, or Never.
+// FirstPurge returns the earliest moment at which Purge can remove something that the update writes or covers, or Never.
 func (u *Update) FirstPurge() clock.Seconds {
-	j := Judge{Table: u.Table}
-	first := min(j.PurgeTime(u.Deletion), j.FirstPurge(&u.Static))
-	for i := range u.Ranges {
-		first = min(first, j.PurgeTime(u.Ranges[i].Deletion))
+	if u.Deletion.Present || len(u.Ranges) > 0 {
+		return 0 // the rows under them need no grace
 	}
+	j := Judge{Table: u.Table}
+	first := j.FirstPurge(&u.Static)
 	for i := range u.Rows {
 		first = min(first, j.FirstPurge(&u.Rows[i]))
 	}
@@ -106,8 +118,10 @@ func (j Judge) FirstPurge(row *Row) clock.Seconds {
 		first = min(first, j.stampPurgeTime(row.Marker.Stamp))
 	}
 	for i := range row.Cells {
-		if cell := &row.Cells[i]; cell.TTL != 0 || cell.IsTombstone() {
+		if cell := &row.Cells[i]; cell.IsTombstone() {
 			first = min(first, j.stampPurgeTime(cell.Stamp))
+		} else if cell.TTL != 0 {
+			first = min(first, cell.Expiry)
 		}
 	}
 	return first

@@ -80,12 +80,14 @@ func (c *Cell) reconcile(other *Cell) {
 
 // compareVersions is a total order in which the winner is the greater. A counter's tombstone beats any count. Then the
 // later write wins, and on a tie a tombstone, then a cell with a TTL, then the later expiry, then the greater bytes.
+// A shed cell ranks just below the value that it was, so a replica whose clock ran ahead takes nothing from the others.
 func compareVersions(a, b *Cell) int {
 	return cmp.Or(
 		compareBools(a.Kind == CounterTombstone, b.Kind == CounterTombstone),
 		cmp.Compare(a.Time, b.Time),
-		compareBools(a.IsTombstone(), b.IsTombstone()),
+		compareBools(a.IsTombstone() && !a.IsShed(), b.IsTombstone() && !b.IsShed()),
 		compareStamps(a.Stamp, b.Stamp),
+		compareBools(!a.IsShed(), !b.IsShed()),
 		bytes.Compare(a.Value, b.Value),
 		bytes.Compare(b.Key, a.Key),
 	)

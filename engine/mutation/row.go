@@ -72,6 +72,10 @@ func (c *Cell) IsTombstone() bool {
 	return c.Kind == Tombstone || c.Kind == CollectionTombstone || c.Kind == CounterTombstone
 }
 
+// IsShed reports whether the cell is what Purge leaves of an expired value: a Tombstone that keeps the value's stamp,
+// and so its place in every merge and its grace. No other tombstone has a TTL.
+func (c *Cell) IsShed() bool { return c.Kind == Tombstone && c.TTL != 0 }
+
 // Row is a row, or the static columns of a partition, or a change to either.
 type Row struct {
 	// Key is ClusteringKey of Clustering. Both are empty in a static row.
