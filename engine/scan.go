@@ -50,7 +50,7 @@ func (s *Store) Scan(query *mutation.Query) (mutation.Stream, error) {
 	return s.scan(s.db, query)
 }
 
-func (s *Store) scan(from pebble.Reader, query *mutation.Query) (*scan, error) {
+func (s *Store) scan(from iterators, query *mutation.Query) (*scan, error) {
 	if query.IsRange && query.Reversed {
 		return nil, errors.New("a token range cannot be read in reverse")
 	}

@@ -217,6 +217,9 @@ func (r *Ring) newProposer(ctx context.Context, query *mutation.Query, t terms, 
 // readSerially returns a reading whose first page was fetched within a round of Paxos.
 func (r *Ring) readSerially(ctx context.Context, query *mutation.Query, t terms) (rows *reading, err error) {
 	_, err = r.newProposer(ctx, query, t, "").runPaxos(func(paxos.Ballot) ([]byte, error) {
+		if rows != nil {
+			rows.unpin()
+		}
 		rows = r.newReading(ctx, query, t)
 		rows.fetch()
 		return nil, rows.err

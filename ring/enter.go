@@ -249,6 +249,7 @@ func (r *Ring) startDuties() error {
 	r.duties.Go(r.keepUp)
 	r.duties.Go(r.keepSurveying)
 	r.hasLogged.Store(true)
+	r.repeat("Ending abandoned reads", r.unpinIdle)
 	r.repeat("Delivering hints", r.deliverHints)
 	r.repeat("Completing logged batches", r.replayBatches)
 	r.repeat("Moving data", (&mover{Ring: r}).doPart)

@@ -9,12 +9,21 @@ import (
 	"github.com/cassd/cassd/engine/parcel"
 	"github.com/cassd/cassd/internal/packed"
 	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/ring/replica"
 )
 
 // speculation is how long a read waits for the replicas that it chose, before it asks the others too.
 const speculation = 100 * time.Millisecond
 
+// pageRequest asks a replica for a page of about so many rows.
+type pageRequest struct {
+	query *mutation.Query
+	rows  int
+	pin   replica.Pin
+}
+
 // appendPageRequest starts with whether the page is quick to read, so that the replica need not parse the rest to know.
+// A pin may follow.
 func appendPageRequest(dst []byte, part *mutation.Query, rows int) []byte {
 	dst = packed.AppendBool(dst, !part.IsRange && len(part.Lookups) == 0)
 	return parcel.AppendQuery(packed.AppendUint(dst, uint64(rows)), part)
@@ -22,23 +31,33 @@ func appendPageRequest(dst []byte, part *mutation.Query, rows int) []byte {
 
 func isQuickRead(in *incoming) bool { return len(in.Rest) > 0 && in.Rest[0] != 0 }
 
-// gather returns encoded pages, and leaves in g.last whether they meet the demands.
-func (g *reading) gather(v *view, part *mutation.Query, demands placement.Demands) (pages []reply) {
-	candidates := demands.Nodes() & v.live()
-	g.last = newPoll(v, demands, candidates)
-	p, c := &g.last, call{kind: kindRead, body: appendPageRequest(make([]byte, 0, 96), part, g.pageRows), timeout: readTimeout}
-	if part.IsRange {
-		c.timeout = rangeTimeout
+// askForPages has the poll expect a page from each of some nodes.
+func (r *Ring) askForPages(ctx context.Context, p *poll, nodes placement.Set, request *pageRequest) {
+	v := p.view
+	if others := nodes &^ v.self; others != 0 {
+		body := appendPageRequest(make([]byte, 0, 112), request.query, request.rows)
+		body = packed.AppendUint(packed.AppendFixed(body, request.pin.ID), uint64(request.pin.Use))
+		c := call{kind: kindRead, body: body, timeout: readTimeout}
+		if request.query.IsRange {
+			c.timeout = rangeTimeout
+		}
+		for place := range others.Places() {
+			r.send(v, v.peers[place], c, p.expect(place))
+		}
 	}
+	if nodes&v.self != 0 {
+		page, err := r.replica.AppendPinnedPage(ctx, make([]byte, 0, 256), request.query, request.rows, v.TopologyEpoch, request.pin)
+		p.expect(v.nearest[0])(page, r.asReply(err))
+	}
+}
+
+// gather returns encoded pages from enough replicas, and their poll, or an *unmetError.
+func (r *Ring) gather(ctx context.Context, v *view, demands placement.Demands, request *pageRequest) (pages []reply, p poll, err error) {
+	candidates := demands.Nodes() & v.live()
+	p = newPoll(v, demands, candidates)
 	ask := func(nodes placement.Set) {
 		candidates &^= nodes
-		for place := range (nodes &^ v.self).Places() {
-			g.ring.send(v, v.peers[place], c, p.expect(place))
-		}
-		if nodes&v.self != 0 {
-			page, err := g.ring.replica.AppendPage(g.ctx, make([]byte, 0, 256), part, g.pageRows, v.TopologyEpoch)
-			p.expect(v.nearest[0])(page, g.ring.asReply(err))
-		}
+		r.askForPages(ctx, &p, nodes, request)
 	}
 	ask(demands.Choose(candidates, v.nearest))
 	var alarm <-chan time.Time
@@ -48,17 +67,20 @@ func (g *reading) gather(v *view, part *mutation.Query, demands placement.Demand
 		alarm = timer.C
 	}
 	for !p.isMet() && p.pending != 0 && p.outdated == 0 {
-		if answer := p.next(g.ctx, alarm); answer.err == nil {
+		if answer := p.next(ctx, alarm); answer.err == nil {
 			p.agreed, pages = p.agreed|placement.Only(answer.place), append(pages, answer)
 		} else if answer.place >= 0 || errors.Is(answer.err, errRoused) {
 			ask(candidates)
 		}
 	}
-	return pages
+	if !p.isMet() {
+		return nil, p, &unmetError{p}
+	}
+	return pages, p, nil
 }
 
 func (r *Ring) serveRead(ctx context.Context, in *incoming) error {
-	isQuick, rows := in.Bool(), in.Uint()
+	isQuick, rows := in.Bool(), int(min(in.Uint(), parcel.MaxPageRows))
 	query, err := parcel.ParseQuery(&in.Reader, r.Store().Table)
 	if err != nil {
 		return err
@@ -68,6 +90,14 @@ func (r *Ring) serveRead(ctx context.Context, in *incoming) error {
 		ctx, cancel = context.WithTimeout(ctx, rangeTimeout)
 		defer cancel()
 	}
-	in.out, err = r.replica.AppendPage(ctx, in.out, query, int(min(rows, parcel.MaxPageRows)), in.topology)
+	if !in.More() {
+		in.out, err = r.replica.AppendPage(ctx, in.out, query, rows, in.topology)
+		return err
+	}
+	pin := replica.Pin{ID: in.Fixed(), Use: replica.PinUse(in.Uint())}
+	if in.Err() != nil {
+		return in.Err()
+	}
+	in.out, err = r.replica.AppendPinnedPage(ctx, in.out, query, rows, in.topology, pin)
 	return err
 }

@@ -33,6 +33,8 @@ const (
 	kindPropose
 	kindCommit
 	kindBallots // a page of Paxos states
+	kindUnpin
+	kindPeek // a Paxos state, with no promise
 )
 
 // header starts every request.

@@ -3,11 +3,14 @@ package ring
 import (
 	"cmp"
 	"context"
+	"errors"
+	"math/rand/v2"
 
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/parcel"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/ring/replica"
 )
 
 // A read takes a page from each of enough replicas, and merges them up to the nearest point that one of them stopped at.
@@ -27,6 +30,12 @@ type reading struct {
 	rest      mutation.Query
 	isFetched bool
 	pageRows  int
+
+	// pin is set while the reading is within a partition. That of a reread is its parent's, and is never let go.
+	pin      pin
+	isReread bool
+	// mustPin says that a page has needed its moments again, where a replica had not kept one.
+	mustPin bool
 
 	merged    []mutation.Update // fetched, and not yet entered
 	partition mutation.Partition
@@ -66,6 +75,7 @@ func oneCellsLookups(lookups []mutation.Lookup) (kept []mutation.Lookup) {
 func (g *reading) NextPartition() *mutation.Partition {
 	if g.continues() { // the reader has no use for the rest of it
 		g.rest.Resume = &mutation.Position{Partition: g.partition.Key}
+		g.unpin()
 	}
 	for g.isEntered = false; len(g.merged) == 0; g.fetch() {
 		if g.isFetched || g.err != nil {
@@ -105,7 +115,10 @@ func (g *reading) Next() (*mutation.Row, *mutation.RangeTombstone) {
 	}
 }
 
-func (g *reading) Close() error { return g.err }
+func (g *reading) Close() error {
+	g.unpin()
+	return g.err
+}
 
 // fetch merges one page from each of enough replicas, which may come to nothing, and moves past it.
 func (g *reading) fetch() {
@@ -115,27 +128,101 @@ func (g *reading) fetch() {
 			return
 		}
 	}
+	if g.pin.nodes != 0 {
+		g.err = g.fetchPinned()
+	} else {
+		g.err = g.fetchAfresh()
+	}
+	if at := g.rest.Resume; g.err != nil || at == nil || !at.InPartition {
+		g.unpin()
+	}
+}
+
+func (g *reading) fetchAfresh() error {
 	for {
 		v := g.ring.view()
 		keyspace := v.keyspaceOf(g.rest.Table)
 		if keyspace == nil {
-			g.err = ErrStaleSchema
-			return
+			return ErrStaleSchema
 		}
 		part, demands := g.nextPart(v, keyspace)
-		if g.err = demands.Assure(g.level, v.live()); g.err != nil {
-			return
+		if err := demands.Assure(g.level, v.live()); err != nil {
+			return err
 		}
-		pages := g.gather(v, &part, demands)
-		if g.last.isMet() {
-			if g.err = g.take(&part, pages); g.err != nil || g.last.isMet() {
-				return
-			}
+		request := pageRequest{query: &part, rows: g.pageRows, pin: replica.Pin{ID: rand.Uint64()}}
+		if g.mustPin {
+			request.pin.Use = replica.PinAlways
 		}
-		if !g.ring.shouldRetry(g.ctx, &g.last) {
-			g.err = g.last.shortfall(g.level, "")
-			return
+		pages, last, err := g.ring.gather(g.ctx, v, demands, &request)
+		g.last = last
+		if err == nil {
+			err = g.take(&request, pages)
 		}
+		unmet, isUnmet := errors.AsType[*unmetError](err)
+		switch {
+		case isUnmet && !g.ring.shouldRetry(g.ctx, &unmet.poll):
+			return unmet.poll.shortfall(g.level, "")
+		case !isUnmet && !errors.Is(err, errFetchAgain):
+			return err
+		}
+		g.unpin()
+	}
+}
+
+// fetchPinned cannot turn to other replicas, or to a later topology. Where it would have to, the statement starts again.
+func (g *reading) fetchPinned() error {
+	v := g.pin.view
+	keyspace := v.keyspaceOf(g.rest.Table)
+	if keyspace == nil {
+		return ErrStaleSchema
+	}
+	for {
+		part, demands := g.nextPart(v, keyspace)
+		request := pageRequest{query: &part, rows: g.pageRows, pin: replica.Pin{ID: g.pin.id, Use: replica.Pinned}}
+		pages, last, err := g.ring.gatherFromAll(g.ctx, v, g.pin.nodes&demands.Nodes(), &request)
+		g.last, g.last.demands = last, demands
+		if err == nil {
+			err = g.take(&request, pages)
+		}
+		unmet, isUnmet := errors.AsType[*unmetError](err)
+		switch {
+		case isUnmet && unmet.poll.failed == 0 && g.ctx.Err() == nil:
+			g.ring.shouldRetry(g.ctx, &unmet.poll) // so that the next attempt is made for the later topology
+			return errReadAgain
+		case isUnmet:
+			return unmet.poll.shortfall(g.level, "")
+		case !errors.Is(err, errFetchAgain):
+			return err
+		}
+	}
+}
+
+// notePin records which replicas have kept the moment of their first page. One version stands for all if they were equal.
+func (g *reading) notePin(requested replica.Pin, versions []version) {
+	g.pin = pin{id: requested.ID, view: g.last.view, nodes: g.last.agreed}
+	for _, v := range versions {
+		switch {
+		case requested.Keeps(v.End):
+		case len(versions) == 1:
+			g.pin.nodes = 0
+		default:
+			g.pin.nodes &^= placement.Only(v.place)
+		}
+	}
+}
+
+// assurePinned returns errFetchAgain unless every replica of the last page can give more from the same moment.
+func (g *reading) assurePinned() error {
+	if g.last.agreed&^g.pin.nodes == 0 {
+		return nil
+	}
+	g.mustPin = true
+	return errFetchAgain
+}
+
+func (g *reading) unpin() {
+	if !g.isReread {
+		g.ring.unpin(&g.pin)
 	}
 }
 

@@ -2,11 +2,12 @@ package ring
 
 import (
 	"bytes"
+	"errors"
 	"slices"
 
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/parcel"
-	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/ring/replica"
 )
 
 // version is one replica's page.
@@ -15,50 +16,70 @@ type version struct {
 	parcel.Page
 }
 
-// take makes the replicas' pages the next that the reader gets. It takes nothing if they must be fetched again without
-// the index, or if a repair that they call for falls short, whose poll it then leaves in g.last.
-func (g *reading) take(part *mutation.Query, pages []reply) error {
+// errFetchAgain has a page fetched again, since the reading has found that it must ask differently.
+var errFetchAgain = errors.New("the page must be fetched again")
+
+func appendVersions(versions []version, pages []reply, part *mutation.Query) ([]version, error) {
+	for _, page := range pages {
+		parsed, err := parcel.ParsePage(page.body, part)
+		if err != nil {
+			return nil, err
+		}
+		versions = append(versions, version{page.place, parsed})
+	}
+	return versions, nil
+}
+
+// take makes the replicas' pages the next that the reader gets, unless it returns an error.
+func (g *reading) take(request *pageRequest, pages []reply) error {
+	part := request.query
 	differs := func(other reply) bool { return !bytes.Equal(other.body, pages[0].body) }
 	if part.Table.View == nil && !slices.ContainsFunc(pages[1:], differs) {
 		pages = pages[:1]
 	}
 	var buffer [1]version
-	versions := buffer[:0]
-	for _, page := range pages {
-		parsed, err := parcel.ParsePage(page.body, part)
-		if err != nil {
-			return err
-		}
-		versions = append(versions, version{page.place, parsed})
+	versions, err := appendVersions(buffer[:0], pages, part)
+	if err != nil {
+		return err
+	}
+	if request.pin.Use != replica.Pinned {
+		g.notePin(request.pin, versions)
 	}
 	end := trimToNearestEnd(versions, part.Reversed)
-	merged, isTaken, err := g.resolve(part, versions)
-	if isTaken && err == nil {
-		g.merged = merged
-		g.advance(part, end)
+	if end != nil && end.InPartition {
+		if err := g.assurePinned(); err != nil {
+			return err
+		}
 	}
-	return err
+	merged, err := g.resolve(part, end, versions)
+	if err != nil {
+		return err
+	}
+	g.merged = merged
+	g.advance(part, end)
+	return nil
 }
 
-func (g *reading) resolve(part *mutation.Query, versions []version) (merged []mutation.Update, isTaken bool, err error) {
+func (g *reading) resolve(part *mutation.Query, end *mutation.Position, versions []version) ([]mutation.Update, error) {
 	if part.Table.View != nil {
-		merged, err = g.reconcileView(part.Table, versions)
-		return merged, true, err
+		return g.reconcileView(part.Table, versions)
 	}
 	if len(versions) == 1 {
-		return versions[0].Partitions, true, nil
+		return versions[0].Partitions, nil
 	}
 	merged, lacking := reconcile(versions)
 	switch {
 	case !slices.ContainsFunc(lacking, func(missed []mutation.Update) bool { return len(missed) > 0 }):
-		return merged, true, nil
+		return merged, nil
 	case matchesWholePartitions(part):
 		g.rest.Lookups = nil
-		return nil, false, nil
+		return nil, errFetchAgain
 	case len(part.Lookups) > 0:
-		return merged, true, g.completeMatches(merged, lacking)
+		return merged, g.completeMatches(merged, lacking)
+	case part.Table.Options.ReadRepair == "NONE":
+		return merged, nil
 	}
-	return merged, part.Table.Options.ReadRepair == "NONE" || g.repair(versions, lacking), nil
+	return merged, g.repair(part, end, versions, lacking)
 }
 
 // trimToNearestEnd drops what not every replica has reached, and returns where that begins.
@@ -143,31 +164,4 @@ func reconcile(versions []version) (merged []mutation.Update, lacking [][]mutati
 		merged = append(merged, whole)
 	})
 	return merged, lacking
-}
-
-// repair reports whether every replica that was read now has what it lacked. The reply waits for that, so that no later
-// read at the same level can go back to an older value.
-func (g *reading) repair(versions []version, lacking [][]mutation.Update) bool {
-	v := g.last.view
-	p := newPoll(v, g.last.demands, g.last.agreed)
-	for i, missed := range lacking {
-		place := versions[i].place
-		if len(missed) == 0 {
-			p.agreed |= placement.Only(place)
-			continue
-		}
-		c := new(write).callFor(missed)
-		if done := p.expect(place); !v.self.Has(place) {
-			g.ring.send(v, v.peers[place], c, done)
-		} else if err := g.ring.storeEncoded(c.body, v.TopologyEpoch); err != nil {
-			done(nil, g.ring.asReply(err))
-		} else {
-			done(nil, g.ring.Sync())
-		}
-	}
-	for p.isOpen() {
-		p.count(g.ctx)
-	}
-	g.last = p
-	return p.isMet()
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // A replica whose newer row no longer matches an index, or no longer belongs in a view, leaves that row out of its page.
-// So where such pages disagree, the rows in doubt are read again by their keys.
+// So where such pages disagree, the rows in doubt are read again by their keys, from the same moments.
 
 // concurrentRereads is how many of one page's are under way at once. After an outage there may be one for each row.
 const concurrentRereads = 64
@@ -32,9 +32,14 @@ func (g *reading) newRereads() rereads {
 // start has take given the merged version of some rows of a partition, on another goroutine.
 func (s rereads) start(table *schema.Table, key mutation.PartitionKey, rows []mutation.Slice, take func(mutation.Update)) {
 	query := &mutation.Query{Table: table, Keys: []mutation.PartitionKey{key}, Slices: rows, Now: s.parent.rest.Now}
+	if err := s.parent.assurePinned(); err != nil {
+		s.Go(func() error { return err })
+		return
+	}
 	s.Go(func() (err error) {
 		defer s.parent.ring.contain(&err)
 		g, whole := s.parent.ring.newReading(s.ctx, query, s.parent.terms), mutation.Update{Table: table, Key: key}
+		g.pin, g.isReread = s.parent.pin, true
 		for !g.isFetched && g.err == nil {
 			if g.fetch(); len(g.merged) > 0 {
 				whole, g.merged = mutation.MergeVersions(&whole, &g.merged[0]), nil

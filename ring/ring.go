@@ -233,5 +233,6 @@ func (r *Ring) Close() error {
 	for _, p := range r.peers {
 		p.close()
 	}
+	r.replica.UnpinAll()
 	return r.Store().Close()
 }

@@ -62,6 +62,8 @@ func handlerOf(k kind) handler {
 		return handler{run: (*Ring).serveForgetBatch, isQuick: always}
 	case kindRead:
 		return handler{run: (*Ring).serveRead, isQuick: isQuickRead}
+	case kindUnpin:
+		return handler{run: (*Ring).serveUnpin, isQuick: always, anyEpoch: true}
 	case kindCompare:
 		return handler{run: (*Ring).serveCompare}
 	case kindPrepare, kindPropose:

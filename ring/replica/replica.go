@@ -26,6 +26,7 @@ type Replica struct {
 
 	topology atomic.Uint64
 	cursors  sync.Pool
+	pins     pins
 	usage    sync.Map // from a table's ID to its *tableUsage
 }
 
@@ -79,18 +80,24 @@ func (r *Replica) openCursor(ctx context.Context, stream mutation.Stream, query 
 }
 
 // AppendPage appends this replica's page of about that many rows.
-func (r *Replica) AppendPage(ctx context.Context, dst []byte, query *mutation.Query, rows int, topology uint64) (page []byte, err error) {
+func (r *Replica) AppendPage(ctx context.Context, dst []byte, query *mutation.Query, rows int, topology uint64) ([]byte, error) {
 	began := measure.Now()
-	query.Horizon = r.Store.Horizon()
 	stream, err := r.Store.Scan(query)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = cmp.Or(err, stream.Close()) }()
 	// The stream sees one moment, at which no cleanup for a later topology can have begun.
 	if err := r.checkFence(topology); err != nil {
-		return nil, err
+		return nil, errors.Join(err, stream.Close())
 	}
+	return r.appendPageOf(ctx, dst, stream, query, rows, began)
+}
+
+// appendPageOf closes the stream.
+func (r *Replica) appendPageOf(ctx context.Context, dst []byte, stream mutation.Stream, query *mutation.Query, rows int,
+	began measure.Instant,
+) (page []byte, err error) {
+	defer func() { err = cmp.Or(err, stream.Close()) }()
 	page, tally, err := parcel.AppendPage(ctx, dst, stream, query, rows)
 	r.use(query.Table).AddRead(began, measure.Now(), tally.Rows, 0)
 	r.Store.NoteCovered(query.Table, tally.Covered)
