@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"context"
 	"encoding/binary"
 	"errors"
 	"slices"
@@ -30,6 +31,12 @@ func PaxosPrefix(id schema.StorageID) []byte { return binary.BigEndian.AppendUin
 
 func (s *Store) discardPaxos(id schema.StorageID) error {
 	return s.discardIfAny(PaxosShelf.key(PaxosPrefix(id)), PaxosShelf.key(PaxosPrefix(id+1)))
+}
+
+func (s *Store) compactPaxos(ctx context.Context, id schema.StorageID) error {
+	return s.logged(func() error {
+		return s.db.Compact(ctx, PaxosShelf.key(PaxosPrefix(id)), PaxosShelf.key(PaxosPrefix(id+1)), false)
+	})
 }
 
 // Entry is a change to a shelf. A nil Value deletes the key.

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 
 	"github.com/cassd/cassd/engine/schema"
 )
@@ -20,5 +21,5 @@ func (s *Store) Compact(ctx context.Context, definition *schema.Table) error {
 			return err
 		}
 	}
-	return s.compact(ctx, t)
+	return errors.Join(s.compact(ctx, t), s.compactPaxos(ctx, t.Storage))
 }

@@ -10,26 +10,55 @@ import (
 	"github.com/cassd/cassd/ring/paxos"
 )
 
-// serveBallot answers a prepare or a proposal with whether this replica agrees, and with its state. All but a promise
-// leaves the updates out of that.
+// ballotRequest is a prepare, a proposal or a peek.
+type ballotRequest struct {
+	storage  schema.StorageID
+	key      mutation.PartitionKey
+	proposal paxos.Proposal // that of a prepare has only a ballot
+	earlier  paxos.History
+}
+
+func (b *ballotRequest) append(dst []byte) []byte {
+	dst = packed.AppendBytes(packed.AppendUint(dst, uint64(b.storage)), b.key.Bytes)
+	dst = packed.AppendFixed(packed.AppendFixed(dst, b.proposal.Ballot), b.proposal.Origin)
+	return append(b.earlier.Append(dst), b.proposal.Update...)
+}
+
+func parseBallotRequest(r *packed.Reader) (b ballotRequest) {
+	b.storage, b.key = schema.StorageID(r.Uint()), mutation.PartitionKeyOf(r.Bytes())
+	b.proposal.Ballot, b.proposal.Origin = paxos.Ballot(r.Fixed()), paxos.Ballot(r.Fixed())
+	b.earlier = paxos.ParseHistory(r)
+	b.proposal.Update = r.Rest
+	return b
+}
+
+// serveBallot answers with whether this replica agrees, which to a peek it always does, and with its marks and its state.
+// A refusal, like an acceptance, leaves out what has been accepted.
 func (r *Ring) serveBallot(_ context.Context, in *incoming) error {
-	table, key, ballot := r.Store().Table(schema.StorageID(in.Uint())), mutation.PartitionKeyOf(in.Bytes()), paxos.Ballot(in.Fixed())
+	request := parseBallotRequest(&in.Reader)
 	if in.Err() != nil {
 		return in.Err()
 	}
-	if err := r.checkProposal(table, key, in.Rest); err != nil {
+	table := r.Store().Table(request.storage)
+	if err := r.checkProposal(table, request.key, request.proposal.Update); err != nil {
 		return err
 	}
-	err := r.replica.Vote(table, key, in.topology, func(state *paxos.State) bool {
-		if in.kind == kindPrepare && state.Promise(ballot) {
-			in.out = state.Append(packed.AppendBool(in.out, true))
-			return true
+	hasVoted := false
+	err := r.replica.Vote(table, request.key, in.topology, func(state *paxos.State) bool {
+		switch in.kind {
+		case kindPrepare:
+			hasVoted = state.Promise(request.proposal.Ballot)
+		case kindPropose:
+			hasVoted = state.Accept(request.proposal, request.earlier)
 		}
-		accepts := in.kind == kindPropose && state.Accept(paxos.Proposal{Ballot: ballot, Update: in.Rest})
-		in.out = (&paxos.State{Promised: state.Promised}).Append(packed.AppendBool(in.out, accepts))
-		return accepts
+		shown, agrees := *state, hasVoted || in.kind == kindPeek
+		if !agrees || in.kind == kindPropose {
+			shown.Accepted = paxos.Proposal{}
+		}
+		in.out = shown.Append(shown.Marks.Append(packed.AppendBool(in.out, agrees)))
+		return hasVoted
 	})
-	if err != nil {
+	if err != nil || !hasVoted {
 		return err
 	}
 	return r.Store().SyncToDisk()
@@ -64,20 +93,10 @@ func (r *Ring) commit(chosen paxos.Proposal, topology uint64) error {
 		} else if len(updates) != 1 {
 			return packed.ErrMalformed
 		}
-		return r.replica.Learn(updates[0].Table, updates[0].Key, topology, &paxos.State{Committed: chosen}, updates)
+		return r.replica.Learn(updates[0].Table, updates[0].Key, topology, &paxos.State{Committed: chosen.Ballot}, updates)
 	})
 	if err != nil {
 		return err
 	}
 	return r.Store().SyncToDisk()
-}
-
-// adoptBallots merges another replica's state into this one's. The rows of its commit are left to be copied as they now are.
-func (r *Ring) adoptBallots(table *schema.Table, key mutation.PartitionKey, state *paxos.State, topology uint64) error {
-	for _, proposal := range []paxos.Proposal{state.Accepted, state.Committed} {
-		if err := r.checkProposal(table, key, proposal.Update); err != nil {
-			return err
-		}
-	}
-	return r.replica.Learn(table, key, topology, state, nil)
 }

@@ -1,7 +1,9 @@
 package ring
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"time"
@@ -37,44 +39,103 @@ type proposer struct {
 	ahead paxos.Ballot
 	// last is the latest poll of this round. All have one view, so that their quorums intersect.
 	last poll
+	// history is all that any replica has told of.
+	history paxos.History
+
+	// inDoubt is this request's update, if some replica may have accepted it. No other is proposed until its fate is known,
+	// and if that is never learnt, the client is given unknown.
+	inDoubt paxos.Proposal
+	unknown error
 }
 
-// outcome is how a step of a round ends.
+// states are those of the replicas that agreed, by place.
+type states map[int]*paxos.State
+
+func (all states) merged() (known paxos.State) {
+	for _, state := range all {
+		known.Merge(state)
+	}
+	return known
+}
+
+func (all states) where(holds func(place int, state *paxos.State) bool) (nodes placement.Set) {
+	for place, state := range all {
+		if holds(place, state) {
+			nodes |= placement.Only(place)
+		}
+	}
+	return nodes
+}
+
+// outcome is how a proposal ends.
 type outcome uint8
 
 const (
 	carried outcome = iota
-	again           // nothing of this request's can take effect, so a new round may begin
+	refused         // by all, so it can never take effect
 	doubtful
 )
 
 // runPaxos calls read while it has a quorum's promise and every earlier update is committed, and has the update that it
 // returns, if any, chosen. read is called again if another round comes first.
-func (p *proposer) runPaxos(read func(at paxos.Ballot) ([]byte, error)) (chosen []byte, err error) {
+func (p *proposer) runPaxos(read func(at paxos.Ballot) ([]byte, error)) (paxos.Proposal, error) {
 	patience, cancel := context.WithTimeout(p.ctx, contentionTimeout)
 	defer cancel()
 	unlock, err := p.proposers.lock(patience, p.table.Storage, p.key.Bytes)
 	if err != nil {
-		return nil, p.timeout()
+		return paxos.Proposal{}, p.timeout()
 	}
 	defer unlock()
-	for backoff := time.Duration(0); ; backoff = min(max(2*backoff, firstBackoff), lastBackoff) {
-		step, err := p.begin()
-		if step == carried && err == nil {
-			if chosen, err = read(p.ballot); err == nil {
-				step = p.propose(chosen)
-			}
+	for backoff := time.Duration(0); patience.Err() == nil; backoff = min(max(2*backoff, firstBackoff), lastBackoff) {
+		chosen, err := p.round(read)
+		if chosen != nil {
+			return *chosen, nil
+		} else if err != nil {
+			return paxos.Proposal{}, cmp.Or(p.unknown, err)
 		}
-		switch {
-		case err != nil || step == carried:
-			return chosen, err
-		case step == doubtful && len(chosen) > 0:
-			return nil, p.unknown()
+		if p.unknown != nil { // the round that outbid this one is given time to end, and so to decide
+			backoff = max(backoff, firstBackoff)
 		}
-		if chosen = nil; !p.shouldRetry(patience, &p.last) && !pause(patience, rand.N(backoff+1)) || patience.Err() != nil {
-			return nil, p.timeout()
+		if !p.shouldRetry(patience, &p.last) {
+			pause(patience, rand.N(backoff+1))
 		}
 	}
+	return paxos.Proposal{}, cmp.Or(p.unknown, p.timeout())
+}
+
+// round returns this request's proposal once that has been chosen, and neither it nor an error if another round is needed.
+func (p *proposer) round(read func(at paxos.Ballot) ([]byte, error)) (*paxos.Proposal, error) {
+	mayPropose, err := p.begin()
+	if p.unknown != nil {
+		switch p.history.FateOf(p.inDoubt.Origin) {
+		case paxos.Chosen:
+			return &p.inDoubt, nil
+		case paxos.Forgotten:
+			return nil, p.unknown
+		case paxos.Outranked:
+			p.unknown = nil
+		case paxos.Undecided: // a replica outside the quorum may still have it, so it must be outranked
+			if mayPropose && p.propose(paxos.Proposal{Ballot: p.ballot}) == carried {
+				p.unknown = nil
+			}
+			return nil, err
+		}
+	}
+	if !mayPropose {
+		return nil, err
+	}
+	update, err := read(p.ballot)
+	if err != nil {
+		return nil, err
+	}
+	proposal := paxos.Proposal{Ballot: p.ballot, Origin: p.ballot, Update: update}
+	switch outcome := p.propose(proposal); {
+	case outcome == carried:
+		return &proposal, nil
+	case outcome == doubtful && len(update) > 0:
+		p.inDoubt, p.unknown = proposal, p.describeDoubt()
+	}
+	return nil, nil
 }
 
 func (p *proposer) timeout() error {
@@ -89,8 +150,8 @@ func (p *proposer) timeout() error {
 	return p.last.shortfall(p.level, p.writeType)
 }
 
-// unknown reports a proposal that some replica may have accepted, and that a later round may therefore finish.
-func (p *proposer) unknown() error {
+// describeDoubt reports a proposal that some replica may have accepted, and that a later round may therefore finish.
+func (p *proposer) describeDoubt() error {
 	err := p.last.shortfall(p.level, writeCAS)
 	if err.Kind == failure.WriteTimeout && p.last.refused != 0 {
 		err.Kind, err.Message = failure.CASWriteUnknown, fmt.Sprintf(
@@ -99,75 +160,99 @@ func (p *proposer) unknown() error {
 	return err
 }
 
-// begin wins a ballot under which a new update may be proposed.
-func (p *proposer) begin() (outcome, error) {
-	for {
-		v := p.view()
-		keyspace := v.keyspaceOf(p.table)
-		if keyspace == nil {
-			return again, ErrStaleSchema
-		}
-		p.last = poll{view: v, demands: v.appendWriteDemands(nil, keyspace, v.spanOf(keyspace, p.key.Token), p.terms)}
-		if err := p.last.demands.Assure(p.level, v.live()); err != nil {
-			return again, err
-		}
-		known, haveCommit := p.prepare()
-		switch {
-		case !p.last.isMet():
-			return again, nil
-		case len(known.Unfinished()) > 0:
-			if p.propose(known.Unfinished()) != carried || !p.spread(paxos.Proposal{Ballot: p.ballot, Update: known.Unfinished()}) {
-				return again, nil
-			}
-		case p.last.demands.Unmet(haveCommit) == nil || p.spread(known.Committed):
-			return carried, nil
-		default:
-			return again, nil
-		}
+// aim finds the partition's replicas, for a new round.
+func (p *proposer) aim() error {
+	v := p.view()
+	keyspace := v.keyspaceOf(p.table)
+	if keyspace == nil {
+		return ErrStaleSchema
 	}
+	p.last = poll{view: v, demands: v.appendWriteDemands(nil, keyspace, v.spanOf(keyspace, p.key.Token), p.terms)}
+	return p.last.demands.Assure(p.level, v.live())
 }
 
-// prepare returns what the replicas that promised know, and which of them have the latest commit.
-func (p *proposer) prepare() (known paxos.State, haveCommit placement.Set) {
+// begin reports whether it has won a ballot under which a new update may be proposed.
+func (p *proposer) begin() (bool, error) {
+	for p.unknown == nil || p.history.FateOf(p.inDoubt.Origin) != paxos.Chosen {
+		if err := p.aim(); err != nil {
+			return false, err
+		}
+		promised := p.prepare()
+		if !p.last.isMet() {
+			return false, nil
+		}
+		known := promised.merged()
+		p.history = p.history.Merge(known.History)
+		if !known.IsUnfinished() {
+			p.history = p.history.Whole()
+			return p.spreadCommit(promised, &known)
+		}
+		again := paxos.Proposal{Ballot: p.ballot, Origin: known.Accepted.Origin, Update: known.Accepted.Update}
+		if p.propose(again) != carried {
+			return false, nil
+		}
+		p.history = p.history.Merge(paxos.History{Origins: []paxos.Ballot{again.Origin}})
+		if p.commitAt(p.level, again) != nil {
+			return false, nil
+		}
+	}
+	return false, nil
+}
+
+// spreadCommit reports whether a quorum has the rows of the last commit.
+func (p *proposer) spreadCommit(promised states, known *paxos.State) (bool, error) {
+	quorumHasIt := func(all states) bool {
+		return p.last.demands.Unmet(all.where(func(_ int, s *paxos.State) bool { return s.HasCommit(known) })) == nil
+	}
+	if quorumHasIt(promised) {
+		return true, nil
+	}
+	v, nodes := p.last.view, p.last.agreed
+	query := mutation.Query{Table: p.table, Keys: []mutation.PartitionKey{p.key}, Now: p.now()}
+	err := p.repairPartition(p.ctx, v, nodes, query, func() (bool, error) { return quorumHasIt(p.peek(nodes)), nil })
+	if unmet, isUnmet := errors.AsType[*unmetError](err); isUnmet {
+		p.last = unmet.poll
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// prepare returns the states of the replicas that promised.
+func (p *proposer) prepare() states {
 	p.ballot = max(p.replica.Clock.WriteTime()+p.ahead, p.ballot+1)
-	p.canvass(kindPrepare, nil)
-	for p.last.isOpen() {
-		if place, state, agrees := p.hear(); agrees {
-			if state.Committed.Ballot > known.Committed.Ballot {
-				haveCommit = 0
-			}
-			if known.Merge(&state); state.Committed.Ballot == known.Committed.Ballot {
-				haveCommit |= placement.Only(place)
-			}
-		} else if p.last.refused != 0 { // a higher ballot is about, and waiting for a silent replica would be in vain
-			break
-		}
+	p.canvass(kindPrepare, p.last.live(), &paxos.Proposal{Ballot: p.ballot})
+	promised := states{}
+	// After a refusal a higher ballot is about, and waiting for a silent replica would be in vain.
+	for p.last.isOpen() && p.last.refused == 0 {
+		p.hear(promised)
 	}
-	return known, haveCommit
+	return promised
 }
 
-func (p *proposer) propose(update []byte) outcome {
-	asked := p.canvass(kindPropose, update)
-	// Once it has failed, the remaining answers can only show that nobody has accepted.
-	for p.last.isOpen() && (len(update) > 0 || p.last.refused == 0) || p.last.agreed == 0 && p.last.pending != 0 && len(update) > 0 {
-		p.hear()
+func (p *proposer) propose(proposal paxos.Proposal) outcome {
+	asked := p.canvass(kindPropose, p.last.live(), &proposal)
+	for p.last.isOpen() && p.last.refused == 0 {
+		p.hear(states{})
 	}
 	switch {
 	case p.last.isMet():
 		return carried
 	case asked&^p.last.refused&^p.last.untouched == 0:
-		return again
+		return refused
 	}
 	return doubtful
 }
 
-// canvass starts a new poll of the live replicas, and returns them.
-func (p *proposer) canvass(k kind, update []byte) placement.Set {
+// canvass starts a new poll of the replicas among some nodes, and returns them. A peek has no proposal.
+func (p *proposer) canvass(k kind, nodes placement.Set, proposal *paxos.Proposal) placement.Set {
 	v := p.last.view
-	asked := p.last.demands.Nodes() & v.live()
+	asked := p.last.demands.Nodes() & nodes
 	p.last = newPoll(v, p.last.demands, asked)
-	body := packed.AppendBytes(packed.AppendUint(nil, uint64(p.table.Storage)), p.key.Bytes)
-	c := call{kind: k, body: append(packed.AppendFixed(body, p.ballot), update...), timeout: writeTimeout}
+	request := ballotRequest{storage: p.table.Storage, key: p.key, proposal: *cmp.Or(proposal, &paxos.Proposal{})}
+	if k == kindPropose {
+		request.earlier = p.history
+	}
+	c := call{kind: k, body: request.append(nil), timeout: writeTimeout}
 	for place := range (asked &^ v.self).Places() {
 		p.send(v, v.peers[place], c, p.last.expect(place))
 	}
@@ -179,28 +264,27 @@ func (p *proposer) canvass(k kind, update []byte) placement.Set {
 	return asked
 }
 
-// hear counts the next answer to a prepare or a proposal.
-func (p *proposer) hear() (place int, state paxos.State, agrees bool) {
+// hear counts the next answer of a poll, and adds its state to agreed if it does.
+func (p *proposer) hear(agreed states) {
 	answer := p.last.next(p.ctx, nil)
 	if answer.err != nil {
-		return answer.place, state, false
+		return
 	}
 	body := packed.Reader{Rest: answer.body}
-	switch agrees, state = body.Bool(), paxos.Parse(&body); {
-	case body.Err() != nil:
+	agrees, marks, state := body.Bool(), paxos.ParseMarks(&body), paxos.Parse(&body)
+	if body.Err() != nil {
 		p.last.failed |= placement.Only(answer.place)
-		return answer.place, state, false
-	case agrees:
-		p.last.agreed |= placement.Only(answer.place)
-	default:
-		p.last.refused |= placement.Only(answer.place)
-		p.ahead = max(p.ahead, state.Promised-p.replica.Clock.WriteTime())
+		return
 	}
-	return answer.place, state, agrees
+	state.Marks, p.history = marks, p.history.Merge(state.History)
+	if agrees {
+		p.last.agreed |= placement.Only(answer.place)
+		agreed[answer.place] = &state
+	} else {
+		p.last.refused |= placement.Only(answer.place)
+		p.ahead = max(p.ahead, state.Bar()-p.replica.Clock.WriteTime())
+	}
 }
-
-// spread reports whether a quorum has a commit.
-func (p *proposer) spread(commit paxos.Proposal) bool { return p.commitAt(p.level, commit) == nil }
 
 func (p *proposer) commitAt(level placement.Consistency, commit paxos.Proposal) error {
 	updates, err := parcel.ParseUpdates(commit.Update, func(schema.StorageID) *schema.Table { return p.table })
@@ -210,27 +294,14 @@ func (p *proposer) commitAt(level placement.Consistency, commit paxos.Proposal) 
 	return p.replicate(p.ctx, write{terms: terms{level, p.datacenter}, updates: updates, writeType: writeSimple, ballot: commit.Ballot})
 }
 
-func (r *Ring) newProposer(ctx context.Context, query *mutation.Query, t terms, writeType string) *proposer {
-	return &proposer{Ring: r, ctx: ctx, terms: t, table: query.Table, key: query.Keys[0], writeType: writeType}
-}
-
-// readSerially returns a reading whose first page was fetched within a round of Paxos.
-func (r *Ring) readSerially(ctx context.Context, query *mutation.Query, t terms) (rows *reading, err error) {
-	_, err = r.newProposer(ctx, query, t, "").runPaxos(func(paxos.Ballot) ([]byte, error) {
-		if rows != nil {
-			rows.unpin()
-		}
-		rows = r.newReading(ctx, query, t)
-		rows.fetch()
-		return nil, rows.err
-	})
-	return rows, err
+func (r *Ring) newProposer(ctx context.Context, table *schema.Table, key mutation.PartitionKey, t terms, writeType string) *proposer {
+	return &proposer{Ring: r, ctx: ctx, terms: t, table: table, key: key, writeType: writeType}
 }
 
 func (r *Ring) compareAndSetReplicated(ctx context.Context, query *mutation.Query, t terms, commit placement.Consistency,
 	decide Decision,
 ) error {
-	p := r.newProposer(ctx, query, t, writeCAS)
+	p := r.newProposer(ctx, query.Table, query.Keys[0], t, writeCAS)
 	chosen, err := p.runPaxos(func(at paxos.Ballot) (encoded []byte, err error) {
 		err = r.visitReading(r.newReading(ctx, query, t), query, func(rows *mutation.Cursor) error {
 			updates, err := r.checked(decide)(rows, at)
@@ -239,8 +310,8 @@ func (r *Ring) compareAndSetReplicated(ctx context.Context, query *mutation.Quer
 		})
 		return encoded, err
 	})
-	if err != nil || len(chosen) == 0 {
+	if err != nil || len(chosen.Update) == 0 {
 		return err
 	}
-	return p.commitAt(commit, paxos.Proposal{Ballot: p.ballot, Update: chosen})
+	return p.commitAt(commit, chosen)
 }

@@ -250,6 +250,8 @@ func (r *Ring) startDuties() error {
 	r.duties.Go(r.keepSurveying)
 	r.hasLogged.Store(true)
 	r.repeat("Ending abandoned reads", r.unpinIdle)
+	r.repeat("Finishing conditional writes", r.finishAbandonedRounds)
+	r.repeat("Dropping old Paxos states", (&expirer{Ring: r}).expireBallots)
 	r.repeat("Delivering hints", r.deliverHints)
 	r.repeat("Completing logged batches", r.replayBatches)
 	r.repeat("Moving data", (&mover{Ring: r}).doPart)

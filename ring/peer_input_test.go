@@ -16,6 +16,7 @@ import (
 	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/internal/packed"
 	"github.com/cassd/cassd/ring"
+	"github.com/cassd/cassd/ring/paxos"
 	"github.com/cassd/cassd/ring/placement"
 )
 
@@ -59,8 +60,9 @@ func loneSite(t *testing.T) (*site, [][]byte) {
 				bodies = append(bodies, parcel.AppendQuery([]byte{1, 9}, query))
 			}
 			ballot := packed.AppendFixed(nil, now.WriteTime())
+			proposal := paxos.History{}.Append(slices.Concat(ballot, ballot))
 			named := packed.AppendBytes(packed.AppendUint(nil, uint64(table.Storage)), []byte(key))
-			bodies = append(bodies, []byte(encoded), slices.Concat(ballot, []byte(encoded)), slices.Concat(named, ballot, []byte(encoded)),
+			bodies = append(bodies, []byte(encoded), slices.Concat(ballot, []byte(encoded)), slices.Concat(named, proposal, []byte(encoded)),
 				slices.Concat(ballot, []byte{1, 0}, []byte(encoded)), slices.Concat(ballot, ballot, ballot, []byte(encoded)))
 		}
 	}

@@ -44,6 +44,7 @@ type Status struct {
 	Progress  Progress `json:"progress,omitzero"`
 	// Unbuilt are the views of that schema which it is still building.
 	Unbuilt []schema.StorageID `json:"unbuilt,omitempty"`
+	Ballots BallotStatus       `json:"ballots,omitzero"`
 }
 
 // ownStatus holds the fields of this node's Status that nothing else does.

@@ -2,8 +2,8 @@ package ring
 
 import (
 	"context"
-	"math/rand/v2"
 	"fmt"
+	"math/rand/v2"
 
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/internal/failure"

@@ -124,7 +124,7 @@ func (r *Ring) start(ctx context.Context) error {
 		return err
 	}
 	r.current.Store(&view{State: stored, local: local})
-	if err := r.countHints(); err != nil {
+	if err := errors.Join(r.countHints(), r.replica.LoadBallots()); err != nil {
 		return err
 	}
 	if len(r.config.Seeds) > 0 || len(stored.Nodes) > 1 {

@@ -68,6 +68,8 @@ func handlerOf(k kind) handler {
 		return handler{run: (*Ring).serveCompare}
 	case kindPrepare, kindPropose:
 		return handler{run: (*Ring).serveBallot}
+	case kindPeek:
+		return handler{run: (*Ring).serveBallot, isQuick: always}
 	case kindCommit:
 		return handler{run: (*Ring).serveCommit}
 	case kindBallots:

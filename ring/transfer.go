@@ -13,7 +13,6 @@ import (
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/packed"
 	"github.com/cassd/cassd/ring/link"
-	"github.com/cassd/cassd/ring/paxos"
 	"github.com/cassd/cassd/ring/placement"
 	"github.com/cassd/cassd/ring/replica"
 )
@@ -152,35 +151,4 @@ func (r *Ring) serveCompare(ctx context.Context, in *incoming) error {
 		in.out = in.out[:start]
 	}
 	return nil
-}
-
-// pullBallots merges the other node's Paxos states into this one's.
-func (c *copier) pullBallots(t transfer) error {
-	for after := []byte{}; ; {
-		request := packed.AppendFixed(packed.AppendFixed(packed.AppendUint(nil, uint64(t.table.Storage)), t.span.First), t.span.Last)
-		reply, err := c.call(t, kindBallots, append(request, after...))
-		if err == nil && len(reply) == 0 {
-			return nil
-		}
-		for page := (packed.Reader{Rest: reply}); err == nil && page.More(); {
-			key, state := mutation.PartitionKeyOf(page.Bytes()), paxos.Parse(&page)
-			if after, err = key.Bytes, page.Err(); err == nil {
-				err = c.adoptBallots(t.table, key, &state, c.v.TopologyEpoch)
-			}
-		}
-		if err != nil {
-			return c.explain(t, err)
-		}
-	}
-}
-
-func (r *Ring) serveBallots(_ context.Context, in *incoming) error {
-	storage, first, last := schema.StorageID(in.Uint()), mutation.Token(in.Fixed()), mutation.Token(in.Fixed())
-	if in.Err() != nil {
-		return in.Err()
-	}
-	return r.replica.EachBallot(storage, first, last, in.Rest, func(key, state []byte) bool {
-		in.out = append(packed.AppendBytes(in.out, key), state...)
-		return len(in.out) < 1<<20
-	})
 }

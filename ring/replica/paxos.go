@@ -16,12 +16,12 @@ import (
 // A partition's Paxos state is kept under its table's storage ID, its token and its key, so that it moves with its range.
 const paxosKeyStart = 4 + 8
 
-// minCommitSeconds is the least time for which a commit's update is stored by a replica that missed it. After that and
-// gc_grace_seconds, a tombstone over it may have been purged.
-const minCommitSeconds = 3 * 60 * 60
-
 func paxosKey(storage schema.StorageID, token mutation.Token, key []byte) []byte {
 	return append(binary.BigEndian.AppendUint64(engine.PaxosPrefix(storage), uint64(token)^1<<63), key...)
+}
+
+func parsePaxosKey(name []byte) (schema.StorageID, mutation.PartitionKey) {
+	return schema.StorageID(binary.BigEndian.Uint32(name)), mutation.PartitionKeyOf(name[paxosKeyStart:])
 }
 
 // Vote lets vote change a partition's Paxos state, and stores it if vote says so. The caller must sync it to the disk.
@@ -38,20 +38,45 @@ func (r *Replica) vote(table *schema.Table, key mutation.PartitionKey, topology 
 	if r.Store.Table(table.Storage) == nil {
 		return parcel.ErrUnknownTable
 	}
+	r.ballots.voting.RLock()
+	defer r.ballots.voting.RUnlock()
 	name := paxosKey(table.Storage, key.Token, key.Bytes)
-	stored, err := r.Store.Shelved(engine.PaxosShelf, name)
-	var state paxos.State
-	if reader := (packed.Reader{Rest: stored}); stored != nil {
-		state = paxos.Parse(&reader)
-		err = reader.Err()
-	}
+	state, err := r.loadState(table, name)
 	if err != nil {
 		return err
 	}
 	if changed, err := vote(&state); err != nil || !changed {
 		return err
 	}
-	return r.Store.Shelve(engine.PaxosShelf, engine.Entry{Key: name, Value: state.Append(nil)})
+	if err := r.Store.Shelve(engine.PaxosShelf, engine.Entry{Key: name, Value: state.Append(nil)}); err != nil {
+		return err
+	}
+	r.ballots.note(name, &state)
+	return nil
+}
+
+// loadState returns a state with the marks in it. The caller holds the partition's lock, and r.ballots.voting.
+func (r *Replica) loadState(table *schema.Table, name []byte) (state paxos.State, err error) {
+	stored, err := r.Store.Shelved(engine.PaxosShelf, name)
+	if stored != nil {
+		state, err = r.parseState(table, stored)
+	}
+	state.Merge(&paxos.State{Marks: r.ballots.marks})
+	return state, err
+}
+
+// parseState gives an origin to a proposal of format 1, or voids it if it is older than gc_grace_seconds: nothing held back
+// the purge of a deletion that followed it.
+func (r *Replica) parseState(table *schema.Table, stored []byte) (paxos.State, error) {
+	reader := packed.Reader{Rest: stored}
+	state := paxos.Parse(&reader)
+	if accepted := &state.Accepted; state.IsUnfinished() && accepted.Origin == 0 {
+		accepted.Origin = accepted.Ballot
+		if int64(r.Clock.WriteTime()-accepted.Ballot)/1e6 > int64(table.Options.GCGraceSeconds) {
+			accepted.Update = nil
+		}
+	}
+	return state, reader.Err()
 }
 
 // Learn merges a state into the partition's. committed, if not nil, is the update of its commit. That is in the log
@@ -62,16 +87,18 @@ func (r *Replica) Learn(table *schema.Table, key mutation.PartitionKey, topology
 	locked := r.Store.LockPartition(key)
 	defer locked.Unlock()
 	return r.vote(table, key, topology, func(state *paxos.State) (bool, error) {
-		ageSeconds := int64(r.Clock.WriteTime()-learnt.Committed.Ballot) / 1e6
+		if learnt.Promised < state.Settled && learnt.Committed < state.Settled { // it is late, and a deletion may have been purged
+			return false, nil
+		}
 		state.Merge(learnt)
-		if len(committed) == 0 || ageSeconds > max(int64(table.Options.GCGraceSeconds), minCommitSeconds) {
+		if len(committed) == 0 {
 			return true, nil
 		}
 		return true, r.apply(locked, committed, measure.Now())
 	})
 }
 
-// EachBallot lends visit the keys and the encoded Paxos states of a table from one token to another, inclusive, until it
+// EachBallot lends visit the keys and the stored Paxos states of a table from one token to another, inclusive, until it
 // returns false. If after is not empty, it starts behind that key.
 func (r *Replica) EachBallot(storage schema.StorageID, first, last mutation.Token, after []byte, visit func(key, state []byte) bool) error {
 	from, end := paxosKey(storage, first, nil), paxosKey(storage, last, nil)
@@ -81,4 +108,17 @@ func (r *Replica) EachBallot(storage schema.StorageID, first, last mutation.Toke
 	return r.Store.Browse(engine.PaxosShelf, from, func(name, state []byte) bool {
 		return slices.Compare(name[:paxosKeyStart], end) <= 0 && visit(name[paxosKeyStart:], state)
 	})
+}
+
+// Adopt merges in a state that EachBallot gave on another replica, if check accepts its update. The rows of its commit are left
+// to be copied as they now are.
+func (r *Replica) Adopt(table *schema.Table, key mutation.PartitionKey, topology uint64, stored []byte, check func([]byte) error) error {
+	state, err := r.parseState(table, stored)
+	if err != nil {
+		return err
+	}
+	if err := check(state.Accepted.Update); err != nil {
+		return err
+	}
+	return r.Learn(table, key, topology, &state, nil)
 }

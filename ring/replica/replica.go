@@ -27,6 +27,7 @@ type Replica struct {
 	topology atomic.Uint64
 	cursors  sync.Pool
 	pins     pins
+	ballots  ballots
 	usage    sync.Map // from a table's ID to its *tableUsage
 }
 
@@ -98,6 +99,7 @@ func (r *Replica) appendPageOf(ctx context.Context, dst []byte, stream mutation.
 	began measure.Instant,
 ) (page []byte, err error) {
 	defer func() { err = cmp.Or(err, stream.Close()) }()
+	query.Horizon = r.Store.Horizon()
 	page, tally, err := parcel.AppendPage(ctx, dst, stream, query, rows)
 	r.use(query.Table).AddRead(began, measure.Now(), tally.Rows, 0)
 	r.Store.NoteCovered(query.Table, tally.Covered)

@@ -1,0 +1,176 @@
+package replica
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/cassd/cassd/engine"
+	"github.com/cassd/cassd/engine/mutation"
+	"github.com/cassd/cassd/engine/schema"
+	"github.com/cassd/cassd/internal/packed"
+	"github.com/cassd/cassd/ring/paxos"
+)
+
+// marksKey holds the Paxos marks, on the identity shelf.
+var marksKey = []byte("ballots")
+
+// ballots is what a replica knows of all its Paxos states together.
+type ballots struct {
+	// voting guards marks. A vote holds it for reading, inside its partition's lock, so that once the floor has been raised,
+	// every proposal that was accepted below it is in unfinished.
+	voting sync.RWMutex
+	marks  paxos.Marks
+
+	mutex      sync.Mutex
+	unfinished map[string]unfinished // by key on the shelf
+	mayHaveAny bool
+}
+
+type unfinished struct {
+	origin paxos.Ballot
+	since  time.Time
+}
+
+func (b *ballots) note(name []byte, state *paxos.State) {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	b.mayHaveAny = b.mayHaveAny || !state.IsObsolete()
+	if !state.IsUnfinished() {
+		delete(b.unfinished, string(name))
+		return
+	}
+	if b.unfinished == nil {
+		b.unfinished = map[string]unfinished{}
+	}
+	b.unfinished[string(name)] = unfinished{cmp.Or(state.Accepted.Origin, state.Accepted.Ballot), time.Now()}
+}
+
+// LoadBallots must be called before the first vote.
+func (r *Replica) LoadBallots() error {
+	stored, err := r.Store.Shelved(engine.IdentityShelf, marksKey)
+	if err != nil {
+		return err
+	}
+	r.ballots.marks = paxos.ParseMarks(&packed.Reader{Rest: stored})
+	return r.Store.Browse(engine.PaxosShelf, nil, func(name, stored []byte) bool {
+		state := paxos.Parse(&packed.Reader{Rest: stored})
+		r.ballots.note(name, &state)
+		return true
+	})
+}
+
+// HasBallots reports whether this replica may have a Paxos state.
+func (r *Replica) HasBallots() bool {
+	r.ballots.mutex.Lock()
+	defer r.ballots.mutex.Unlock()
+	return r.ballots.mayHaveAny
+}
+
+// OldestUnfinished returns the least origin of the updates that this replica has accepted and not seen finished, or zero.
+func (r *Replica) OldestUnfinished() (oldest paxos.Ballot) {
+	r.ballots.mutex.Lock()
+	defer r.ballots.mutex.Unlock()
+	for _, u := range r.ballots.unfinished {
+		oldest = min(cmp.Or(oldest, u.origin), u.origin)
+	}
+	return oldest
+}
+
+// EachAbandoned calls visit for each partition whose accepted update has been unfinished for that long, until it returns false.
+func (r *Replica) EachAbandoned(patience time.Duration, visit func(*schema.Table, mutation.PartitionKey) bool) error {
+	r.ballots.mutex.Lock()
+	names := maps.Clone(r.ballots.unfinished)
+	r.ballots.mutex.Unlock()
+	for name, u := range names {
+		if time.Since(u.since) < patience {
+			continue
+		}
+		// Its table may have been dropped, or its range evicted.
+		isUnfinished, err := r.review([]byte(name))
+		if err != nil {
+			return err
+		}
+		storage, key := parsePaxosKey([]byte(name))
+		if table := r.Store.Table(storage); isUnfinished && table != nil && !visit(table, key) {
+			return nil
+		}
+	}
+	return nil
+}
+
+// review drops a state if it is obsolete, and reports whether it is unfinished.
+func (r *Replica) review(name []byte) (isUnfinished bool, err error) {
+	storage, key := parsePaxosKey(name)
+	locked := r.Store.LockPartition(key)
+	defer locked.Unlock()
+	r.ballots.voting.RLock()
+	defer r.ballots.voting.RUnlock()
+	var state paxos.State
+	if table := r.Store.Table(storage); table != nil {
+		state, err = r.loadState(table, name)
+	}
+	if err != nil {
+		return false, err
+	}
+	if state.IsUnfinished() {
+		return true, nil
+	}
+	r.ballots.note(name, &state)
+	if state.IsObsolete() {
+		err = r.Store.Shelve(engine.PaxosShelf, engine.Entry{Key: name})
+	}
+	return false, err
+}
+
+// Marks returns this replica's.
+func (r *Replica) Marks() paxos.Marks {
+	r.ballots.voting.RLock()
+	defer r.ballots.voting.RUnlock()
+	return r.ballots.marks
+}
+
+// RaiseMarks returns the ballot below which this replica has no unfinished update and will accept none, even after a power cut.
+func (r *Replica) RaiseMarks(to paxos.Marks) (clearBelow paxos.Ballot, err error) {
+	r.ballots.voting.Lock()
+	marks := &r.ballots.marks
+	*marks = paxos.Marks{Floor: max(marks.Floor, to.Floor, to.Settled), Settled: max(marks.Settled, to.Settled)}
+	floor := marks.Floor
+	err = r.Store.Shelve(engine.IdentityShelf, engine.Entry{Key: marksKey, Value: marks.Append(nil)})
+	r.ballots.voting.Unlock()
+	if err != nil {
+		return 0, err
+	}
+	clearBelow = min(floor, cmp.Or(r.OldestUnfinished(), floor))
+	return clearBelow, r.Store.SyncToDisk()
+}
+
+// DropObsoleteBallots removes the states that the marks stand for.
+func (r *Replica) DropObsoleteBallots(ctx context.Context) error {
+	r.setMayHaveAny(false)
+	settled, remains := r.Marks().Settled, false
+	var failure error
+	err := r.Store.Browse(engine.PaxosShelf, nil, func(name, stored []byte) bool {
+		if paxos.Parse(&packed.Reader{Rest: stored}).Promised < settled {
+			_, failure = r.review(slices.Clone(name))
+		} else {
+			remains = true
+		}
+		failure = cmp.Or(failure, ctx.Err())
+		return failure == nil
+	})
+	err = cmp.Or(err, failure)
+	if remains || err != nil {
+		r.setMayHaveAny(true)
+	}
+	return err
+}
+
+func (r *Replica) setMayHaveAny(may bool) {
+	r.ballots.mutex.Lock()
+	defer r.ballots.mutex.Unlock()
+	r.ballots.mayHaveAny = may
+}

@@ -1,0 +1,61 @@
+package ring
+
+import (
+	"context"
+	"reflect"
+
+	"github.com/cassd/cassd/engine/mutation"
+	"github.com/cassd/cassd/ring/paxos"
+	"github.com/cassd/cassd/ring/placement"
+)
+
+// readSerially returns a reading whose first page was fetched while no conditional write could come between. Its later pages
+// are from the same moments.
+func (r *Ring) readSerially(ctx context.Context, query *mutation.Query, t terms) (rows *reading, err error) {
+	fetch := func(paxos.Ballot) ([]byte, error) {
+		if rows != nil {
+			rows.unpin()
+		}
+		rows = r.newReading(ctx, query, t)
+		rows.fetch()
+		return nil, rows.err
+	}
+	p := r.newProposer(ctx, query.Table, query.Keys[0], t, "")
+	isDone, err := p.readAtRest(fetch)
+	if err == nil && !isDone {
+		_, err = p.runPaxos(fetch)
+	}
+	if err != nil && rows != nil {
+		rows.unpin()
+	}
+	return rows, err
+}
+
+// readAtRest reads without a round, and so without storing anything. It counts if a quorum was at rest before it, and is
+// unchanged after it: any round would have needed a promise from one of them.
+func (p *proposer) readAtRest(fetch func(paxos.Ballot) ([]byte, error)) (isDone bool, err error) {
+	if err := p.aim(); err != nil {
+		return false, err
+	}
+	before := p.peek(p.last.live())
+	known := before.merged()
+	resting := before.where(func(_ int, s *paxos.State) bool { return s.IsAtRest(&known) })
+	if p.last.demands.Unmet(resting) != nil {
+		return false, nil
+	}
+	if _, err := fetch(0); err != nil {
+		return false, err
+	}
+	unchanged := p.peek(resting).where(func(place int, s *paxos.State) bool { return reflect.DeepEqual(s, before[place]) })
+	return p.last.demands.Unmet(unchanged) == nil, nil
+}
+
+// peek returns the states of a quorum of some nodes, or of fewer if no more answer.
+func (p *proposer) peek(nodes placement.Set) states {
+	p.canvass(kindPeek, nodes, nil)
+	heard := states{}
+	for p.last.isOpen() {
+		p.hear(heard)
+	}
+	return heard
+}
