@@ -73,6 +73,7 @@ func (f *copyFlags) define(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.SkipViews, "skip-views", false, "create no materialized views")
 	flags.Var((*name)(&f.Replication), "replication", "give new keyspaces this `REPLICATION`: a factor, or a map as in CQL")
 	flags.Var((*name)(&f.ResumeFile), "resume", "keep the progress in this `FILE`, and go on from there if it exists")
+	flags.BoolVar(&f.OverwriteCounters, "overwrite-counters", false, "make the target's counters equal to the source's, whatever they hold")
 	flags.BoolVar(&f.Verify, "verify", false, "afterwards compare the two sides, name the rows that differ, and exit 1 if any do")
 	flags.BoolVar(&f.VerifyOnly, "verify-only", false, "compare, and write nothing")
 	flags.IntVar(&f.RowsPerSecond, "rate", 0, "copy or compare at most this many `ROWS` a second (default: no limit)")
@@ -98,8 +99,8 @@ func (f *copyFlags) complete(flags *pflag.FlagSet, keyspaces []string) (err erro
 		return errors.New("--table may not be empty")
 	case f.SchemaOnly && (flags.Changed("sample") || f.ResumeFile != ""):
 		return errors.New("--schema-only copies no rows, so it takes no --sample or --resume")
-	case f.VerifyOnly && (f.Replication != "" || f.ResumeFile != ""):
-		return errors.New("--verify-only writes nothing, so it takes no --replication or --resume")
+	case f.VerifyOnly && (f.Replication != "" || f.ResumeFile != "" || f.OverwriteCounters):
+		return errors.New("--verify-only writes nothing, so it takes no --replication, --resume or --overwrite-counters")
 	}
 	f.Keyspaces, f.Sample = keyspaces, percent/100
 	f.Differences, f.Log, f.LogIsTerminal = os.Stdout, os.Stderr, term.IsTerminal(int(os.Stderr.Fd()))
@@ -126,7 +127,7 @@ func (s *copySide) define(flags *pflag.FlagSet, side string) {
 	flags.StringVar(&s.username, s.flag+"-username", "", "log in to the "+side+" as this `ROLE` (default: $"+s.variable("username")+")")
 	flags.StringVar(&s.password, s.flag+"-password", "", "with this `PASSWORD` (default: $"+s.variable("password")+", or ask)")
 	s.tls.define(flags, s.flag)
-	flags.StringVar(&s.consistency, s.flag+"-consistency", "", "the `LEVEL` on the "+side+" (default: LOCAL_QUORUM, or ONE on a lone node)")
+	flags.StringVar(&s.consistency, s.flag+"-consistency", "", "the `LEVEL` on the "+side+" (default: a quorum of each keyspace)")
 }
 
 func (s *copySide) endpoint() (e transfer.Endpoint, err error) {

@@ -70,6 +70,8 @@ func (x *run) value(selector int) ([]byte, error) {
 		return x.row.Value(x.plain[selector]), nil
 	case x.Grouping != nil:
 		return started.Result()
+	case selector == x.markerSelector:
+		return x.marker(), nil
 	default:
 		return started.Evaluate(&x.row)
 	}

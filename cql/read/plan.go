@@ -40,6 +40,9 @@ type Select struct {
 	masked   bool
 	// staticRows says that a partition with static cells and no rows yields a row.
 	staticRows bool
+
+	markerSelector int // the one under MarkerAlias, or noSelector
+	asksDeletions  bool
 }
 
 // Plan checks a SELECT against the schema. The plan is a *Select.
@@ -101,6 +104,7 @@ func (s *Select) planSelectors(scope *request.Scope, statement *syntax.Select) e
 			written = append(written, syntax.Selector{Expr: &syntax.Column{Name: column.Name}})
 		}
 	}
+	s.markerSelector = noSelector
 	for _, item := range written {
 		selector, err := expr.BindSelector(scope, s.Table, item.Expr)
 		if err != nil {
@@ -110,6 +114,7 @@ func (s *Select) planSelectors(scope *request.Scope, statement *syntax.Select) e
 		if item.Alias != "" {
 			name = item.Alias
 		}
+		s.noteAlias(item.Alias, selector)
 		s.Selectors, s.plain = append(s.Selectors, selector), append(s.plain, selector.Plain())
 		s.columns = append(s.columns, s.describe(name, selector.Type))
 	}

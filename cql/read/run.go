@@ -89,6 +89,9 @@ func (x *run) execute() error {
 		return err
 	}
 	x.result.Columns = x.columns
+	if x.showsDeletions() {
+		return x.writeDeletions()
+	}
 	x.warnOfAggregation()
 	if err := x.read(); err != nil {
 		return err

@@ -32,6 +32,7 @@ type control struct {
 
 	conn        *client.Conn // nil between connections
 	address     string
+	loggedIn    bool
 	membersRead time.Time
 }
 
@@ -136,7 +137,7 @@ func (c *Cluster) candidates() []*node {
 		switch {
 		case n == nodes.followed && n.isUp():
 			up = slices.Insert(up, 0, n)
-		case slices.Contains(c.config.Seeds, n.address) && !n.isUp():
+		case n.unvouched || slices.Contains(c.config.Seeds, n.address) && !n.isUp():
 		case n.isUp():
 			up = append(up, n)
 		default:
@@ -177,7 +178,7 @@ func (c *control) dial(address string, version wire.Version, token []byte) (err 
 	defer cancel()
 	config := c.dialling(address, version, token)
 	config.OnEvent = c.hear
-	c.address = address
+	c.address, c.loggedIn = address, token != nil
 	c.conn, err = client.Dial(ctx, config)
 	return err
 }

@@ -18,6 +18,8 @@ import (
 type node struct {
 	id      uuid.UUID
 	address string
+	// unvouched says that nothing shows its address to lead to it from here, so it is not dialled: it would be sent passwords.
+	unvouched bool
 	// A node gets no request before it has been reached: behind a tunnel, the addresses of peers may lead nowhere.
 	state   atomic.Uint32
 	probing atomic.Bool
@@ -72,7 +74,7 @@ func (c *Cluster) probeDownNodes() {
 // probe greets each node that is not up, with no login. It must be called by one of the cluster's goroutines.
 func (c *Cluster) probe() {
 	for _, n := range c.topology.Load().all {
-		if n.isUp() || n.probing.Swap(true) {
+		if n.isUp() || n.unvouched || n.probing.Swap(true) {
 			continue
 		}
 		c.goroutines.Go(func() {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"net/netip"
+	"strings"
 
 	"github.com/google/uuid"
 
@@ -14,6 +15,9 @@ import (
 	"github.com/cassd/cassd/engine/value"
 )
 
+// PassOn is a comment that ends a statement for the cluster's own system tables. cassd copy must know the real nodes.
+const PassOn = " /* cassd proxy: pass on */"
+
 // AnswersItself reports whether a statement is for the proxy and not for the cluster: one on system_cassd, or a read of
 // the tables from which a driver would learn of the real nodes. It also refuses a USE that it cannot read, which could
 // change the keyspace of a link under other clients.
@@ -23,7 +27,8 @@ func AnswersItself(statement *cql.Statement) bool {
 		return true
 	case "system":
 		table := statement.Table().Name
-		return statement.OnlyReads() && (table == "local" || table == "peers" || table == "peers_v2")
+		return statement.OnlyReads() && (table == "local" || table == "peers" || table == "peers_v2") &&
+			!strings.HasSuffix(statement.Text, PassOn)
 	default:
 		return statement.IsUnreadableUse()
 	}

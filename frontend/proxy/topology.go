@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"net"
 	"slices"
@@ -92,8 +93,14 @@ func (c *control) readMembers() error {
 			continue
 		}
 		n := old.byID[member.ID]
-		if n == nil || n.address != address && (i == 0 || !n.isUp() || !slices.Contains(c.config.Seeds, n.address)) {
-			n = &node{id: member.ID, address: address}
+		unvouched := i > 0 && !c.vouchesFor(address, local)
+		if n == nil || n.address != address && (i == 0 || !n.isUp() || !slices.Contains(c.config.Seeds, n.address)) ||
+			n.address == address && n.unvouched != unvouched {
+			n = &node{id: member.ID, address: address, unvouched: unvouched}
+			if unvouched {
+				c.logger.Warn("A peer is not used, since the cluster is reached at another address than it gives for itself, and "+
+					"whatever listens at the peer's would be sent passwords; name it in --to, or use --to-tls", "node", address)
+			}
 		}
 		if next.byID[n.id], members = n, append(members, member); member.Datacenter == next.datacenter {
 			next.local = append(next.local, n)
@@ -115,6 +122,35 @@ func (c *control) readMembers() error {
 	c.membersRead = time.Now()
 	c.probe()
 	return nil
+}
+
+// vouchesFor reports whether a peer's address may be dialled. A node names itself only after a login, so without TLS the
+// address must be one that the user gave, or the cluster's addresses must mean here what they mean there. Behind a tunnel or
+// a mapped port they do not, and then the followed node is not at the address that it gives for itself.
+func (c *control) vouchesFor(address string, local row) bool {
+	return !c.loggedIn || c.config.TLS != nil || c.sharesNetwork(address, local) || c.isSeed(address)
+}
+
+func (c *control) sharesNetwork(address string, local row) bool {
+	reached, isTCP := c.conn.RemoteAddr().(*net.TCPAddr)
+	if !isTCP || local["rpc_port"] != nil && int(value.ToInt32(local["rpc_port"])) != reached.Port {
+		return false
+	}
+	// Both ends of a tunnel can be the same port on loopback.
+	if host, _, _ := net.SplitHostPort(address); reached.IP.IsLoopback() && !net.ParseIP(host).IsLoopback() {
+		return false
+	}
+	return reached.IP.Equal(local["rpc_address"]) || reached.IP.Equal(local["broadcast_address"])
+}
+
+func (c *control) isSeed(address string) bool {
+	ctx, cancel := context.WithTimeout(c.context, connectTimeout)
+	defer cancel()
+	return slices.ContainsFunc(c.config.Seeds, func(seed string) bool {
+		host, port, _ := net.SplitHostPort(seed)
+		found, _ := net.DefaultResolver.LookupHost(ctx, host) // A name that cannot be resolved vouches for nothing.
+		return slices.ContainsFunc(found, func(ip string) bool { return net.JoinHostPort(ip, port) == address })
+	})
 }
 
 func errNoSuchDatacenter(wanted string, members []*placement.Node) error {

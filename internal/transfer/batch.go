@@ -25,15 +25,17 @@ const (
 
 // sender writes batches to one table. It is safe for concurrent use.
 type sender struct {
-	server *server
-	kind   syntax.BatchKind
+	server *side
+	// counterTime is the write time of counters, by which the copy knows its own.
+	counterTime clock.Micros
+	kind        syntax.BatchKind
 	// mixedBytes falls if the server turns out to have a lower limit.
 	mixedBytes atomic.Int64
 }
 
-func newSender(s *server, t *table) *sender {
-	b := &sender{server: s, kind: syntax.UnloggedBatch}
-	if t.hasCounters() {
+func newSender(s *side, counterTime clock.Micros) *sender {
+	b := &sender{server: s, counterTime: counterTime, kind: syntax.UnloggedBatch}
+	if s.table.hasCounters() {
 		b.kind = syntax.CounterBatch
 	}
 	b.mixedBytes.Store(mixedBatchBytes)
@@ -78,6 +80,7 @@ func (b *sender) send(ctx context.Context, writes []write, readAt clock.Seconds)
 
 func (b *sender) sendBatch(ctx context.Context, conn *client.Conn, batch []write, readAt clock.Seconds) error {
 	call := &wire.Call{BatchKind: b.kind, Statements: make([]wire.Statement, len(batch)), Options: b.server.optionsAt(readAt)}
+	call.Options.Timestamp, call.Options.HasTimestamp = b.counterTime, b.kind == syntax.CounterBatch
 	once := false
 	for i, w := range batch {
 		prepared, err := w.prepare(ctx, conn)
@@ -93,7 +96,6 @@ func (b *sender) sendBatch(ctx context.Context, conn *client.Conn, batch []write
 			w.prepared.Store(nil)
 		}
 	case once && mayPass(err):
-		// Even Unavailable and Overloaded can come after some partitions of a batch were written.
 		return doubtError{err}
 	}
 	return err

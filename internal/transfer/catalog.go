@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/cassd/cassd/engine/value"
+	"github.com/cassd/cassd/internal/clock"
 )
 
 // The kinds of definition, as DESCRIBE names them.
@@ -112,11 +113,15 @@ func (s *server) describe(ctx context.Context, name string) (*keyspace, error) {
 	if err != nil {
 		return nil, err
 	}
+	replication, err := s.replicationOf(ctx, name)
+	if err != nil {
+		return nil, err
+	}
 	k := &keyspace{name: name, byName: map[[2]string]*definition{}}
 	for _, row := range rows {
 		d := &definition{kind: string(row[1]), keyspace: name, name: unquote(string(row[2])), create: string(row[3])}
 		if d.kind == kindTable || d.kind == kindView {
-			d.table = &table{definition: d}
+			d.table = &table{definition: d, replication: replication, dropped: map[string]clock.Micros{}}
 		}
 		k.definitions, k.byName[nameOf(d.kind, d.name)] = append(k.definitions, d), d
 	}
@@ -144,8 +149,8 @@ var details = []struct {
 	kind, selection string
 	add             func(d *definition, row [][]byte)
 }{
-	{kindTable, "table_name, id, flags FROM system_schema.tables", func(d *definition, row [][]byte) {
-		d.table.id = value.UUID.Format(row[0])
+	{kindTable, "table_name, id, flags, read_repair FROM system_schema.tables", func(d *definition, row [][]byte) {
+		d.table.id, d.table.repairsReads = value.UUID.Format(row[0]), string(row[2]) != "NONE"
 		if d.table.compact = !slices.Equal(texts(row[1]), []string{"compound"}) &&
 			!slices.Equal(texts(row[1]), []string{"compound", "counter"}); d.table.compact {
 			d.shape = append(d.shape, "COMPACT STORAGE")
@@ -159,12 +164,22 @@ var details = []struct {
 			}
 			d.table.columns, d.shape = append(d.table.columns, c), append(d.shape, c.String())
 		}},
+	{kindTable, "table_name, column_name, dropped_time FROM system_schema.dropped_columns", func(d *definition, row [][]byte) {
+		// The time is shown in milliseconds, and may have been any microsecond of that one.
+		d.table.dropped[quote(string(row[0]))] = clock.Micros(value.ToInt64(row[1])*1000 + 999)
+	}},
 	{kindTable, "table_name, trigger_name FROM system_schema.triggers", func(d *definition, row [][]byte) {
 		d.table.triggers = append(d.table.triggers, quote(string(row[0])))
 	}},
-	{kindView, "view_name, base_table_name FROM system_schema.views", func(d *definition, row [][]byte) {
+	{kindView, "view_name, base_table_name, where_clause FROM system_schema.views", func(d *definition, row [][]byte) {
 		d.base = string(row[0])
 		d.shape = append(d.shape, "a view of "+quote(d.base))
+		// Every view asks that its key be there, and the order of the relations means nothing.
+		for relation := range strings.SplitSeq(string(row[1]), " AND ") {
+			if !strings.HasSuffix(relation, " IS NOT NULL") {
+				d.shape = append(d.shape, "WHERE "+relation)
+			}
+		}
 	}},
 	{kindIndex, "index_name, table_name, kind, options['target'] FROM system_schema.indexes", func(d *definition, row [][]byte) {
 		d.base = string(row[0])

@@ -1,175 +1,120 @@
 package transfer
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"math"
 	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 )
-
-// maxPasses bounds the passes over one page that each get somewhere and yet do not finish it.
-const maxPasses = 100
 
 // tableCopy copies the rows of one table.
 type tableCopy struct {
 	*job
-	table    *table
-	from, to *scanner
+	*sides
+	finding
+	judge    *judge
 	writer   *writer
 	sender   *sender
 	bookmark *bookmark
 	meter    *meter
+	// superseded counts the rows in which a later write or deletion on the target wins, and foreign those that only it has.
+	superseded, foreign atomic.Int64
+	restamped           atomic.Int64
 }
 
-func (j *job) copyTable(ctx context.Context, t *table, saved *bookmark) (err error) {
+func (j *job) copyTable(ctx context.Context, both *sides, found finding, saved *bookmarks) (err error) {
+	t := both.table
+	if wait := time.Until(found.quietAt); wait > 0 {
+		j.report.notef("%s: waiting %.0f s for any write of an earlier copy that is still on its way.", t, wait.Seconds())
+		if err := pause(ctx, wait); err != nil {
+			return err
+		}
+	}
+	bookmark := saved.Tables[t.String()]
 	c := &tableCopy{
-		job: j, table: t, from: j.newScanner(j.source, t, true), to: j.newScanner(j.target, t, false),
-		writer: newWriter(t), sender: newSender(j.target, t), bookmark: saved, meter: j.report.measure(t, "copied", saved.Rows),
+		job: j, sides: both, finding: found, judge: j.newJudge(both, saved), writer: newWriter(t),
+		sender: newSender(both.to.side, saved.CounterTime), bookmark: bookmark, meter: j.report.measure(t, "copied", bookmark.Rows),
 	}
-	defer func() { c.meter.stop(err == nil) }()
 	for i, tokens := range ranges(j.Sample) {
-		c.meter.advance(0, j.share(tokens.after, saved.remainder(i, tokens).after))
+		c.meter.advance(0, j.share(tokens.after, bookmark.remainder(i, tokens).after))
 	}
-	if err := c.awaitEarlierWrites(ctx); err != nil {
-		return err
+	err = j.eachRange(ctx, c.copyRange)
+	c.meter.stop(err == nil)
+	if n := c.superseded.Load(); n > 0 {
+		j.report.notef("%s: a later write or deletion on the target wins in %s.", t, counted(n, "row"))
 	}
-	return j.eachRange(ctx, c.copyRange)
+	if n := c.restamped.Load(); n > 0 {
+		j.report.notef("%s: %s had to be written again, with a write time that is a microsecond later.", t, counted(n, "list"))
+	}
+	if n := c.foreign.Load(); n > 0 {
+		j.report.notef("%s: the target keeps %s that the source lacks.", t, counted(n, "row"))
+	}
+	return err
 }
 
-// awaitEarlierWrites lets the last writes of a copy that was just killed arrive, before the target is asked what it has.
-func (c *tableCopy) awaitEarlierWrites(ctx context.Context) error {
-	wait := c.Settle - time.Since(c.started)
-	if wait <= 0 || !c.table.readsTarget() {
-		return nil
-	}
-	if hasRows, err := c.to.open(span{math.MinInt64, math.MaxInt64}).fill(ctx); !hasRows {
-		return err
-	}
-	return pause(ctx, wait)
-}
-
-// copyRange never sends a doubtful write again. It waits, and goes over the page once more, which finds what is lacking.
-func (c *tableCopy) copyRange(ctx context.Context, i int, tokens span) error {
-	for passes, fruitless := 1, 1; ; passes, fruitless = passes+1, fruitless+1 {
-		pass := &rangePass{tableCopy: c, index: i, span: c.bookmark.remainder(i, tokens)}
-		start := pass.after
-		err := pass.run(ctx)
-		if _, doubtful := errors.AsType[doubtError](err); !doubtful {
-			return err
-		}
-		if pass.after != start {
-			passes = 1
-		}
-		if pass.after != start || pass.mended.Load() {
-			fruitless = 1
-		}
-		if fruitless == maxAttempts || passes == maxPasses {
-			return fmt.Errorf("gave up after %d attempts: %w", passes, err)
-		}
-		c.report.retrying(err)
-		if err := pause(ctx, c.Settle); err != nil {
-			return err
-		}
-	}
-}
-
-// rangePass is one attempt at what is left of a range.
-type rangePass struct {
+// rangeCopy copies what is left of one range.
+type rangeCopy struct {
 	*tableCopy
-	index int
-	span
-	// unsaved counts the rows written since the bookmark.
-	unsaved int64
-	// mended says that a write that the next pass need not make has been acknowledged.
-	mended atomic.Bool
+	walk *walk
+	// readBackFrom lies before the rows in hand. It saves reading a wide partition from its start for each page.
+	readBackFrom position
 }
 
-func (p *rangePass) run(ctx context.Context) error {
-	defer func() { p.meter.advance(-p.unsaved, 0) }()
-	source, target := p.from.open(p.span), p.to.open(p.span)
-	// The target's cursor is never behind the row being written, so it does not see this pass's writes.
-	target.ended = target.ended || !p.table.readsTarget()
+func (c *tableCopy) copyRange(ctx context.Context, i int, tokens span) error {
+	tokens = c.bookmark.remainder(i, tokens)
+	r := &rangeCopy{tableCopy: c, walk: c.sides.walk(tokens)}
+	if !c.hadRows && !c.table.isFragile() {
+		r.walk.target.ended = true
+	}
+	var unsaved int64 // the rows written since the bookmark
+	finishThrough := func(token, rowsBeyond int64) {
+		c.bookmark.advance(i, token, unsaved-rowsBeyond)
+		c.meter.advance(0, c.share(tokens.after, token))
+		tokens.after, unsaved = token, rowsBeyond
+	}
 	for {
-		more, err := source.fill(ctx)
+		pairs, err := r.walk.next(ctx)
 		if err != nil {
 			return err
 		}
-		if !more {
-			p.finishThrough(p.through, 0)
+		if len(pairs) == 0 {
+			finishThrough(tokens.through, 0)
 			return nil
 		}
-		if err := p.writePage(ctx, source, target); err != nil {
+		isOnTarget := func(p *pair) bool { return p.theirs != nil }
+		if err := cmp.Or(r.walk.findEnds(ctx, pairs, always), r.walk.findDeletions(ctx, pairs, isOnTarget)); err != nil {
 			return err
 		}
-		// The page's last partition may go on in the next page.
-		last := source.last.token
-		var rows, inLast int64
-		for _, r := range source.rows {
-			if r.counts {
-				if rows++; r.token == last {
-					inLast++
-				}
-			}
-		}
-		p.meter.advance(rows, 0)
-		if p.unsaved += rows; last-1 > p.after {
-			p.finishThrough(last-1, inLast)
-		}
-		source.rows = nil
-	}
-}
-
-func (p *rangePass) finishThrough(token, rowsBeyond int64) {
-	p.bookmark.advance(p.index, token, p.unsaved-rowsBeyond)
-	p.meter.advance(0, p.share(p.after, token))
-	p.after, p.unsaved = token, rowsBeyond
-}
-
-// writePage sends batches side by side. All the writes of one row go to one sender, which keeps their order.
-func (p *rangePass) writePage(ctx context.Context, source, target *cursor) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(requestsPerRange)
-	send := func(writes []write) {
-		group.Go(func() error {
-			err := p.sender.send(ctx, writes, source.readAt)
-			for _, w := range writes {
-				if err == nil && w.once {
-					p.mended.Store(true)
-				}
-			}
+		if err := r.deliver(ctx, pairs); err != nil {
 			return err
-		})
-	}
-	var pending []write
-	for i := range source.rows {
-		ours := &source.rows[i]
-		theirs, err := target.skipTo(ctx, ours, func(*row) {})
-		if err == nil {
-			err = p.admit(ctx, ours)
 		}
-		if err != nil {
-			group.Go(func() error { return err })
-			return group.Wait()
+		rows := countRows(pairs)
+		c.meter.advance(rows, 0)
+		unsaved += rows
+		// The last partition may go on in the next page.
+		last, inLast := pairs[len(pairs)-1].row().token, len(pairs)
+		for inLast > 0 && pairs[inLast-1].row().token == last {
+			inLast--
 		}
-		earlier := len(pending)
-		pending = append(pending, p.writer.writesOf(ours, theirs, source.readAt)...)
-		if earlier > 0 && p.sender.fitting(pending) < len(pending) {
-			send(pending[:earlier])
-			pending = pending[earlier:]
+		if last-1 > tokens.after {
+			finishThrough(last-1, countRows(pairs[inLast:]))
 		}
 	}
-	send(pending)
-	return group.Wait()
 }
 
 // admit holds a row back until the rate allows it.
-func (j *job) admit(ctx context.Context, r *row) error {
-	if j.RowsPerSecond == 0 || !r.counts {
+func (j *job) admit(ctx context.Context, p *pair) error {
+	if j.RowsPerSecond == 0 || p.ours == nil || !p.ours.counts {
 		return context.Cause(ctx)
 	}
 	return j.limiter.Wait(ctx)
+}
+
+func (j *job) admitAll(ctx context.Context, pairs []*pair) error {
+	for _, p := range pairs {
+		if err := j.admit(ctx, p); err != nil {
+			return err
+		}
+	}
+	return nil
 }

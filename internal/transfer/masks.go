@@ -24,7 +24,7 @@ func (j *job) checkMasks(ctx context.Context, chosen []*keyspace, present catalo
 			return err
 		}
 		// Whoever creates a table is granted everything on it.
-		if theirs != nil && (t.readsTarget() || j.Verify || j.VerifyOnly) {
+		if theirs != nil {
 			if err := j.target.requireUnmask(ctx, theirs); err != nil {
 				return err
 			}

@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -14,6 +15,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/cassd/cassd/internal/clock"
 )
 
 const (
@@ -30,6 +33,8 @@ type bookmarks struct {
 	Sample      float64              `json:"sample"`
 	Replication string               `json:"replication"`
 	Tables      map[string]*bookmark `json:"tables"`
+	// CounterTime is the write time that this copy gives to counters. One that has another was last changed by somebody else.
+	CounterTime clock.Micros `json:"counter_time,omitempty"`
 	// Checksum covers the rest, since a token that was changed would leave rows out in silence.
 	Checksum uint32 `json:"checksum"`
 
@@ -50,7 +55,11 @@ type bookmark struct {
 	mutex *sync.Mutex
 }
 
+// remainder is what is left of a range. A table that has not been begun has no bookmark.
 func (b *bookmark) remainder(i int, tokens span) span {
+	if b == nil {
+		return tokens
+	}
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	if through, begun := b.Through[i]; begun {
@@ -70,7 +79,8 @@ func shapeSum(t *table) uint32 { return crc32.ChecksumIEEE([]byte(strings.Join(t
 // openBookmarks reads the resume file if there is one, and otherwise makes sure that it can be written.
 func (j *job) openBookmarks(chosen []*keyspace, present catalog) (*bookmarks, error) {
 	fresh := &bookmarks{
-		Format: resumeFormat, From: j.From.Address, To: j.To.Address, Sample: j.Sample, Replication: j.Replication, path: j.ResumeFile,
+		Format: resumeFormat, From: j.From.Address, To: j.To.Address, Sample: j.Sample, Replication: j.Replication,
+		CounterTime: j.target.metAt, path: j.ResumeFile,
 	}
 	if j.ResumeFile == "" {
 		return fresh, nil
@@ -88,6 +98,7 @@ func (j *job) openBookmarks(chosen []*keyspace, present catalog) (*bookmarks, er
 	if reason := saved.mismatch(fresh, tablesOf(chosen), present); reason != "" {
 		return nil, fmt.Errorf("cannot resume from %s: %s; remove the file to copy from the start", j.ResumeFile, reason)
 	}
+	saved.CounterTime = cmp.Or(saved.CounterTime, fresh.CounterTime)
 	j.report.notef("Resuming from %s.", j.ResumeFile)
 	return saved, nil
 }
@@ -113,6 +124,9 @@ func readBookmarks(path string) (*bookmarks, error) {
 	if _, err := saved.encode(); err != nil || saved.Checksum != claimed ||
 		slices.Contains(slices.Collect(maps.Values(saved.Tables)), nil) {
 		return nil, errors.New("it has been changed since it was written; remove it to copy from the start")
+	}
+	for _, table := range saved.Tables {
+		table.mutex = &saved.mutex
 	}
 	return saved, nil
 }
@@ -150,9 +164,10 @@ func (b *bookmarks) begin(chosen []*keyspace, created catalog) error {
 			return fmt.Errorf("%s was dropped from the target during the copy", t)
 		}
 		if b.Tables[t.String()] == nil {
-			b.Tables[t.String()] = &bookmark{SourceID: t.id, TargetID: theirs.table.id, Shape: shapeSum(t), Through: map[int]int64{}}
+			b.Tables[t.String()] = &bookmark{
+				SourceID: t.id, TargetID: theirs.table.id, Shape: shapeSum(t), Through: map[int]int64{}, mutex: &b.mutex,
+			}
 		}
-		b.Tables[t.String()].mutex = &b.mutex
 	}
 	return b.save()
 }

@@ -28,6 +28,12 @@ var (
 // doubtError is a failure that leaves open whether a write was applied, where the write must not be applied twice.
 type doubtError struct{ error }
 
+// wasTurnedDown reports whether the server gave up of its own accord, and so keeps nothing for later. It may still have
+// written some partitions of a batch first.
+func (d doubtError) wasTurnedDown() bool {
+	return isRefusal(d.error, primitive.ErrorCodeUnavailable, primitive.ErrorCodeOverloaded, primitive.ErrorCodeIsBootstrapping)
+}
+
 func isRefusal(err error, codes ...primitive.ErrorCode) bool {
 	refusal, refused := errors.AsType[*wire.ServerError](err)
 	return refused && slices.Contains(codes, refusal.Code)

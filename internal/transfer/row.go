@@ -10,12 +10,16 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cassd/cassd/cql/read"
 	"github.com/cassd/cassd/engine/value"
 	"github.com/cassd/cassd/internal/clock"
 )
 
 // never is the expiry of what has no TTL.
 const never = clock.Seconds(math.MaxInt64)
+
+// noTime is before every write. It also stands for the write time of an element that its server cannot show.
+const noTime = clock.Micros(math.MinInt64)
 
 // stamp is all that one statement gives to its cells. The expiry is by our own clock.
 type stamp struct {
@@ -32,7 +36,15 @@ type row struct {
 	counts bool
 	cells  []cell // one for each static column, or one for each regular column
 	// ends is when the row stops being selected. Its marker can put that after its last cell.
-	ends clock.Seconds
+	ends   clock.Seconds
+	marker marker
+}
+
+// marker is what INSERT leaves, so that a row is there with no cells.
+type marker struct {
+	// shown is false if the server cannot show markers. The rest is then a guess, made by markerFinder.
+	shown, present bool
+	stamp
 }
 
 // cell is a column's value in a row. The stamps of an unfrozen collection or user type are in its elements.
@@ -40,11 +52,13 @@ type cell struct {
 	value []byte
 	stamp
 	elements []element
+	// restamped says that a list has been given a later write time than it has on the source.
+	restamped bool
 }
 
 // element is a member of a collection, or a field that is not null.
 type element struct {
-	key, value []byte // the key is a map's key, or a field's name
+	key, value []byte // the key is a map's key, a set's element or a field's name
 	index      int
 	stamp
 }
@@ -54,6 +68,22 @@ func (t *table) columnsOf(r *row) []*column {
 		return t.statics
 	}
 	return t.regulars
+}
+
+// cell returns null for a row that is not there.
+func (r *row) cell(i int) cell {
+	if r == nil {
+		return cell{}
+	}
+	return r.cells[i]
+}
+
+// parts returns a cell's elements, or its whole value as one.
+func (c cell) parts() []element {
+	if c.elements == nil && c.value != nil {
+		return []element{{value: c.value, stamp: c.stamp}}
+	}
+	return c.elements
 }
 
 // stamps yields the stamp of every live cell and element.
@@ -78,38 +108,69 @@ func (r *row) lastExpiry() (last clock.Seconds) {
 	return last
 }
 
+// lastWrite is the time of the row's latest write that is known.
+func (r *row) lastWrite() clock.Micros {
+	last := noTime
+	if r.marker.shown && r.marker.present {
+		last = r.marker.written
+	}
+	for s := range r.stamps {
+		last = max(last, s.written)
+	}
+	return last
+}
+
+func writeTimes(elements []element) (oldest, newest clock.Micros) {
+	oldest, newest = math.MaxInt64, noTime
+	for _, e := range elements {
+		oldest, newest = min(oldest, e.written), max(newest, e.written)
+	}
+	return oldest, newest
+}
+
+const (
+	nothing           = "(blob)null"
+	markerSelector    = nothing + ` AS "` + read.MarkerAlias + `"`
+	deletionsSelector = nothing + ` AS "` + read.DeletionsAlias + `"`
+	// selectorsPerColumn are its value, its write time and its TTL.
+	selectorsPerColumn = 3
+)
+
 // selection is what decodeCells reads.
-func selection(columns []*column) string {
+func (s *side) selection(columns []*column) string {
 	var text strings.Builder
 	for _, c := range columns {
-		if text.WriteString(", " + c.name); !c.isCounter() {
-			text.WriteString(", WRITETIME(" + c.name + "), TTL(" + c.name + ")")
+		if c.multiCell && !s.showsElements {
+			fmt.Fprintf(&text, ", %s, %s, %[2]s", c.name, nothing)
+		} else {
+			fmt.Fprintf(&text, ", %s, WRITETIME(%[1]s), TTL(%[1]s)", c.name)
 		}
 	}
 	return text.String()
 }
 
-func selectionWidth(columns []*column) int {
-	if len(columns) > 0 && columns[0].isCounter() {
-		return len(columns)
+func decodeMarker(shown []byte, readAt clock.Seconds) marker {
+	const timeBytes = 8
+	switch {
+	case len(shown) < timeBytes:
+		return marker{shown: shown != nil}
+	case len(shown) == timeBytes:
+		return marker{shown: true, present: true, stamp: decodeStamp(shown, nil, readAt)}
 	}
-	return 3 * len(columns)
+	return marker{shown: true, present: true, stamp: decodeStamp(shown[:timeBytes], shown[timeBytes:], readAt)}
 }
 
 var errStamps = errors.New("its write times do not match its elements")
 
-func decodeCells(columns []*column, values [][]byte, readAt clock.Seconds) ([]cell, error) {
+func (s *side) decodeCells(columns []*column, values [][]byte, readAt clock.Seconds) ([]cell, error) {
 	cells := make([]cell, len(columns))
 	for i, c := range columns {
-		if c.isCounter() {
-			cells[i] = cell{value: values[i], stamp: stamp{expires: never}}
-			continue
-		}
-		v, written, ttl := values[3*i], values[3*i+1], values[3*i+2]
+		selected := values[selectorsPerColumn*i:]
+		v, written, ttl := selected[0], selected[1], selected[2]
 		switch {
 		case v == nil:
 		case c.multiCell:
-			elements, err := decodeElements(c.typ, v, written, ttl, readAt)
+			elements, err := s.decodeElements(c.typ, v, written, ttl, readAt)
 			if err != nil {
 				return nil, fmt.Errorf("cannot read %s: %w", c.name, err)
 			}
@@ -134,7 +195,7 @@ func decodeStamp(written, ttl []byte, readAt clock.Seconds) stamp {
 }
 
 // decodeElements reads WRITETIME and TTL as lists, with an entry for each element or field.
-func decodeElements(t *value.Type, v, written, ttls []byte, readAt clock.Seconds) ([]element, error) {
+func (s *side) decodeElements(t *value.Type, v, written, ttls []byte, readAt clock.Seconds) ([]element, error) {
 	parts, err := t.Split(v)
 	if err != nil {
 		return nil, err
@@ -154,13 +215,17 @@ func decodeElements(t *value.Type, v, written, ttls []byte, readAt clock.Seconds
 		switch t.Kind {
 		case value.KindMap:
 			e.key = parts[i*width]
+		case value.KindSet:
+			e.key = e.value
 		case value.KindUser:
 			e.key = []byte(t.Fields[i])
 		}
 		if e.value == nil {
 			continue
 		}
-		if time == nil {
+		if !s.showsElements {
+			e.written = noTime
+		} else if time == nil {
 			return nil, errStamps
 		}
 		elements = append(elements, e)

@@ -10,6 +10,7 @@ import (
 	"github.com/cassd/cassd/frontend/client"
 	"github.com/cassd/cassd/frontend/wire"
 	"github.com/cassd/cassd/internal/clock"
+	"github.com/cassd/cassd/ring/placement"
 )
 
 // Cassandra counts a page in rows, so its size in bytes is steered by the rows seen so far, from a small start.
@@ -22,25 +23,19 @@ const (
 
 // scanner reads one table of one server. It is safe for concurrent use.
 type scanner struct {
-	server   *server
-	table    *table
+	*side
 	query    *statement
 	maxRows  int
 	pageRows atomic.Int64
-	// markers is nil if it does not matter when rows end.
-	markers *markerFinder
 }
 
-func (j *job) newScanner(s *server, t *table, findsMarkers bool) *scanner {
-	token := t.token()
-	scan := &scanner{server: s, table: t, maxRows: maxPageRows, query: statementf("SELECT %s, %s%s%s FROM %s WHERE %s > ? AND %s <= ?",
-		token, each(t.primaryKey, "", ", "), selection(t.statics), selection(t.regulars), t, token, token)}
+func (j *job) newScanner(s *side) *scanner {
+	t := s.table
+	scan := &scanner{side: s, maxRows: maxPageRows, query: statementf("SELECT %s, %s%s%s, %s FROM %s WHERE %[1]s > ? AND %[1]s <= ?",
+		t.token(), each(t.primaryKey, "", ", "), s.selection(t.statics), s.selection(t.regulars), markerSelector, t)}
 	if j.RowsPerSecond > 0 {
 		// Progress is saved by the page, so a page should take about a second.
 		scan.maxRows = min(max(j.RowsPerSecond/j.Parallel, 1), maxPageRows)
-	}
-	if findsMarkers {
-		scan.markers = newMarkerFinder(s, t)
 	}
 	scan.pageRows.Store(int64(min(firstPageRows, scan.maxRows)))
 	return scan
@@ -50,16 +45,24 @@ func (j *job) newScanner(s *server, t *table, findsMarkers bool) *scanner {
 type cursor struct {
 	*scanner
 	span
-	pagingState []byte
-	ended       bool
-	last        *row
+	position
+	level placement.Consistency
+	ended bool
+	// pageStart is the position from which the page was fetched.
+	pageStart position
 	// rows are what is left of the page, and readAt is the time that their TTLs were counted from.
 	rows   []row
 	readAt clock.Seconds
 }
 
+// position is a place between two pages.
+type position struct {
+	pagingState []byte
+	last        *row
+}
+
 func (s *scanner) open(tokens span) *cursor {
-	return &cursor{scanner: s, span: tokens, ended: tokens.isEmpty()}
+	return &cursor{scanner: s, span: tokens, level: s.level, ended: tokens.isEmpty()}
 }
 
 // fill fetches a page unless rows are left, and reports whether there are any.
@@ -69,37 +72,38 @@ func (c *cursor) fill(ctx context.Context) (bool, error) {
 		if err != nil {
 			return false, err
 		}
+		c.pageStart = c.position
 		c.pagingState, c.ended = response.PagingState, response.PagingState == nil
 		if err := c.decode(response.Rows); err != nil {
 			return false, c.server.blame(err)
-		}
-		if c.markers != nil {
-			if err := c.markers.findEnds(ctx, c.rows, c.readAt); err != nil {
-				return false, err
-			}
 		}
 	}
 	return len(c.rows) > 0, nil
 }
 
-// skipTo passes the rows that come before another side's row, or all of them if that is nil, and takes the one that has
-// its key, if there is one.
-func (c *cursor) skipTo(ctx context.Context, wanted *row, passed func(*row)) (*row, error) {
+// isDone reports whether all the span's rows have been taken.
+func (c *cursor) isDone() bool { return c.ended && len(c.rows) == 0 }
+
+func (c *cursor) take() *row {
+	next := &c.rows[0]
+	c.rows = c.rows[1:]
+	return next
+}
+
+// skipTo passes the rows that come before another side's row, and takes the one that has its key, if there is one.
+func (c *cursor) skipTo(ctx context.Context, wanted *row) (*row, error) {
 	for {
 		if more, err := c.fill(ctx); !more {
 			return nil, err
 		}
-		next, order := &c.rows[0], -1
-		if wanted != nil {
-			order = c.table.compareRows(next, wanted)
-		}
+		order := c.table.compareRows(&c.rows[0], wanted)
 		if order > 0 {
 			return nil, nil
 		}
-		if c.rows = c.rows[1:]; order == 0 {
+		next := c.take()
+		if order == 0 {
 			return next, nil
 		}
-		passed(next)
 	}
 }
 
@@ -107,8 +111,8 @@ func (c *cursor) fetch(ctx context.Context) (response *wire.Response, err error)
 	size := c.pageRows.Load()
 	err = c.server.retry(ctx, func(ctx context.Context, conn *client.Conn) (err error) {
 		c.readAt = now()
-		options := c.server.optionsAt(c.readAt, value.FromInt64(c.after), value.FromInt64(c.through))
-		options.PageSize, options.PagingState = int(size), c.pagingState
+		options := c.optionsAt(c.readAt, value.FromInt64(c.after), value.FromInt64(c.through))
+		options.Consistency, options.PageSize, options.PagingState = c.level, int(size), c.pagingState
 		if response, err = c.query.execute(ctx, conn, options); err != nil {
 			size = max(size/pageGrowth, 1) // A smaller page is quicker, and meets fewer tombstones.
 		}
@@ -132,13 +136,14 @@ func (c *cursor) fetch(ctx context.Context) (response *wire.Response, err error)
 func (c *cursor) decode(answer [][][]byte) error {
 	t := c.table
 	keyEnd := 1 + len(t.primaryKey)
-	staticEnd := keyEnd + selectionWidth(t.statics)
+	staticEnd := keyEnd + selectorsPerColumn*len(t.statics)
+	regularEnd := staticEnd + selectorsPerColumn*len(t.regulars)
 	c.rows = make([]row, 0, len(answer))
 	for _, values := range answer {
-		if len(values) != staticEnd+selectionWidth(t.regulars) {
+		if len(values) != regularEnd+1 {
 			return errors.New("it sent other columns than those selected")
 		}
-		r := row{token: value.ToInt64(values[0]), key: values[1:keyEnd], counts: true}
+		r := row{token: value.ToInt64(values[0]), key: values[1:keyEnd], counts: true, marker: decodeMarker(values[regularEnd], c.readAt)}
 		staticOnly := len(t.statics) > 0 && r.key[len(t.partitionKey)] == nil
 		if len(t.statics) > 0 && (c.last == nil || t.comparePartitions(c.last, &r) != 0) {
 			statics := row{token: r.token, key: r.key[:len(t.partitionKey)], static: true, counts: staticOnly}
@@ -147,7 +152,7 @@ func (c *cursor) decode(answer [][][]byte) error {
 			}
 		}
 		if !staticOnly {
-			if err := c.add(r, values[staticEnd:]); err != nil {
+			if err := c.add(r, values[staticEnd:regularEnd]); err != nil {
 				return err
 			}
 		}
@@ -156,7 +161,7 @@ func (c *cursor) decode(answer [][][]byte) error {
 }
 
 func (c *cursor) add(r row, values [][]byte) (err error) {
-	if r.cells, err = decodeCells(c.table.columnsOf(&r), values, c.readAt); err != nil {
+	if r.cells, err = c.decodeCells(c.table.columnsOf(&r), values, c.readAt); err != nil {
 		return err
 	}
 	if r.static && !slices.ContainsFunc(r.cells, func(c cell) bool { return c.value != nil }) {
@@ -166,7 +171,10 @@ func (c *cursor) add(r row, values [][]byte) (err error) {
 	if c.last != nil && c.table.compareRows(c.last, &r) >= 0 {
 		return errors.New("it sent rows in an order that the copy does not know, which a custom type in the key can cause")
 	}
-	r.ends = r.lastExpiry()
+	if r.static || c.table.hasCounters() {
+		r.marker = marker{shown: true} // Neither can have one.
+	}
+	r.ends = max(r.lastExpiry(), r.marker.expires)
 	c.rows = append(c.rows, r)
 	c.last = &c.rows[len(c.rows)-1]
 	return nil

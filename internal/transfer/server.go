@@ -13,6 +13,7 @@ import (
 	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/engine/value"
 	"github.com/cassd/cassd/frontend/client"
+	"github.com/cassd/cassd/frontend/proxy"
 	"github.com/cassd/cassd/frontend/wire"
 	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/ring/placement"
@@ -21,7 +22,7 @@ import (
 // Endpoint is one side of a copy.
 type Endpoint struct {
 	client.Config
-	// Consistency is for rows. Zero means LOCAL_QUORUM, or ONE on a lone node, which has no quorum of several replicas.
+	// Consistency is for rows. Zero takes it from each keyspace's replication.
 	Consistency placement.Consistency
 }
 
@@ -36,6 +37,11 @@ type server struct {
 	process, hostID string
 	peerIDs         []string
 	alone           bool
+	// showsMarkers is true of cassd, which also shows deletions. showsElements is false before Cassandra 5.0, where the
+	// elements of a collection or a user type have no WRITETIME or TTL.
+	showsMarkers, showsElements bool
+	// metAt is the end of the millisecond, by its own clock, in which it was first asked.
+	metAt clock.Micros
 	// ahead is how far its clock is ahead of ours. Expiry is kept in our time, and each request tells the server what
 	// time it is in its own. So a TTL means the same instant however long the request takes, and however often it is sent.
 	ahead clock.Seconds
@@ -74,7 +80,8 @@ func (j *job) connect(ctx context.Context, side string, endpoint Endpoint) (*ser
 
 func (s *server) introduce(ctx context.Context) error {
 	before := time.Now()
-	local, err := s.rows(ctx, "SELECT host_id, partitioner, toUnixTimestamp(now()), gossip_generation FROM system.local")
+	local, err := s.rows(ctx,
+		"SELECT host_id, partitioner, toUnixTimestamp(now()), gossip_generation, release_version FROM system.local"+proxy.PassOn)
 	if err != nil {
 		return err
 	}
@@ -86,15 +93,18 @@ func (s *server) introduce(ctx context.Context) error {
 	difference := max(time.Until(theirs), 0) + min(theirs.Sub(before), 0)
 	s.hostID, s.ahead = string(local[0][0]), clock.Seconds(difference.Round(time.Second)/time.Second)
 	s.process = s.hostID + string(local[0][3])
-	peers, err := s.rows(ctx, "SELECT host_id FROM system.peers_v2")
+	s.metAt = clock.Micros(theirs.Add(time.Millisecond).UnixMicro() - 1)
+	s.showsElements = !strings.HasPrefix(string(local[0][4]), "4.")
+	peers, err := s.rows(ctx, "SELECT host_id FROM system.peers_v2"+proxy.PassOn)
+	if err != nil {
+		return err
+	}
 	for _, peer := range peers {
 		s.peerIDs = append(s.peerIDs, string(peer[0]))
 	}
-	if s.alone = len(peers) == 0; s.Consistency == 0 {
-		if s.Consistency = placement.LocalQuorum; s.alone {
-			s.Consistency = placement.One
-		}
-	}
+	s.alone = len(peers) == 0
+	markers, err := s.rows(ctx, "SELECT "+markerSelector+" FROM system_schema.keyspaces LIMIT 1")
+	s.showsMarkers = len(markers) == 1 && markers[0][0] != nil
 	return err
 }
 
@@ -191,18 +201,13 @@ func (s *statement) execute(ctx context.Context, conn *client.Conn, options requ
 	return response, err
 }
 
-// optionsAt are those of a request that runs as if at the given time of ours.
-func (s *server) optionsAt(at clock.Seconds, values ...[]byte) request.Options {
-	return request.Options{Consistency: s.Consistency, Values: values, NowInSeconds: at + s.ahead, HasNowInSeconds: true}
-}
-
 // awaitSchema waits until the node's peers have its schema. One that stays behind is probably down, and the consistency
 // level decides whether the copy can do without it.
 func (s *server) awaitSchema(ctx context.Context) error {
 	const patience, interval = 10 * time.Second, 100 * time.Millisecond
 	for deadline := time.Now().Add(patience); !s.alone && time.Now().Before(deadline); {
-		local, localErr := s.rows(ctx, "SELECT schema_version FROM system.local")
-		peers, err := s.rows(ctx, "SELECT schema_version FROM system.peers_v2")
+		local, localErr := s.rows(ctx, "SELECT schema_version FROM system.local"+proxy.PassOn)
+		peers, err := s.rows(ctx, "SELECT schema_version FROM system.peers_v2"+proxy.PassOn)
 		if err := errors.Join(localErr, err); err != nil || len(local) == 0 {
 			return err
 		}

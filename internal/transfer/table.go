@@ -10,6 +10,7 @@ import (
 
 	"github.com/cassd/cassd/engine/value"
 	"github.com/cassd/cassd/frontend/client"
+	"github.com/cassd/cassd/internal/clock"
 )
 
 type role int
@@ -62,6 +63,12 @@ type table struct {
 	id       string
 	compact  bool
 	triggers []string
+	// replication is that of its keyspace.
+	replication map[string]string
+	// repairsReads is false if a read leaves the replicas as they are.
+	repairsReads bool
+	// dropped has, by name, the last write time that a column's drop covers.
+	dropped map[string]clock.Micros
 	// The other lists are parts of columns.
 	columns, partitionKey, primaryKey, statics, regulars []*column
 }
@@ -103,9 +110,17 @@ func (t *table) token() string { return "token(" + each(t.partitionKey, "", ", "
 
 func (t *table) hasCounters() bool { return slices.ContainsFunc(t.columns, (*column).isCounter) }
 
-// readsTarget reports whether writing a row twice would change it.
-func (t *table) readsTarget() bool {
-	return t.hasCounters() || slices.ContainsFunc(t.columns, (*column).isList)
+func (t *table) hasLists() bool { return slices.ContainsFunc(t.columns, (*column).isList) }
+
+// isFragile reports whether writing a row twice would change it.
+func (t *table) isFragile() bool { return t.hasCounters() || t.hasLists() }
+
+// keyOf returns the columns that name a row, or a partition's static cells.
+func (t *table) keyOf(static bool) []*column {
+	if static {
+		return t.partitionKey
+	}
+	return t.primaryKey
 }
 
 // each lists the columns' names, each with a suffix.

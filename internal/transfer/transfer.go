@@ -1,6 +1,9 @@
 // Package transfer is cassd copy: it carries schema and data from one server to another through CQL alone, and compares
 // them. It is a part of the server, not a supported API.
 //
+// A copy surveys, writes and reads back. The survey reads the tables that the target already has, and refuses what could
+// not be made equal, before anything is written. Reading back finds what no survey can see, such as a deleted counter.
+//
 // Any part of a copy may run again, and all recovery rests on that. A cell is written with its own write time and expiry,
 // so a second write changes nothing. Lists and counters have no such write: their tables are read on both sides, in step,
 // and only the difference is written. So the resume file saves time, and nothing depends on its being recent.
@@ -35,6 +38,9 @@ type Options struct {
 	// Sample is the share of the ring to copy, above 0 and up to 1. Zero means 1.
 	Sample float64
 
+	// OverwriteCounters makes the target's counters equal to the source's, also those that somebody else has changed.
+	OverwriteCounters bool
+
 	SchemaOnly bool
 	// Verify compares the two sides after the copy. VerifyOnly compares them and writes nothing.
 	Verify, VerifyOnly bool
@@ -54,9 +60,12 @@ type Options struct {
 const (
 	DefaultParallel = 4
 	DefaultTimeout  = 30 * time.Second
-	// Cassandra drops a write that has waited longer than its timeout, which is 5 seconds for counters and 2 for others.
-	defaultSettle = 5 * time.Second
+	// Cassandra stores its hints every 10 seconds, and looks for some to send as often.
+	defaultSettle = 25 * time.Second
 )
+
+// briefSettle is enough for a write that no hint holds, which Cassandra drops once it has waited 5 seconds at most.
+func (o *Options) briefSettle() time.Duration { return o.Settle / 5 }
 
 type job struct {
 	Options
@@ -106,7 +115,7 @@ func (j *job) copy(ctx context.Context, chosen []*keyspace) error {
 		return err
 	}
 	// Whatever can be refused is refused before the first write.
-	if err := checkShapes(chosen, present); err != nil {
+	if err := cmp.Or(checkShapes(chosen, present), j.checkReleases(chosen)); err != nil {
 		return err
 	}
 	if err := j.checkMasks(ctx, chosen, present); err != nil {
@@ -116,11 +125,15 @@ func (j *job) copy(ctx context.Context, chosen []*keyspace) error {
 	if err != nil {
 		return err
 	}
+	found, err := j.survey(ctx, chosen, present, saved)
+	if err != nil {
+		return err
+	}
 	if err := j.createSchema(ctx, chosen, present); err != nil {
 		return err
 	}
 	if !j.SchemaOnly {
-		if err := j.copyData(ctx, chosen, saved); err != nil {
+		if err := j.copyData(ctx, chosen, found, saved); err != nil {
 			return err
 		}
 	}
@@ -133,7 +146,7 @@ func (j *job) copy(ctx context.Context, chosen []*keyspace) error {
 	return err
 }
 
-func (j *job) copyData(ctx context.Context, chosen []*keyspace, saved *bookmarks) (err error) {
+func (j *job) copyData(ctx context.Context, chosen []*keyspace, found findings, saved *bookmarks) (err error) {
 	created, err := j.target.catalog(ctx, chosen)
 	if err != nil {
 		return err
@@ -150,7 +163,7 @@ func (j *job) copyData(ctx context.Context, chosen []*keyspace, saved *bookmarks
 	var rows int64
 	tables := tablesOf(chosen)
 	for _, t := range tables {
-		if err := j.copyTable(ctx, t, saved.Tables[t.String()]); err != nil {
+		if err := j.copyTable(ctx, j.newSides(t, created.find(t.definition).table), found[t], saved); err != nil {
 			return fmt.Errorf("%s: %w", t, cmp.Or(context.Cause(ctx), err))
 		}
 		rows += saved.Tables[t.String()].Rows

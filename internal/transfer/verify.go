@@ -2,8 +2,8 @@ package transfer
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,7 +20,7 @@ func (j *job) verify(ctx context.Context, chosen []*keyspace) error {
 		return err
 	}
 	if j.VerifyOnly {
-		if err := j.checkMasks(ctx, chosen, present); err != nil {
+		if err := cmp.Or(j.checkReleases(chosen), j.checkMasks(ctx, chosen, present)); err != nil {
 			return err
 		}
 	}
@@ -31,7 +31,7 @@ func (j *job) verify(ctx context.Context, chosen []*keyspace) error {
 		case shapeDifference(d, theirs) != "":
 			j.report.differencef("%s: %s", d, shapeDifference(d, theirs))
 		case d.kind == kindTable && !j.SchemaOnly && hasSameTypes(d.table, chosen, present):
-			if err := j.verifyTable(ctx, d.table); err != nil {
+			if err := j.verifyTable(ctx, d.table, theirs.table); err != nil {
 				return fmt.Errorf("%s: %w", d.table, err)
 			}
 		}
@@ -52,46 +52,31 @@ func hasSameTypes(t *table, chosen []*keyspace, present catalog) bool {
 	})
 }
 
-func (j *job) verifyTable(ctx context.Context, t *table) (err error) {
-	from, to, meter := j.newScanner(j.source, t, true), j.newScanner(j.target, t, true), j.report.measure(t, "compared", 0)
+func (j *job) verifyTable(ctx context.Context, t, theirs *table) (err error) {
+	both, meter := j.newSides(t, theirs), j.report.measure(t, "compared", 0)
 	defer func() { meter.stop(err == nil) }()
-	check := func(ours, theirs *row) {
-		if named, difference := t.compare(ours, theirs, now()); difference != "" {
-			j.report.differencef("%s %s: %s", t, t.nameRow(named), difference)
-		}
-	}
-	extra := func(theirs *row) { check(nil, theirs) }
 	return j.eachRange(ctx, func(ctx context.Context, _ int, tokens span) error {
-		source, target := from.open(tokens), to.open(tokens)
-		for reached := tokens.after; ; reached, source.rows = source.last.token, nil {
-			more, err := source.fill(ctx)
+		walk := both.walk(tokens)
+		for reached := tokens.after; ; {
+			pairs, err := walk.next(ctx)
 			if err != nil {
 				return err
 			}
-			if !more {
+			if len(pairs) == 0 {
 				meter.advance(0, j.share(reached, tokens.through))
-				_, err := target.skipTo(ctx, nil, extra)
+				return nil
+			}
+			if err := cmp.Or(j.admitAll(ctx, pairs), walk.findEnds(ctx, pairs, always)); err != nil {
 				return err
 			}
-			var rows int64
-			for i := range source.rows {
-				ours := &source.rows[i]
-				if err := j.admit(ctx, ours); err != nil {
-					return err
-				}
-				theirs, err := target.skipTo(ctx, ours, extra)
-				if theirs != nil && !ours.static && !expireTogether(ours.ends, theirs.ends) {
-					// One side's page may have been asked about as a whole, and the other's row by row.
-					err = errors.Join(from.markers.findEnd(ctx, ours, source.readAt), to.markers.findEnd(ctx, theirs, target.readAt))
-				}
-				if err != nil {
-					return err
-				}
-				if check(ours, theirs); ours.counts {
-					rows++
+			for _, p := range pairs {
+				if difference := t.compare(p.ours, p.theirs, now()); difference != "" {
+					j.report.differencef("%s %s: %s", t, t.nameRow(p.row()), difference)
 				}
 			}
-			meter.advance(rows, j.share(reached, source.last.token))
+			last := pairs[len(pairs)-1].row().token
+			meter.advance(countRows(pairs), j.share(reached, last))
+			reached = last
 		}
 	})
 }
@@ -112,18 +97,15 @@ func (t *table) nameRow(r *row) string {
 	return "WHERE " + strings.Join(parts, " AND ")
 }
 
-// compare says how two rows of one key differ, and returns one that is not nil. The sides were read at different moments,
-// so what expires about now may be on one side alone: rows agree if they will at some moment within the tolerance.
-func (t *table) compare(ours, theirs *row, at clock.Seconds) (named *row, difference string) {
-	if named = ours; ours == nil {
-		named = theirs
-	}
+// compare says how two rows of one key differ. The sides were read at different moments, so
+// what expires about now may be on one side alone: rows agree if they will at some moment within the tolerance.
+func (t *table) compare(ours, theirs *row, at clock.Seconds) (difference string) {
 	for moment := at + 2*expiryTolerance; moment >= at; moment-- {
 		if difference = t.differenceAt(ours, theirs, moment); difference == "" {
 			break
 		}
 	}
-	return named, difference
+	return difference
 }
 
 func (t *table) differenceAt(ours, theirs *row, at clock.Seconds) string {
@@ -137,12 +119,15 @@ func (t *table) differenceAt(ours, theirs *row, at clock.Seconds) string {
 	}
 	var differences []string
 	for i, c := range t.columnsOf(ours) {
-		if aspect := differingAspect(ours.cells[i].liveAt(at), theirs.cells[i].liveAt(at)); aspect != "" {
+		if aspect := differingAspect(c, ours.cells[i].liveAt(at), theirs.cells[i].liveAt(at)); aspect != "" {
 			differences = append(differences, aspect+" of "+c.name)
 		}
 	}
 	if len(differences) == 0 && !expireTogether(ours.ends, theirs.ends) {
 		differences = append(differences, "expiry of the row")
+	}
+	if len(differences) == 0 && markersDiffer(ours.marker, theirs.marker, at) {
+		differences = append(differences, "marker that INSERT leaves")
 	}
 	if len(differences) == 0 {
 		return ""
@@ -150,19 +135,21 @@ func (t *table) differenceAt(ours, theirs *row, at clock.Seconds) string {
 	return "differs in the " + strings.Join(differences, ", the ")
 }
 
-// liveAt returns what is left of a cell at a time, as elements.
-func (c cell) liveAt(at clock.Seconds) []element {
-	if c.elements == nil && c.value != nil && c.expires > at {
-		return []element{{value: c.value, stamp: c.stamp}}
-	}
-	return slices.DeleteFunc(slices.Clone(c.elements), func(e element) bool { return e.expires <= at })
+func markersDiffer(ours, theirs marker, at clock.Seconds) bool {
+	return ours.shown && theirs.shown && !expireTogether(max(ours.expires, at), max(theirs.expires, at))
 }
 
-func differingAspect(ours, theirs []element) string {
+// liveAt returns what is left of a cell at a time, as elements.
+func (c cell) liveAt(at clock.Seconds) []element {
+	return slices.DeleteFunc(slices.Clone(c.parts()), func(e element) bool { return e.expires <= at })
+}
+
+func differingAspect(c *column, ours, theirs []element) string {
 	switch {
 	case !slices.EqualFunc(ours, theirs, func(a, b element) bool { return bytes.Equal(a.key, b.key) && bytes.Equal(a.value, b.value) }):
 		return "value"
-	case !slices.EqualFunc(ours, theirs, func(a, b element) bool { return a.written == b.written }):
+	case !c.isCounter() && !(c.isList() && isRestamped(ours, theirs)) &&
+		!slices.EqualFunc(ours, theirs, func(a, b element) bool { return a.written == b.written }):
 		return "write time"
 	case !slices.EqualFunc(ours, theirs, func(a, b element) bool { return expireTogether(a.expires, b.expires) }):
 		return "expiry"

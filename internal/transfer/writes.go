@@ -34,11 +34,12 @@ type writer struct {
 }
 
 type cellStatements struct {
-	all     *statement
-	columns []columnStatements
+	all, deleteRow *statement
+	columns        []columnStatements
 }
 
 type columnStatements struct {
+	// deleteAt takes a list's index, a set's element or a map's key.
 	set, add, deleteAll, deleteAt *statement
 	fields                        []*statement
 }
@@ -65,13 +66,16 @@ func newCellStatements(t *table, key, columns []*column) cellStatements {
 		}
 		return statementf("UPDATE %s %s SET %s WHERE %s", t, using, assignments, where)
 	}
-	s := cellStatements{all: update(each(columns, " = ?", ", "))}
+	remove := func(what string) *statement {
+		if t.hasCounters() {
+			return statementf("DELETE %s FROM %s WHERE %s", what, t, where)
+		}
+		return statementf("DELETE %s FROM %s USING TIMESTAMP ? WHERE %s", what, t, where)
+	}
+	s := cellStatements{all: update(each(columns, " = ?", ", ")), deleteRow: remove("")}
 	for _, c := range columns {
 		one := columnStatements{set: update(c.name + " = ?"), add: update(c.name + " = " + c.name + " + ?")}
-		if c.isList() {
-			one.deleteAll = statementf("DELETE %s FROM %s USING TIMESTAMP ? WHERE %s", c.name, t, where)
-			one.deleteAt = statementf("DELETE %s[?] FROM %s USING TIMESTAMP ? WHERE %s", c.name, t, where)
-		}
+		one.deleteAll, one.deleteAt = remove(c.name), remove(c.name+"[?]")
 		for _, field := range c.typ.Fields {
 			one.fields = append(one.fields, update(c.name+"."+quote(field)+" = ?"))
 		}
@@ -89,37 +93,92 @@ type rowWrites struct {
 	writes []write
 }
 
-// writesOf returns what makes the target's row equal to the source's. The former is nil if there is none, and also if
-// the table has neither lists nor counters.
-func (w *writer) writesOf(source, target *row, readAt clock.Seconds) []write {
-	out := rowWrites{writer: w, cellStatements: w.regulars, row: source, readAt: readAt}
-	if source.static {
+// writesOf returns what makes the target's row equal to the source's, but for its later writes.
+func (w *writer) writesOf(p *pair, readAt clock.Seconds) []write {
+	out := rowWrites{writer: w, cellStatements: w.regulars, row: p.row(), readAt: readAt}
+	if out.row.static {
 		out.cellStatements = w.statics
 	}
-	whole := make([]int, 0, len(source.cells))
-	for i, c := range w.table.columnsOf(source) {
-		ours, theirs := &source.cells[i], cell{}
-		if target != nil {
-			theirs = target.cells[i]
-		}
+	if p.ours != nil {
+		out.writeCells(p)
+	}
+	// These come last, since they would move the indexes of a list.
+	if p.theirs != nil {
+		out.deleteLeftovers(p)
+	}
+	return out.writes
+}
+
+func (o *rowWrites) writeCells(p *pair) {
+	whole := make([]int, 0, len(o.row.cells))
+	for i, c := range o.table.columnsOf(o.row) {
+		ours, theirs := &o.row.cells[i], p.theirs.cell(i)
 		switch {
 		case ours.value == nil:
 		case c.isCounter():
-			out.topUp(i, theirs.value)
-		case c.isList() && theirs.value != nil:
-			out.mendList(i, theirs.elements)
+			o.topUp(i, theirs.value)
+		case c.isList() && (theirs.value != nil || ours.restamped):
+			if p.judgeList(c, *ours, theirs).isLacking() {
+				o.mendList(i, theirs.elements)
+			}
 		case !c.multiCell:
 			whole = append(whole, i)
 		case len(ours.value) <= pieceBytes && sharedRun(ours.elements) == len(ours.elements):
 			ours.stamp, whole = ours.elements[0].stamp, append(whole, i)
 		default:
-			out.addElements(i, ours.elements)
+			o.deleteOlder(i, theirs.elements)
+			o.addElements(i, ours.elements)
 		}
 	}
-	if !w.counters {
-		out.setCells(whole)
+	if !o.counters {
+		o.setCells(whole)
 	}
-	return out.writes
+}
+
+// deleteOlder does what an assignment would: it deletes the elements that are older than all of the source's.
+func (o *rowWrites) deleteOlder(i int, theirs []element) {
+	ours := o.row.cells[i]
+	oldest, _ := writeTimes(ours.elements)
+	if theirOldest, _ := writeTimes(theirs); theirOldest < oldest || ours.restamped {
+		o.emitDeletion(o.columns[i].deleteAll, oldest-1)
+	}
+}
+
+// deleteLeftovers deletes what the target still has, and the source has deleted or let expire.
+func (o *rowWrites) deleteLeftovers(p *pair) {
+	switch until := p.ourDeletions.ofRow(); {
+	case until == noTime || o.row.static:
+	case !o.counters:
+		o.emitDeletion(o.deleteRow, until)
+	case p.ours == nil && p.theirs.lastWrite() <= until: // A deletion of counters takes no time, and would hide later ones.
+		o.emitDeletion(o.deleteRow, until)
+		return
+	}
+	for i, c := range o.table.columnsOf(o.row) {
+		ours, until := p.ours.cell(i), p.ourDeletions.of(c)
+		deleted := slices.DeleteFunc(leftovers(c, ours.parts(), p.theirs.cells[i].parts()), func(e element) bool {
+			return until == noTime || e.written > until
+		})
+		if ours.value == nil && len(deleted) > 0 {
+			o.emitDeletion(o.columns[i].deleteAll, until)
+			continue
+		}
+		for _, e := range deleted {
+			if c.typ.Kind == value.KindUser {
+				o.emit(o.columns[i].fields[e.index], false, 0, o.encode(stamp{until, never}), [][]byte{nil}, o.row.key)
+			} else {
+				o.emit(o.columns[i].deleteAt, false, 0, [][]byte{e.key, value.FromInt64(int64(until))}, o.row.key)
+			}
+		}
+	}
+}
+
+func (o *rowWrites) emitDeletion(s *statement, until clock.Micros) {
+	if o.counters {
+		o.emit(s, false, 0, o.row.key)
+	} else {
+		o.emit(s, false, 0, [][]byte{value.FromInt64(int64(until))}, o.row.key)
+	}
 }
 
 func (o *rowWrites) emit(s *statement, once bool, elements int, values ...[][]byte) {
@@ -141,24 +200,11 @@ func (o *rowWrites) encode(s stamp) [][]byte {
 	return [][]byte{value.FromInt64(int64(s.written)), value.FromInt32(int32(ttl))}
 }
 
-// markerStamp is a guess but for its expiry, since CQL shows neither a marker's write time nor, while a cell outlives it,
-// whether there is one. Most rows are made by INSERT, which is their oldest write.
-func (o *rowWrites) markerStamp() stamp {
-	marker := stamp{written: clock.Micros(o.readAt) * 1e6, expires: o.row.ends}
-	first := true
-	for s := range o.row.stamps {
-		if first || s.written < marker.written {
-			marker.written, first = s.written, false
-		}
-	}
-	return marker
-}
-
 // setCells writes whole columns, those of one stamp together, and the row's marker.
 func (o *rowWrites) setCells(whole []int) {
 	cells, columns := o.row.cells, o.table.columnsOf(o.row)
 	slices.SortFunc(whole, func(a, b int) int { return compareStamps(cells[a].stamp, cells[b].stamp) })
-	marker, needsMarker := o.markerStamp(), !o.row.static
+	marker, needsMarker := o.row.marker.stamp, o.row.marker.present
 	for len(whole) > 0 {
 		shared, n := cells[whole[0]].stamp, 1
 		for n < len(whole) && cells[whole[n]].stamp == shared {
@@ -232,18 +278,14 @@ func (o *rowWrites) addElements(i int, elements []element) {
 	}
 }
 
-// mendList turns the target's list into the source's, unless it has been written to since.
+// mendList turns the target's list into the source's.
 //
 // To assign the list would not do. That deletes only what is older than the assignment, so it keeps the elements of an
 // earlier attempt, which have the same write time. A deletion late enough for those would hide the new ones too. But an
 // element can be deleted by its index at its own write time, which hides nothing else.
 func (o *rowWrites) mendList(i int, theirs []element) {
 	ours := o.row.cells[i].elements
-	byTime := func(a, b element) int { return cmp.Compare(a.written, b.written) }
-	oldest, newest := slices.MinFunc(ours, byTime).written, slices.MaxFunc(ours, byTime).written
-	if slices.MaxFunc(theirs, byTime).written > newest {
-		return
-	}
+	oldest, _ := writeTimes(ours)
 	recent := slices.DeleteFunc(slices.Clone(theirs), func(e element) bool { return e.written < oldest })
 	kept := 0
 	for kept < min(len(ours), len(recent)) &&
@@ -254,9 +296,7 @@ func (o *rowWrites) mendList(i int, theirs []element) {
 	for _, e := range slices.Backward(recent[kept:]) {
 		o.emit(o.columns[i].deleteAt, true, 0, [][]byte{value.FromInt32(int32(e.index)), value.FromInt64(int64(e.written))}, o.row.key)
 	}
-	if len(recent) < len(theirs) {
-		o.emit(o.columns[i].deleteAll, false, 0, [][]byte{value.FromInt64(int64(oldest - 1))}, o.row.key)
-	}
+	o.deleteOlder(i, theirs)
 	o.addElements(i, ours[kept:])
 }
 
