@@ -21,7 +21,6 @@ ENV PATH=/opt/cassandra/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/s
     CASSANDRA_DATA_DIR=/var/lib/cassandra/data \
     CASSANDRA_RPC_ADDRESS=0.0.0.0 \
     CASSANDRA_JMX_PORT_NUMBER=7199 \
-    CASSD_ADMIN=0.0.0.0 \
     CASSD_INIT=/docker-entrypoint-initdb.d
 USER 999:999
 VOLUME /var/lib/cassandra

@@ -173,7 +173,7 @@ func TestNodetoolFollowsARemoval(t *testing.T) {
 
 	// The removal cannot end until the node that is cut off returns, which it does once the tool has said so.
 	host, port, _ := net.SplitHostPort(first.AdminAddr())
-	outcome := nodetool.Follow(t.Context(), []string{"-h", host, "-p", port, "removenode", dead}, func(line string) {
+	outcome := nodetool.Follow(t.Context(), []string{"-h", host, "-p", port, "removenode", dead}, "", func(line string) {
 		if strings.Contains(line, "Move: removing 127.0.2.5; Step 1 of 2") && strings.Contains(line, "127.0.2.4 (down)") {
 			first.expect("status", "DL  127.0.2.5 ")
 			first.expect("removenode status", "Waiting for replication confirmation from [", "127.0.2.4 (down)]")

@@ -32,6 +32,12 @@ func dumpCommand() *cobra.Command {
 	flags.StringVarP(&port, "port", "p", nodetool.DefaultPort, "its admin `port`")
 	flags.StringVarP(&server.Role, "username", "u", "", "log in as this `role`")
 	flags.StringVar(&server.Password, "password", "", "log in with this `password` (default: ask)")
+	server.TLS.UsualAuthority = usualAuthority()
+	flags.BoolVar(&server.TLS.Required, "ssl", false, "use TLS even if the server does not ask for it, as each --tls flag also does")
+	flags.Var((*name)(&server.TLS.Authority), "tls-ca", "trust the authorities, or the server's own certificate, in this PEM `file`")
+	flags.Var((*name)(&server.TLS.Name), "tls-name", "expect this `name` in the server's certificate, in place of its host")
+	flags.Var((*name)(&server.TLS.Certificate), "tls-cert", "show the client certificate in this PEM `file`")
+	flags.Var((*name)(&server.TLS.Key), "tls-key", "the PEM `file` with that certificate's private key")
 	flags.StringVar(&dir, "data", "", "read the stopped store or the snapshot in this `folder`")
 	flags.StringArrayVarP(&request.Keys, "key", "k", nil, "print only the partition with this `key`, with : between its parts")
 	_ = flags.Parse(localAdminPort()) // the command line is parsed later, and prevails
@@ -44,8 +50,9 @@ func dumpCommand() *cobra.Command {
 			return fmt.Errorf("expected KEYSPACE.TABLE, not %q", args[0])
 		}
 		if flags.Changed("data") {
-			if slices.ContainsFunc([]string{"host", "port", "username", "password"}, flags.Changed) {
-				return errors.New("--data reads a folder, so it takes no host, port or login")
+			serverFlags := []string{"host", "port", "username", "password", "ssl", "tls-ca", "tls-name", "tls-cert", "tls-key"}
+			if slices.ContainsFunc(serverFlags, flags.Changed) {
+				return errors.New("--data reads a folder, so it takes no host, port or login, and no TLS flags")
 			}
 			return request.FromFolder(command.Context(), command.OutOrStdout(), dir)
 		}

@@ -33,7 +33,7 @@ func defineServerFlags(flags *pflag.FlagSet, options *serverOptions) {
 	flags.BoolVar(&config.Memory, "memory", false, "keep nothing on disk")
 	flags.Var((*address)(&config.Listen), "listen", "serve CQL on `HOST[:PORT]`; port 0 picks a free one")
 	flags.Var((*adminPort)(&config.Admin), "admin", "serve nodetool, /healthz and /metrics on `HOST[:PORT]`, or off "+
-		"(default loopback; port 7199, or a free one if CQL is not on 9042)")
+		"(default CQL's host and loopback; port 7199, or a free one if CQL is not on 9042)")
 	flags.Var((*syncMode)(&config.SyncEveryCommit), "sync",
 		"either `MODE` keeps acknowledged writes through kill -9: periodic, or commit, which also survives power loss")
 	flags.Var((*cacheSize)(&config.CacheBytes), "cache",

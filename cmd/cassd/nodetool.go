@@ -21,7 +21,8 @@ func nodetoolCommand() *cobra.Command {
 		Short:              "Inspect and manage a running node, as Cassandra's nodetool does",
 		DisableFlagParsing: true,
 		RunE: func(command *cobra.Command, args []string) error {
-			outcome := nodetool.Follow(command.Context(), append(localAdminPort(), args...), func(line string) { command.PrintErrln(line) })
+			show := func(line string) { command.PrintErrln(line) }
+			outcome := nodetool.Follow(command.Context(), append(localAdminPort(), args...), usualAuthority(), show)
 			_, err := io.WriteString(command.OutOrStdout(), outcome.Stdout)
 			command.PrintErr(outcome.Stderr)
 			if outcome.Exit != 0 {
@@ -45,6 +46,9 @@ func localAdminPort() (options []string) {
 	}
 	return options
 }
+
+// usualAuthority returns the PEM file that cqlsh is told to trust, or else the certificate of a server that has this environment.
+func usualAuthority() string { return cmp.Or(os.Getenv("SSL_CERTFILE"), os.Getenv("CASSD_TLS_CERT")) }
 
 // adminPort is a flag of the form HOST[:PORT], or "off".
 type adminPort node.AdminPort

@@ -79,6 +79,7 @@ func (o *serverOptions) adoptAddresses(cassandra *config.Config, listenGiven boo
 	}
 	o.Listen = net.JoinHostPort(host, cmp.Or(port, cassandra.Port, defaultPort))
 	o.Admin.Port, o.Advertise = cmp.Or(o.Admin.Port, cassandra.AdminPort), cassandra.Advertise
+	o.Admin.AlwaysOnLocalhost = cassandra.AdminPort != "" // the image names that port, and its HEALTHCHECK asks 127.0.0.1
 	return host
 }
 

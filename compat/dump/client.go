@@ -31,7 +31,10 @@ func RequestOf(r *http.Request) (Request, error) {
 }
 
 // Server is a running node's admin port, and a login for it if Role is set.
-type Server struct{ Address, Role, Password string }
+type Server struct {
+	Address, Role, Password string
+	TLS                     nodetool.TLSOptions
+}
 
 // FromServer copies a node's dump to w as it comes.
 func (r Request) FromServer(ctx context.Context, w io.Writer, server Server) error {
@@ -48,7 +51,7 @@ func (r Request) FromServer(ctx context.Context, w io.Writer, server Server) err
 	if server.Role != "" {
 		nodetool.SetLogin(request, server.Role, server.Password)
 	}
-	response, err := nodetool.Send(request)
+	response, err := nodetool.Send(request, server.TLS)
 	if err != nil {
 		return fmt.Errorf("cannot reach %s: %w", server.Address, err)
 	}

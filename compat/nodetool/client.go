@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -20,7 +19,6 @@ import (
 )
 
 const (
-	dialTimeout     = 10 * time.Second
 	maxOutcomeBytes = 256 << 20
 	maxRefusalBytes = 1 << 10
 	// The tool asks for progress after a second, and then less and less often.
@@ -28,10 +26,11 @@ const (
 )
 
 // Main is the tool: it has a node run a command line. It waits for as long as the command takes.
-func Main(ctx context.Context, args []string) Outcome { return Follow(ctx, args, func(string) {}) }
+func Main(ctx context.Context, args []string) Outcome { return Follow(ctx, args, "", func(string) {}) }
 
 // Follow is Main, and while a command that moves data runs, it has each new line about its progress shown.
-func Follow(ctx context.Context, args []string, show func(line string)) Outcome {
+// usualAuthority is that of TLSOptions.
+func Follow(ctx context.Context, args []string, usualAuthority string, show func(line string)) Outcome {
 	call, err := parse(args)
 	if err != nil {
 		return conclude("", err)
@@ -43,14 +42,18 @@ func Follow(ctx context.Context, args []string, show func(line string)) Outcome 
 	if err != nil {
 		return conclude("", err)
 	}
+	secure := TLSOptions{
+		Required: call.has(sslOption), Authority: call.options[authorityOption], Name: call.options[nameOption],
+		Certificate: call.options[certificateOption], Key: call.options[keyOption], UsualAuthority: usualAuthority,
+	}
 	if slices.Contains(movers, call.command.name) {
 		ctx, stop := context.WithCancel(ctx)
 		var watcher sync.WaitGroup
-		watcher.Go(func() { call.watch(ctx, show) })
+		watcher.Go(func() { call.watch(ctx, secure, show) })
 		defer watcher.Wait()
 		defer stop()
 	}
-	outcome, err := post(request)
+	outcome, err := post(request, secure)
 	if err != nil {
 		return Outcome{Stderr: fmt.Sprintf("nodetool: Failed to connect to '%s' - %v\n", request.URL.Host, err), Exit: 1}
 	}
@@ -61,7 +64,7 @@ func Follow(ctx context.Context, args []string, show func(line string)) Outcome 
 var movers = []string{"cleanup", "decommission", "rebuild", "removenode", "repair"}
 
 // watch passes over failures, which the command's own request reports.
-func (call *invocation) watch(ctx context.Context, show func(line string)) {
+func (call *invocation) watch(ctx context.Context, secure TLSOptions, show func(line string)) {
 	shown := ""
 	for pause := firstProgress; ; pause = min(2*pause, slowestProgress) {
 		select {
@@ -73,7 +76,7 @@ func (call *invocation) watch(ctx context.Context, show func(line string)) {
 		if err != nil {
 			return
 		}
-		if outcome, _ := post(request); outcome.Stdout != "" && outcome.Stdout != shown {
+		if outcome, _ := post(request, secure); outcome.Stdout != "" && outcome.Stdout != shown {
 			shown = outcome.Stdout
 			show(shown)
 		}
@@ -105,12 +108,6 @@ func (call *invocation) request(ctx context.Context, asked Request) (*http.Reque
 	return request, nil
 }
 
-// SetLogin adds a login to a request for the admin port.
-func SetLogin(request *http.Request, role, password string) {
-	// Basic authentication ends the name at the first colon, and a role's name may hold one.
-	request.SetBasicAuth(strings.NewReplacer("%", "%25", ":", "%3A").Replace(role), password)
-}
-
 func (call *invocation) password() (string, error) {
 	if call.has(passwordOption) {
 		return call.options[passwordOption], nil
@@ -131,22 +128,8 @@ func (call *invocation) password() (string, error) {
 	return "", fmt.Errorf("%s has no line of UTF-8 text with the name %s, a space and a password", path, user)
 }
 
-// Send makes a request of an admin port. It uses the bare transport, so no proxy or redirect gets the password.
-func Send(request *http.Request) (*http.Response, error) {
-	// The node refuses requests under a DNS name, which a web page can point at it. A page cannot set this header.
-	request.Host = "localhost"
-	transport := &http.Transport{DialContext: (&net.Dialer{Timeout: dialTimeout}).DialContext, DisableKeepAlives: true}
-	response, err := transport.RoundTrip(request)
-	if refused, isNetwork := errors.AsType[*net.OpError](err); isNetwork && refused.Op == "dial" {
-		return nil, refused.Err
-	} else if err != nil {
-		return nil, fmt.Errorf("no answer from a cassd admin port (Cassandra's JMX port is not one): %w", err)
-	}
-	return response, nil
-}
-
-func post(request *http.Request) (outcome Outcome, err error) {
-	response, err := Send(request)
+func post(request *http.Request, secure TLSOptions) (outcome Outcome, err error) {
+	response, err := Send(request, secure)
 	if err != nil {
 		return outcome, err
 	}

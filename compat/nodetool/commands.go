@@ -35,11 +35,19 @@ var (
 	userOption         = newOption("-u --username", "NAME", "A superuser, for a node with --auth that is reached from another host")
 	passwordOption     = newOption("-pw --password", "PASSWORD", "That user's password")
 	passwordFileOption = newOption("-pwf --password-file", "FILE", "A file with a name and its password on each line")
+	sslOption          = newOption("--ssl", "", "Use TLS even if the node does not ask for it, as each --tls option also does")
+	authorityOption    = newOption("--tls-ca", "FILE", "Trust the authorities, or the node's own certificate, in this PEM file")
+	nameOption         = newOption("--tls-name", "NAME", "Expect this name in the node's certificate, in place of its host")
+	certificateOption  = newOption("--tls-cert", "FILE", "Show the client certificate in this PEM file")
+	keyOption          = newOption("--tls-key", "FILE", "The PEM file with that certificate's private key")
 	printPortOption    = newOption("-pp --print-port", "", "Show the port after each node's address")
 
 	// connectionOptions stay with the tool, and are not sent to the node.
-	connectionOptions = []*option{hostOption, portOption, userOption, passwordOption, passwordFileOption}
-	globalOptions     = append(slices.Clip(connectionOptions), printPortOption)
+	connectionOptions = []*option{
+		hostOption, portOption, userOption, passwordOption, passwordFileOption,
+		sslOption, authorityOption, nameOption, certificateOption, keyOption,
+	}
+	globalOptions = append(slices.Clip(connectionOptions), printPortOption)
 
 	tokensOption    = newOption("-T --tokens", "", "List every token")
 	humanOption     = newOption("-H --human-readable", "", "Show sizes in KiB, MiB and so on")

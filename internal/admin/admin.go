@@ -4,6 +4,7 @@ package admin
 
 import (
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -39,7 +40,8 @@ type Config struct {
 	Gate *auth.Gate
 	// Cluster is nil unless the node is a proxy, whose logins are the cluster's.
 	Cluster *proxy.Cluster
-	// NeedsCertificates says that CQL clients must show one, which this port cannot ask for.
+	// TLS is CQL's, or nil. NeedsCertificates says that every CQL client must show one.
+	TLS               *tls.Config
 	NeedsCertificates bool
 	// Connections returns the number of CQL clients.
 	Connections func() int
@@ -56,25 +58,31 @@ type Server struct {
 	goroutines  sync.WaitGroup
 }
 
-// Serve takes the listener over, and answers on it until Close.
-func Serve(listener net.Listener, config Config) *Server {
+// Serve takes the listeners over, and answers on them until Close.
+func Serve(listeners []net.Listener, config Config) *Server {
 	ctx, abort := context.WithCancel(context.Background())
 	s := &Server{abort: abort}
 	s.http = http.Server{
-		Handler:        NewHandler(config),
+		Handler:        withTLSState(NewHandler(config)),
 		ReadTimeout:    transferTimeout,
 		WriteTimeout:   transferTimeout,
 		IdleTimeout:    idleTimeout,
 		MaxHeaderBytes: maxHeaderBytes,
 		ErrorLog:       slog.NewLogLogger(config.Logger.Handler(), slog.LevelError),
 		BaseContext:    func(net.Listener) context.Context { return ctx },
+		ConnContext:    withConnection,
 		ConnState:      s.track,
 	}
-	s.goroutines.Go(func() {
-		if err := s.http.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			config.Logger.Error("The admin port has stopped", "error", err)
+	for _, listener := range listeners {
+		if config.TLS != nil {
+			listener = listenForEither(listener, config.TLS)
 		}
-	})
+		s.goroutines.Go(func() {
+			if err := s.http.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+				config.Logger.Error("The admin port has stopped", "error", err)
+			}
+		})
+	}
 	return s
 }
 
@@ -104,7 +112,6 @@ func NewHandler(config Config) http.Handler {
 	// A node that is never scraped does not pay for a registry.
 	metrics := sync.OnceValue(config.metricsHandler)
 	routes := http.NewServeMux()
-	routes.HandleFunc("GET /healthz", config.serveHealth)
 	routes.Handle("GET /metrics", config.guard(func(w http.ResponseWriter, r *http.Request) { metrics().ServeHTTP(w, r) }))
 	serveDump, serveCommand := config.serveDump, config.guard(config.serveCommand)
 	if config.Cluster != nil {
@@ -113,7 +120,10 @@ func NewHandler(config Config) http.Handler {
 	routes.HandleFunc(dump.Route, serveDump)
 	routes.Handle("POST "+nodetool.Route, serveCommand)
 	config.routeConsole(routes)
-	return routes
+	all := http.NewServeMux()
+	all.HandleFunc("GET "+nodetool.HealthRoute, config.serveHealth)
+	all.Handle("/", config.guardTransport(routes))
+	return all
 }
 
 func refuseInProxy(w http.ResponseWriter, _ *http.Request) {
@@ -135,8 +145,11 @@ func (c Config) unhealthy() string {
 	return ""
 }
 
-func (c Config) serveHealth(w http.ResponseWriter, _ *http.Request) {
+func (c Config) serveHealth(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Cache-Control", "no-store")
+	if c.lacksTLS(r) {
+		w.Header().Set(nodetool.TLSHeader, "true")
+	}
 	if reason := c.unhealthy(); reason != "" {
 		http.Error(w, reason, http.StatusServiceUnavailable)
 		return

@@ -16,11 +16,11 @@ func (c Config) routeConsole(routes *http.ServeMux) {
 		switch {
 		case origins.Check(r) != nil:
 			http.Error(w, "A request from another origin is refused", http.StatusForbidden)
-		case !isFixedHost(r.Host):
-			http.Error(w, "Open the console by localhost or an IP address, not by a host name", http.StatusForbidden)
-		case c.NeedsCertificates && !c.hasLogins():
-			http.Error(w, "This node admits only clients with certificates, which the console cannot check: add --auth",
+		case !c.hasFixedHost(r):
+			http.Error(w, "Open the console by localhost or an IP address, or over https by a name in the node's certificate",
 				http.StatusForbidden)
+		case c.lacksCertificate(r) && !c.hasLogins():
+			http.Error(w, certificateRule, http.StatusForbidden)
 		default:
 			handler().ServeHTTP(w, r)
 		}

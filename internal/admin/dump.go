@@ -14,13 +14,12 @@ const stallTimeout = 10 * time.Minute
 
 // serveDump shows stored data, so unlike guard it trusts no caller for where it is.
 func (c Config) serveDump(w http.ResponseWriter, r *http.Request) {
-	if !isFixedHost(r.Host) {
+	if !c.hasFixedHost(r) {
 		http.Error(w, fixedHostRule, http.StatusForbidden)
 		return
 	}
-	if c.NeedsCertificates && c.Gate == nil {
-		http.Error(w, "This node admits only clients with certificates, which the admin port cannot check. "+
-			"Add --auth, or dump a snapshot with --data", http.StatusForbidden)
+	if c.lacksCertificate(r) && c.Gate == nil {
+		http.Error(w, certificateRule, http.StatusForbidden)
 		return
 	}
 	var rights *auth.Rights

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/cassd/cassd/cql/auth"
@@ -14,19 +15,20 @@ import (
 // A web page in the user's browser is on loopback too, where no login is asked. It has two ways in:
 //   - From its own origin. The browser then says so, in Sec-Fetch-Site or Origin, and hides the answer to a GET.
 //   - By pointing its own DNS name at this node, which makes the origins the same. The Host header then holds that
-//     name, so only addresses and localhost are accepted.
+//     name, so only addresses and localhost are accepted, and over TLS the names in the node's certificate.
 
 // guard lets through the callers that may do more than ask for health.
 func (c Config) guard(next http.HandlerFunc) http.HandlerFunc {
 	origins := http.NewCrossOriginProtection()
 	return func(w http.ResponseWriter, r *http.Request) {
 		caller := callerOf(r)
-		// Prometheus on another host scrapes by whatever name the node has there.
-		isRemoteRead := r.Method != http.MethodPost && !caller.IsLoopback()
+		// Prometheus on another host scrapes by whatever name the node has there. Through a container's mapped port, the
+		// user's browser seems to be on another host too.
+		isScrape := r.Method != http.MethodPost && !caller.IsLoopback() && !isFromBrowser(r)
 		switch {
 		case origins.Check(r) != nil:
 			http.Error(w, "A request from another origin is refused", http.StatusForbidden)
-		case !isRemoteRead && !isFixedHost(r.Host):
+		case !isScrape && !c.hasFixedHost(r):
 			http.Error(w, fixedHostRule, http.StatusForbidden)
 		case !c.hasLogins() || caller.IsLoopback() || c.admitSuperuser(w, r):
 			next(w, r)
@@ -38,11 +40,19 @@ func (c Config) hasLogins() bool { return c.Gate != nil || c.Cluster != nil && c
 
 const fixedHostRule = "The Host header must be localhost or an IP address"
 
-// isFixedHost reports whether a Host header names something that DNS cannot move.
-func isFixedHost(header string) bool {
-	host := (&url.URL{Host: header}).Hostname()
+// hasFixedHost reports whether a request's Host header names something that a stranger's DNS cannot point here.
+func (c Config) hasFixedHost(r *http.Request) bool {
+	host := (&url.URL{Host: r.Host}).Hostname()
 	_, err := netip.ParseAddr(host)
-	return err == nil || strings.EqualFold(host, "localhost")
+	return err == nil || strings.EqualFold(host, "localhost") || r.TLS != nil && c.isCertifiedName(host)
+}
+
+// isFromBrowser looks for several marks, since a page can hide some: over plain HTTP a browser sends no Sec-Fetch headers,
+// and a script may replace the User-Agent.
+func isFromBrowser(r *http.Request) bool {
+	isSent := func(name string) bool { return r.Header.Values(name) != nil }
+	return strings.HasPrefix(r.UserAgent(), "Mozilla/") ||
+		slices.ContainsFunc([]string{"Accept-Language", "Origin", "Referer", "Sec-Fetch-Site", "Sec-Fetch-Mode"}, isSent)
 }
 
 // admitSuperuser checks the request's login, and answers it if that is not a superuser's.

@@ -31,6 +31,7 @@ const (
 // fixture is the handler of a node that counts how often it is drained.
 type fixture struct {
 	http.Handler
+	config Config
 	drains int
 }
 
@@ -64,7 +65,7 @@ func newFixture(t *testing.T, logins bool) *fixture {
 		config.Gate, err = auth.NewGate(r, now, auth.Options{})
 		must(t, err)
 	}
-	f.Handler = NewHandler(config)
+	f.config, f.Handler = config, NewHandler(config)
 	return f
 }
 
@@ -123,7 +124,21 @@ func TestWebPagesCannotTriggerCommands(t *testing.T) {
 		f.expect(t, http.StatusOK, health, caller, host("cassandra:7199"))
 	}
 	f.expect(t, http.StatusForbidden, metrics, local, host("page.example:7199"))
-	f.expect(t, http.StatusOK, metrics, remote, host("cassandra:7199"))
+}
+
+func TestOnlyAScraperMayAskForMetricsByName(t *testing.T) {
+	f := newFixture(t, false)
+	as := func(host, name, value string) func(*http.Request) {
+		return func(r *http.Request) { r.Host = host; r.Header.Set(name, value) }
+	}
+	f.expect(t, http.StatusOK, metrics, remote, as("cassandra:7199", "User-Agent", "Prometheus/3.5.0"))
+	for name, value := range map[string]string{
+		"User-Agent": "Mozilla/5.0 (X11; Linux x86_64)", "Accept-Language": "", "Sec-Fetch-Site": "same-origin",
+		"Referer": "http://page.example:7199/", "Origin": "http://page.example:7199",
+	} {
+		f.expect(t, http.StatusForbidden, metrics, remote, as("page.example:7199", name, value))
+		f.expect(t, http.StatusOK, metrics, remote, as("localhost:7199", name, value))
+	}
 }
 
 func TestOnlyLoopbackAndHealthNeedNoLogin(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"strconv"
 	"time"
 
 	"github.com/cassd/cassd/compat/nodetool"
@@ -19,21 +20,59 @@ const usualCQLPort = 9042
 // AdminPort says where the admin port is. The zero value leaves it off.
 type AdminPort struct {
 	On bool
-	// Host defaults to CQL's if that is loopback, and else to 127.0.0.1.
+	// Host defaults to CQL's, with 127.0.0.1 beside it if that is not on loopback.
 	Host string
+	// AlwaysOnLocalhost adds 127.0.0.1 to a default host that is another loopback address. Nodes that share a machine
+	// cannot all have it.
+	AlwaysOnLocalhost bool
 	// Port defaults to nodetool's if CQL is on its usual one, and else to a free one.
 	Port string
 }
 
-func (a AdminPort) beside(cql netip.AddrPort) string {
-	host, port := "127.0.0.1", "0"
-	if cql.Addr().IsLoopback() {
-		host = cql.Addr().String()
-	}
+const localhost = "127.0.0.1"
+
+// beside returns where the port opens, given where CQL has. The last host is the one for callers on this machine.
+func (a AdminPort) beside(cql netip.AddrPort) (hosts []string, port string) {
+	port = "0"
 	if cql.Port() == usualCQLPort {
 		port = nodetool.DefaultPort
 	}
-	return net.JoinHostPort(cmp.Or(a.Host, host), cmp.Or(a.Port, port))
+	own := cql.Addr()
+	switch {
+	case a.Host != "":
+		hosts = []string{a.Host}
+	case own.IsUnspecified(), own.String() == localhost, own.IsLoopback() && !a.AlwaysOnLocalhost:
+		hosts = []string{own.String()}
+	default:
+		hosts = []string{own.String(), localhost}
+	}
+	return hosts, cmp.Or(a.Port, port)
+}
+
+// open gives every host the same port, even if that is a free one.
+func (a AdminPort) open(cql netip.AddrPort) (listeners []net.Listener, _ error) {
+	hosts, port := a.beside(cql)
+	for _, host := range hosts {
+		address := net.JoinHostPort(host, port)
+		listener, err := listen(address)
+		if err != nil {
+			for _, opened := range listeners {
+				_ = opened.Close() // nothing was accepted on it
+			}
+			return nil, fmt.Errorf("cannot open the admin port on %s (--admin moves it): %w", address, err)
+		}
+		listeners, port = append(listeners, listener), strconv.Itoa(int(frontend.AddressOf(listener.Addr()).Port()))
+	}
+	return listeners, nil
+}
+
+// localAddress returns the HOST:PORT at which this machine reaches a listener.
+func localAddress(listener net.Listener) string {
+	bound := frontend.AddressOf(listener.Addr())
+	if bound.Addr().IsUnspecified() {
+		return net.JoinHostPort(localhost, strconv.Itoa(int(bound.Port())))
+	}
+	return bound.String()
 }
 
 // startAdmin opens the admin port, if it is wanted, of a node whose CQL server has been made.
@@ -41,14 +80,13 @@ func (n *Node) startAdmin(config Config) error {
 	if !config.Admin.On {
 		return nil
 	}
-	address := config.Admin.beside(n.address)
-	listener, err := listen(address)
+	listeners, err := config.Admin.open(n.address)
 	if err != nil {
-		return fmt.Errorf("cannot open the admin port on %s (--admin moves it): %w", address, err)
+		return err
 	}
-	n.adminAddress = frontend.AddressOf(listener.Addr()).String()
-	n.admin = admin.Serve(listener, admin.Config{
-		Clock: config.Clock, NeedsCertificates: n.needsCertificates(config),
+	n.adminAddress = localAddress(listeners[len(listeners)-1])
+	n.admin = admin.Serve(listeners, admin.Config{
+		Clock: config.Clock, TLS: n.tls, NeedsCertificates: n.needsCertificates(config),
 		Node: &nodetool.Node{
 			Ring: n.ring, ClusterName: config.ClusterName, Address: n.ownAddress, Started: time.Now(),
 			Requests: n.server.Requests(), Serving: n.server.IsServing, Drain: n.drain,
@@ -59,7 +97,8 @@ func (n *Node) startAdmin(config Config) error {
 		Console:     func() http.Handler { return n.newConsole(config) },
 		Logger:      config.Logger,
 	})
-	config.Logger.Info("Admin port open", "address", n.adminAddress, "console", "http://"+n.adminAddress+console.Root)
+	config.Logger.Info("Admin port open", "address", frontend.AddressOf(listeners[0].Addr()),
+		"console", "http://"+n.adminAddress+console.Root)
 	return nil
 }
 
@@ -78,7 +117,7 @@ func (n *Node) closeAdmin() error {
 	return n.admin.Close()
 }
 
-// AdminAddr returns the HOST:PORT of the admin port, or "" if it is off.
+// AdminAddr returns the HOST:PORT at which this machine reaches the admin port, or "" if it is off.
 func (n *Node) AdminAddr() string { return n.adminAddress }
 
 // ownAddress is CQL's address, as a container's healthcheck looks for it in nodetool status.

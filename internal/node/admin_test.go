@@ -12,14 +12,17 @@ func TestAdminPortFollowsCQLs(t *testing.T) {
 		given AdminPort
 		want  string
 	}{
-		{"127.0.0.7:9042", AdminPort{}, "127.0.0.7:7199"},
-		{"[::1]:9042", AdminPort{}, "[::1]:7199"},
-		{"0.0.0.0:9042", AdminPort{}, "127.0.0.1:7199"},
-		{"192.0.2.1:9043", AdminPort{}, "127.0.0.1:0"},
-		{"0.0.0.0:9042", AdminPort{Host: "0.0.0.0"}, "0.0.0.0:7199"},
-		{"127.0.0.1:9043", AdminPort{Host: "localhost", Port: "8080"}, "localhost:8080"},
+		{"127.0.0.7:9042", AdminPort{}, "[127.0.0.7] 7199"},
+		{"[::1]:9042", AdminPort{}, "[::1] 7199"},
+		{"127.0.0.7:9042", AdminPort{AlwaysOnLocalhost: true}, "[127.0.0.7 127.0.0.1] 7199"},
+		{"127.0.0.1:9042", AdminPort{AlwaysOnLocalhost: true}, "[127.0.0.1] 7199"},
+		{"0.0.0.0:9042", AdminPort{AlwaysOnLocalhost: true}, "[0.0.0.0] 7199"},
+		{"192.0.2.1:9043", AdminPort{}, "[192.0.2.1 127.0.0.1] 0"},
+		{"192.0.2.1:9042", AdminPort{Host: "127.0.0.2", AlwaysOnLocalhost: true}, "[127.0.0.2] 7199"},
+		{"127.0.0.1:9043", AdminPort{Host: "localhost", Port: "8080"}, "[localhost] 8080"},
 	} {
-		if got := c.given.beside(netip.MustParseAddrPort(c.cql)); got != c.want {
+		hosts, port := c.given.beside(netip.MustParseAddrPort(c.cql))
+		if got := fmt.Sprintf("%v %s", hosts, port); got != c.want {
 			t.Errorf("%+v beside %s is %s, want %s", c.given, c.cql, got, c.want)
 		}
 	}
