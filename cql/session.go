@@ -42,6 +42,17 @@ func (s *Session) Keyspace() string { return *s.keyspace.Load() }
 
 func (s *Session) schema() schema.Schema { return s.executor.environment.Ring.State().Schema }
 
+// CheckKeyspace refuses the keyspace that a QUERY, a PREPARE or a BATCH names, if there is none such. As in Cassandra, that
+// holds even if the statement has no use for it.
+func (s *Session) CheckKeyspace(named string) error {
+	if named != "" && named != s.Keyspace() && s.schema()[named] == nil {
+		return errNoKeyspace(named)
+	}
+	return nil
+}
+
+func errNoKeyspace(name string) error { return failure.Invalidf("Keyspace '%s' does not exist", name) }
+
 // Plan returns the statement for a QUERY. A keyspace that is not "" overrides the session's.
 func (s *Session) Plan(text []byte, keyspace string) (*Statement, error) {
 	keyspace, current := cmp.Or(keyspace, s.Keyspace()), s.schema()
@@ -121,6 +132,9 @@ func (s *Session) Execute(statement *Statement, r *request.Request) error {
 		if err := s.authorize(statement, r); err != nil {
 			return err
 		}
+		if r.Consistency, err = statement.levelFor(r.Consistency); err != nil {
+			return err
+		}
 		fixTime(r)
 		return s.runAdvised(statement, r)
 	})
@@ -139,6 +153,11 @@ type BatchItem struct {
 // Batch runs the statements of a BATCH message as one.
 func (s *Session) Batch(kind syntax.BatchKind, items []BatchItem, r *request.Request) error {
 	plans, statements := make([]write.Item, len(items)), make([]*Statement, len(items))
+	level, err := levelOfBatch(r.Consistency, slices.ContainsFunc(items, hasCondition))
+	if err != nil {
+		return err
+	}
+	r.Consistency = level
 	return s.attempt(r, func() error {
 		for i, item := range items {
 			statement, err := s.refresh(item.Statement)
@@ -170,7 +189,9 @@ func fixTime(r *request.Request) {
 // attempt calls run until it gets past any concurrent schema change.
 func (s *Session) attempt(r *request.Request, run func() error) error {
 	r.Environment, r.Rights = &s.executor.environment, nil
-	r.SerialConsistency = cmp.Or(r.SerialConsistency, placement.Serial)
+	if !r.SerialIsAny {
+		r.SerialConsistency = cmp.Or(r.SerialConsistency, placement.Serial)
+	}
 	for range maxAttempts {
 		r.Result.Reset()
 		r.Work = request.Work{}

@@ -192,11 +192,11 @@ func (s *Statement) readsLike(other *Statement) bool {
 	return slices.EqualFunc(s.Variables, other.Variables, same) && slices.EqualFunc(s.Columns, other.Columns, same)
 }
 
-// bind puts named values in the order of the markers, and checks their number.
+// bind puts named values in the order of the markers, and checks their number. Of a repeated name, the first counts.
 func (s *Statement) bind(options *request.Options) error {
 	if options.Names != nil {
 		byName := make(map[string][]byte, len(options.Names))
-		for i, name := range options.Names {
+		for i, name := range slices.Backward(options.Names) {
 			byName[name] = options.Values[i]
 		}
 		ordered := make([][]byte, 0, len(s.Variables))
@@ -221,7 +221,7 @@ func (use) Columns() []request.Column { return nil }
 
 func (keyspace use) Run(r *request.Request) error {
 	if r.Ring.State().Schema[string(keyspace)] == nil {
-		return failure.Invalidf("Keyspace '%s' does not exist", string(keyspace))
+		return errNoKeyspace(string(keyspace))
 	}
 	r.Result.Keyspace = string(keyspace)
 	return nil

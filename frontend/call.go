@@ -39,6 +39,8 @@ type call struct {
 	fault   *faults.Hit
 	hasTurn bool // one of its connection's, to be given back when the reply has been sent
 	failed  bool // its last run answered with an error
+	// lacking is the size of a result that was dropped for want of memory, and room what has been claimed for the next.
+	lacking, room int64
 
 	forwarding *forwarding // set if it is a proxy's, and has its own goroutine
 }
@@ -52,6 +54,11 @@ func (c *connection) call(frame wire.Frame) error {
 	}
 	if c.upstream != nil {
 		return c.relay(frame, k)
+	}
+	if frame.Opcode != primitive.OpCodeExecute {
+		if err := c.session.CheckKeyspace(k.message.Options.Keyspace); err != nil {
+			return err
+		}
 	}
 	k.request.Trace = c.beginTrace(frame.Header)
 	quick, err := k.plan(c.session)
@@ -79,7 +86,7 @@ func (c *connection) runPlanned(frame wire.Frame, k *call, quick bool) error {
 	if cap(k.request.Result.Cells) > maxKeptBytes {
 		k.request.Result.Cells = nil
 	}
-	return nil
+	return c.runWithRoom(k, &c.replies)
 }
 
 func (k *call) plan(session *cql.Session) (quick bool, err error) {
@@ -124,7 +131,7 @@ func (c *connection) detach(frame wire.Frame, planned *call, f *forwarding) erro
 		hadTurn := k.hasTurn
 		if reserved > 0 {
 			k, frame.Body = &call{replies: k.replies}, nil
-			c.server.largeRequests.Release(reserved)
+			c.server.largeRequests.release(reserved)
 		}
 		c.send(&k.replies)
 		if hadTurn {
@@ -181,21 +188,30 @@ func (c *connection) runInTurn(k *call) error {
 	ctx, cancel := context.WithTimeout(parent, c.server.config.RequestTimeout)
 	defer cancel()
 	k.hasTurn = k.fault == nil && c.turns.Acquire(ctx, 1) == nil
-	if c.server.runningCalls.Acquire(ctx, 1) != nil { // also if the context ended in the wait for a turn
+	if err := c.runWhenFree(ctx, k, &k.replies); err != nil {
+		return err
+	}
+	return c.runWithRoom(k, &k.replies)
+}
+
+// runWhenFree runs a call as one of the server's runningCalls.
+func (c *connection) runWhenFree(ctx context.Context, k *call, out *replies) error {
+	if c.server.runningCalls.Acquire(ctx, 1) != nil { // also if the context has ended already
 		return errNoTurn()
 	}
 	defer c.server.runningCalls.Release(1)
 	// Growing a buffer afresh for each page of a scan would make five times the page in garbage.
 	page := c.server.idlePages.Get().(*[]byte)
 	k.request.Result.Cells = *page
-	c.run(ctx, k, &k.replies)
+	c.run(ctx, k, out)
 	if *page, k.request.Result.Cells = k.request.Result.Cells, nil; cap(*page) <= maxIdlePageBytes {
 		c.server.idlePages.Put(page)
 	}
 	return nil
 }
 
-// run executes a planned call and adds its reply, which may be an error, to out.
+// run executes a planned call and adds its reply, which may be an error, to out. If it sets k.lacking there is none
+// yet, and runWithRoom must follow.
 func (c *connection) run(ctx context.Context, k *call, out *replies) {
 	r := &k.request
 	r.Options, r.Context, r.Address = k.message.Options, ctx, c.local
@@ -213,7 +229,10 @@ func (c *connection) run(ctx context.Context, k *call, out *replies) {
 	if err != nil {
 		err = c.explain(err, r)
 	} else {
-		err = c.reserveReply(&r.Result, out)
+		err = c.reserveReply(k, out)
+	}
+	if errors.Is(err, errAwaitsRoom) {
+		return
 	}
 	if c.server.activity.Admits(&c.budget, ended) {
 		c.logRun(k, began, ended, err)

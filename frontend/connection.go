@@ -16,7 +16,6 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/cassd/cassd/cql"
-	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/frontend/activity"
 	"github.com/cassd/cassd/frontend/proxy"
 	"github.com/cassd/cassd/frontend/wire"
@@ -96,7 +95,7 @@ func (c *connection) serve(asked encryption) {
 	for err == nil {
 		err = c.serveFrame()
 		if reserved := c.handOver(); reserved > 0 {
-			c.server.largeRequests.Release(reserved)
+			c.server.largeRequests.release(reserved)
 		}
 	}
 	if broken, ok := errors.AsType[*failure.Error](err); ok {
@@ -209,44 +208,6 @@ func (c *connection) send(r *replies) {
 		c.disconnect()
 	}
 	r.reset()
-}
-
-// reserve claims memory for the large request that is being read.
-func (c *connection) reserve(bytes int) error {
-	if !c.server.largeRequests.TryAcquire(int64(bytes)) {
-		return failure.Newf(failure.Overloaded,
-			"Server is in overloaded state: large requests in flight exceed %d bytes", maxLargeRequestBytes)
-	}
-	c.reserved += bytes
-	c.setReadDeadline(time.Now().Add(largeFrameTimeout))
-	return nil
-}
-
-// reserveReply claims memory for a result until it has been sent, if it is large.
-func (c *connection) reserveReply(result *request.Result, out *replies) error {
-	size := int64(len(result.Cells))
-	if size < maxGatheredBytes || result.Wrote {
-		return nil
-	}
-	return c.reserveReplyBytes(size, out)
-}
-
-func (c *connection) reserveReplyBytes(size int64, out *replies) error {
-	if !c.server.largeReplies.TryAcquire(size) {
-		return failure.Newf(failure.Overloaded,
-			"Server is in overloaded state: large replies that wait to be read exceed %d bytes", maxLargeReplyBytes)
-	}
-	out.reserved += size
-	return nil
-}
-
-// handOver lets go of everything that points into a large request, and returns its claim for the caller to release.
-func (c *connection) handOver() (reserved int64) {
-	if reserved = int64(c.reserved); reserved > 0 {
-		c.reserved, c.inline = 0, new(call)
-		c.setReadDeadline(time.Time{})
-	}
-	return reserved
 }
 
 // setReadDeadline never undoes stopReading. It fails only on a closed socket, which the next read reports.

@@ -99,6 +99,9 @@ func (c *connection) start(reply wire.Reply, m *message.Startup) error {
 		c.session.SetOrigin(advisor.Person)
 	}
 	c.startup.Store(&startup{version: reply.Version, options: options})
+	if c.upstream != nil && !c.throwsOnOverload() {
+		c.upstream.Patience = maxBackpressure
+	}
 	// This reply is the last in the old framing.
 	c.replies.addMessage(reply, welcome)
 	c.send(&c.replies)
@@ -125,6 +128,9 @@ func checkCQLVersion(options map[string]string) error {
 }
 
 func (c *connection) prepare(reply wire.Reply, m *message.Prepare, t *trace.Trace) error {
+	if err := c.session.CheckKeyspace(m.Keyspace); err != nil {
+		return err
+	}
 	s, err := c.session.Prepare(m.Query, m.Keyspace)
 	if err != nil {
 		c.logRefusal([]byte(m.Query), err)

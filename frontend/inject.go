@@ -42,9 +42,9 @@ func classOf(statement *cql.Statement) faults.Class {
 
 // runWithFault is runInTurn for a call that a fault has struck. A statement that is applied and fails keeps its own error.
 func (c *connection) runWithFault(k *call) error {
-	hit := k.fault
+	hit, run := k.fault, func() error { return c.runInTurn(k) }
 	if hit.Applied {
-		if err := c.runInTurn(k); err != nil || k.failed {
+		if err := hit.Apply(run); err != nil || k.failed {
 			return err
 		}
 		if err := c.server.config.Executor.Sync(); err != nil {
@@ -65,7 +65,7 @@ func (c *connection) runWithFault(k *call) error {
 	case hit.Applied:
 		return nil
 	default:
-		return c.runInTurn(k)
+		return hit.Apply(run)
 	}
 	k.replies.reset()
 	return err

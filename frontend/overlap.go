@@ -59,6 +59,13 @@ func (o overlapped) execute() (err error) {
 	if err := o.call.decodeAgain(o.frame); err != nil {
 		return err
 	}
+	if err := o.runOnce(); err != nil {
+		return err
+	}
+	return o.runWithRoom(o.call, &o.call.replies)
+}
+
+func (o overlapped) runOnce() error {
 	if o.server.overlappedCalls.Acquire(o.ctx, 1) != nil {
 		return errNoTurn()
 	}

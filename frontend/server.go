@@ -81,7 +81,7 @@ type Server struct {
 	context context.Context
 	abort   context.CancelFunc
 
-	largeRequests *semaphore.Weighted
+	largeRequests requestBudget
 	largeReplies  *semaphore.Weighted
 	runningCalls  *semaphore.Weighted
 	idleCalls     sync.Pool
@@ -109,14 +109,13 @@ func New(listener net.Listener, config Config) *Server {
 	config.maxConnections = cmp.Or(config.maxConnections, int(min(maxConnections, maxOpenFiles()/2)))
 	config.Traces = cmp.Or(config.Traces, new(trace.Store))
 	s := &Server{
-		config:        config,
-		listener:      listener,
-		largeRequests: semaphore.NewWeighted(maxLargeRequestBytes),
-		largeReplies:  semaphore.NewWeighted(maxLargeReplyBytes),
-		runningCalls:  semaphore.NewWeighted(maxRunningCalls),
-		idleCalls:     sync.Pool{New: func() any { return new(call) }},
-		idlePages:     sync.Pool{New: func() any { return new([]byte) }},
-		connections:   map[*connection]struct{}{},
+		config:       config,
+		listener:     listener,
+		largeReplies: semaphore.NewWeighted(maxLargeReplyBytes),
+		runningCalls: semaphore.NewWeighted(maxRunningCalls),
+		idleCalls:    sync.Pool{New: func() any { return new(call) }},
+		idlePages:    sync.Pool{New: func() any { return new([]byte) }},
+		connections:  map[*connection]struct{}{},
 	}
 	s.overlappedCalls, s.crew.calls = semaphore.NewWeighted(maxOverlappedCalls), make(chan overlapped)
 	s.context, s.abort = context.WithCancel(context.Background())

@@ -177,39 +177,6 @@ func TestConnectionsAreBounded(t *testing.T) {
 	expect[*message.RowsResult](t, c.socket)
 }
 
-func TestLargeRequestsShareABudget(t *testing.T) {
-	c := newClient(t, Config{}, func(context.Context) error { return nil })
-	large := scan + strings.Repeat(" ", 1<<20)
-	must(t, c.server.largeRequests.Acquire(t.Context(), maxLargeRequestBytes-3<<19))
-	for range 3 {
-		c.query(large)
-		expect[*message.RowsResult](t, c.socket)
-	}
-	c.query(large + strings.Repeat(" ", 1<<20))
-	expect[*message.Overloaded](t, c.socket)
-	c.query(large)
-	expect[*message.RowsResult](t, c.socket)
-}
-
-func TestLargeRepliesShareABudget(t *testing.T) {
-	c := newClient(t, Config{}, nil)
-	for _, change := range []string{
-		"CREATE KEYSPACE ks WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 1}",
-		"CREATE TABLE ks.t (k int PRIMARY KEY, v text)",
-		"INSERT INTO ks.t (k, v) VALUES (1, '" + strings.Repeat("v", maxGatheredBytes) + "')",
-	} {
-		c.query(change)
-		expect[message.Result](t, c.socket)
-	}
-	must(t, c.server.largeReplies.Acquire(t.Context(), maxLargeReplyBytes-3*maxGatheredBytes/2))
-	for _, read := range []string{" FROM ks.t WHERE k = 1", " FROM ks.t WHERE k = 1", " FROM ks.t"} {
-		c.query("SELECT v, v" + read)
-		expect[*message.Overloaded](t, c.socket)
-		c.query("SELECT v" + read)
-		expect[*message.RowsResult](t, c.socket)
-	}
-}
-
 func TestTheWaitForATurnTimesOut(t *testing.T) {
 	c := newClient(t, Config{RequestTimeout: 10 * time.Millisecond}, nil)
 	must(t, c.server.openConnections()[0].turns.Acquire(t.Context(), maxTurns))

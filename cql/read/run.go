@@ -210,7 +210,7 @@ func (x *run) buildQuery() (err error) {
 // columns, though these alone give no result.
 func (x *run) needsNoRead() bool {
 	switch {
-	case len(x.slices) > 0:
+	case len(x.slices) > 0 || x.Where.SeemsToAdmitRows(x.request):
 		return false
 	case x.Where.NamesRows():
 		asks := func(kind schema.ColumnKind) bool {

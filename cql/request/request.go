@@ -3,6 +3,7 @@
 package request
 
 import (
+	"cmp"
 	"context"
 	"net/netip"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/clock"
+	"github.com/cassd/cassd/internal/failure"
 	"github.com/cassd/cassd/ring"
 	"github.com/cassd/cassd/ring/meta"
 	"github.com/cassd/cassd/ring/placement"
@@ -49,7 +51,8 @@ type Options struct {
 	// Names is parallel to Values if the client named them. The session puts them in the markers' order.
 	Names             []string
 	Consistency       placement.Consistency
-	SerialConsistency placement.Consistency
+	SerialConsistency placement.Consistency // the zero value stands for SERIAL, unless SerialIsAny
+	SerialIsAny       bool
 	PageSize          int // zero or less turns paging off
 	PagingState       []byte
 	Timestamp         clock.Micros
@@ -170,7 +173,7 @@ func (r *Request) Write(updates []mutation.Update, isLogged bool) error {
 // decide must stamp them with the write time that it is given, and may be called more than once.
 func (r *Request) CompareAndSet(query *mutation.Query, decide ring.Decision) error {
 	query.Now, query.MaxTombstones, r.Result.Wrote = r.Now, r.Settings.TombstonesFail, true
-	if err := r.beginRead(query); err != nil {
+	if err := cmp.Or(r.checkCommitLevel(query.Table), r.beginRead(query)); err != nil {
 		return err
 	}
 	if decide = r.watchDecision(decide); r.Rehearsal != nil {
@@ -183,4 +186,16 @@ func (r *Request) CompareAndSet(query *mutation.Query, decide ring.Decision) err
 		decide = r.traceDecision(query, decide)
 	}
 	return r.Ring.CompareAndSet(r.Context, query, r.SerialConsistency, r.Consistency, decide)
+}
+
+// checkCommitLevel refuses EACH_QUORUM where there are no datacenters, as Cassandra does for conditional writes alone.
+func (r *Request) checkCommitLevel(table *schema.Table) error {
+	if r.Consistency != placement.EachQuorum || !r.SerialConsistency.IsSerial() {
+		return nil
+	}
+	if keyspace := r.Ring.State().Schema[table.Keyspace]; keyspace == nil || keyspace.Replication.Strategy != schema.SimpleStrategy {
+		return nil
+	}
+	return failure.Invalidf(
+		"consistency level EACH_QUORUM not compatible with replication strategy (org.apache.cassandra.locator.SimpleStrategy)")
 }

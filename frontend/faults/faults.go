@@ -4,7 +4,6 @@
 package faults
 
 import (
-	"context"
 	"regexp"
 	"slices"
 	"strings"
@@ -118,11 +117,14 @@ func (a *Armed) take() bool {
 	return false
 }
 
-// Set is the faults in force. The zero value has none. It is safe for concurrent use, and requests take no lock.
+// Set is the faults in force. The zero value has none. It is safe for concurrent use, and matching takes no lock.
 type Set struct {
 	editing sync.Mutex
 	armed   atomic.Pointer[[]*Armed] // immutable, and in the order of their names; nil if there are none
 	held    atomic.Int32
+
+	applying sync.RWMutex // shared by the struck requests that are running, and taken by a restore
+	restored atomic.Pointer[chan struct{}]
 }
 
 // IsEmpty is all that a request costs when no fault is set. A nil Set is empty.
@@ -187,36 +189,12 @@ func (s *Set) replace(next []*Armed) {
 	}
 }
 
-// Hit is one request's share of a fault.
-type Hit struct {
-	*Armed
-	set        *Set
-	preparedID []byte
-}
-
 // Strike returns the first fault, by name, that matches one of a request's statements and is not spent, or nil.
 func (s *Set) Strike(statements []Statement) *Hit {
 	for _, armed := range s.All() {
 		if i := slices.IndexFunc(statements, armed.matches); i >= 0 && armed.take() {
-			return &Hit{Armed: armed, set: s, preparedID: statements[i].PreparedID}
+			return &Hit{Armed: armed, set: s, preparedID: statements[i].PreparedID, restored: s.nextRestore()}
 		}
-	}
-	return nil
-}
-
-// Wait returns after the fault's delay, or as soon as the fault is removed or replaced, or the context ends.
-func (h *Hit) Wait(ctx context.Context) error {
-	if h.Delay == 0 {
-		return nil
-	}
-	defer h.set.held.Add(-1)
-	if h.set.held.Add(1) > maxHeld {
-		return failure.Newf(failure.Overloaded, "Server is in overloaded state: faults are delaying %d requests", maxHeld)
-	}
-	select {
-	case <-time.After(h.Delay):
-	case <-h.removed:
-	case <-ctx.Done():
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package proxy
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -51,9 +52,9 @@ type Request struct {
 	prepares int
 }
 
-// Send forwards a request, and waits for nothing.
+// Send forwards a request. It waits only for room among the requests in flight, and for no longer than s.Patience.
 func (s *Session) Send(r *Request) {
-	if !s.cluster.room.TryAcquire(r.weight()) {
+	if !s.claimRoom(r.weight()) {
 		r.Done(wire.Frame{}, failure.Newf(failure.Overloaded,
 			"Server is in overloaded state: the requests that await the cluster exceed %d bytes", maxForwardedBytes))
 		return
@@ -70,6 +71,15 @@ func (s *Session) Send(r *Request) {
 		return
 	}
 	r.dispatch(nil)
+}
+
+func (s *Session) claimRoom(weight int64) bool {
+	if s.cluster.room.TryAcquire(weight) {
+		return true
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), s.Patience)
+	defer cancel()
+	return s.cluster.room.Acquire(ctx, weight) == nil
 }
 
 func (r *Request) weight() int64 { return int64(len(r.Frame.Body) + requestOverhead) }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/cassd/cassd/cql"
 	"github.com/cassd/cassd/cql/syntax"
@@ -24,6 +25,9 @@ var errNotFollowed = errors.New("the cluster's nodes and schema could not be rea
 
 // Session is one client's side of the cluster. It is safe for concurrent use once Begin has returned.
 type Session struct {
+	// Patience is how long a request waits when too many are in flight. Set it before the first.
+	Patience time.Duration
+
 	cluster *Cluster
 	local   *cql.Session
 

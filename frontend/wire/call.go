@@ -49,7 +49,7 @@ func (c *Call) Decode(frame Frame) error {
 	default:
 		c.decodeBatch(&d, frame.Version)
 	}
-	c.decodeOptions(&d, frame.Version)
+	c.decodeOptions(&d, frame.Header)
 	return d.err
 }
 
@@ -83,8 +83,8 @@ func (c *Call) decodeValues(d *decoder, version Version, named bool) [][]byte {
 	return c.values[first:len(c.values):len(c.values)]
 }
 
-func (c *Call) decodeOptions(d *decoder, version Version) {
-	o := &c.Options
+func (c *Call) decodeOptions(d *decoder, header Header) {
+	o, version := &c.Options, header.Version
 	o.Consistency, o.SerialConsistency = d.consistency(), placement.Serial
 	var flags primitive.QueryFlag
 	if version >= V5 {
@@ -98,6 +98,9 @@ func (c *Call) decodeOptions(d *decoder, version Version) {
 	}
 	if flags.Contains(primitive.QueryFlagPageSize) {
 		o.PageSize = d.int32()
+		if o.PageSize == 0 && header.Opcode != primitive.OpCodeBatch {
+			d.failf("The page size cannot be 0")
+		}
 	}
 	if flags.Contains(primitive.QueryFlagPagingState) {
 		if o.PagingState = d.bytes(); o.PagingState != nil && len(o.PagingState) == 0 {
@@ -106,6 +109,7 @@ func (c *Call) decodeOptions(d *decoder, version Version) {
 	}
 	if flags.Contains(primitive.QueryFlagSerialConsistency) {
 		o.SerialConsistency = d.consistency()
+		o.SerialIsAny = o.SerialConsistency == placement.Any
 	}
 	if flags.Contains(primitive.QueryFlagDefaultTimestamp) {
 		if o.Timestamp, o.HasTimestamp = clock.Micros(d.int64()), true; o.Timestamp == math.MinInt64 {
@@ -117,6 +121,9 @@ func (c *Call) decodeOptions(d *decoder, version Version) {
 			c.keyspace = string(name)
 		}
 		o.Keyspace = c.keyspace
+		if o.Keyspace == "" && header.Opcode != primitive.OpCodeExecute {
+			d.refuseEmptyKeyspace()
+		}
 	}
 	if flags.Contains(primitive.QueryFlagNowInSeconds) {
 		// Cassandra reads the field as unsigned, which carries it past 2038.

@@ -28,6 +28,13 @@ func (d *decoder) failf(format string, args ...any) {
 	}
 }
 
+// refuseEmptyKeyspace is for a request that names the keyspace "", which further on would pass for naming none.
+func (d *decoder) refuseEmptyKeyspace() {
+	if d.err == nil {
+		d.rest, d.err = nil, failure.Invalidf("Keyspace '' does not exist")
+	}
+}
+
 // take returns the next n bytes. The complaint has one verb, for n.
 func (d *decoder) take(n int, complaint string) []byte {
 	if n < 0 || n > len(d.rest) {

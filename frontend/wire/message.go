@@ -18,6 +18,9 @@ func DecodeMessage(frame Frame) (message.Message, error) {
 	switch frame.Opcode {
 	case primitive.OpCodePrepare:
 		d.longString()
+		if frame.Version >= V5 && primitive.PrepareFlag(d.int32()).Contains(primitive.PrepareFlagWithKeyspace) && len(d.string()) == 0 {
+			d.refuseEmptyKeyspace()
+		}
 	case primitive.OpCodeAuthResponse:
 		d.bytes()
 	case primitive.OpCodeRegister:

@@ -90,7 +90,7 @@ func (c *Call) appendOptions(dst []byte, version Version) []byte {
 	if has(primitive.QueryFlagPagingState, len(o.PagingState) > 0) {
 		dst = appendValue(dst, o.PagingState)
 	}
-	if has(primitive.QueryFlagSerialConsistency, o.SerialConsistency.IsSerial()) {
+	if has(primitive.QueryFlagSerialConsistency, o.SerialConsistency.IsSerial() || o.SerialIsAny) {
 		dst = appendShort(dst, int(o.SerialConsistency))
 	}
 	if has(primitive.QueryFlagDefaultTimestamp, o.HasTimestamp) {

@@ -53,11 +53,11 @@ func (c *Controls) Save(ctx context.Context, name string) error {
 	return c.Ring.SaveCheckpoint(ctx, name)
 }
 
-// Restore goes back to a checkpoint.
+// Restore goes back to a checkpoint, and ends the requests that faults are holding.
 func (c *Controls) Restore(ctx context.Context, name string) error {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	err := c.Ring.RestoreCheckpoint(ctx, name)
+	err := c.Faults.Restore(func() error { return c.Ring.RestoreCheckpoint(ctx, name) })
 	if err == nil {
 		c.lastRestored = name
 	}

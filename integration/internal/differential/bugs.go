@@ -74,6 +74,9 @@ var wrongAnswers = []Bug{
 		return d.says(`^SELECT JSON.* IN .*ORDER BY`) && !d.Got.failed() &&
 			(d.Want.is(serverError) || d.onlyRowsDiffer() && len(d.Want) == len(d.Got))
 	}},
+	{"repeated-in-uneven-range", func(d *Difference) bool {
+		return d.onlyRowsDiffer() && d.repeatsInValue() && d.says(`\(\w+\) [<>]`) && d.says(`\(\w+, [\w, ]+\) [<>]`)
+	}},
 	{"mistyped-selection", func(d *Difference) bool {
 		return d.Step().isSelect() && d.Got.is(invalid, "is not of the expected type")
 	}},
@@ -131,6 +134,14 @@ func wrongRows(hazard string) func(*Difference) bool {
 
 func (d *Difference) says(pattern string) bool {
 	return regexp.MustCompile(pattern).MatchString(strings.ReplaceAll(d.Step().Text, "\n", " "))
+}
+
+// repeatsInValue reports whether an IN has one constant twice running.
+func (d *Difference) repeatsInValue() bool {
+	return slices.ContainsFunc(regexp.MustCompile(` IN \(([^()?]*)\)`).FindAllStringSubmatch(d.Step().Text, -1), func(match []string) bool {
+		values := strings.Split(match[1], ", ")
+		return len(values) > len(slices.Compact(values))
+	})
 }
 
 func (d *Difference) risks(bug string) bool { return slices.Contains(d.Step().Hazards, bug) }

@@ -1,0 +1,52 @@
+package cql
+
+import (
+	"github.com/cassd/cassd/cql/read"
+	"github.com/cassd/cassd/cql/write"
+	"github.com/cassd/cassd/internal/failure"
+	"github.com/cassd/cassd/ring/placement"
+)
+
+var errNodeLocal = failure.Invalidf(
+	"NODE_LOCAL consistency level is highly dangerous and should be used only for debugging purposes")
+
+// levelFor returns the level at which the statement runs when a client asks for that one. These are the rules that hold
+// whatever rows it touches; the ring has those that depend on replicas.
+func (s *Statement) levelFor(asked placement.Consistency) (placement.Consistency, error) {
+	if asked == placement.NodeLocal {
+		return asked, errNodeLocal
+	}
+	switch plan := s.plan.(type) {
+	case *read.Select:
+		if asked == placement.Any && plan.Table.Computed {
+			return asked, failure.Invalidf("ANY ConsistencyLevel is only supported for writes")
+		}
+	case *write.Statement:
+		if asked.IsSerial() && plan.Table.HasCounters() {
+			return asked, failure.Invalidf("Counter operations are inherently non-serializable")
+		}
+	case *write.Batch:
+		return levelOfBatch(asked, plan.IsConditional())
+	}
+	return asked, nil
+}
+
+// levelOfBatch is levelFor for a batch. Cassandra refuses a lone write at a serial level, but takes a batch with no
+// conditions, and waits for a quorum.
+func levelOfBatch(asked placement.Consistency, isConditional bool) (placement.Consistency, error) {
+	switch {
+	case asked == placement.NodeLocal:
+		return asked, errNodeLocal
+	case asked == placement.Serial && !isConditional:
+		return placement.Quorum, nil
+	case asked == placement.LocalSerial && !isConditional:
+		return placement.LocalQuorum, nil
+	default:
+		return asked, nil
+	}
+}
+
+func hasCondition(item BatchItem) bool {
+	plan, isWrite := item.Statement.plan.(*write.Statement)
+	return isWrite && plan.IsConditional()
+}
