@@ -45,6 +45,7 @@ type settings struct {
 	scripts     []string
 	datacenters []node.Datacenter
 	racks       *int
+	memoryBytes int64
 }
 
 func choose(options []Option) (chosen settings) {
@@ -69,6 +70,12 @@ func WithCQL(script string) Option {
 	return Option{func(s *settings) { s.scripts = append(s.scripts, script) }}
 }
 
+// WithMemoryLimit sets how many bytes of data a server, or a cluster's nodes together, may hold before writes are refused.
+// The least is 1 MiB a node. The default is a quarter of the memory of the container or the machine.
+func WithMemoryLimit(bytes int64) Option {
+	return Option{func(s *settings) { s.memoryBytes = max(bytes, node.MinMemoryBytes) }}
+}
+
 // Server is a running server, or a node of a [Cluster]. Its methods are safe for concurrent use.
 type Server struct {
 	alone      *node.Node
@@ -84,7 +91,9 @@ func Start(t TB, options ...Option) *Server {
 	if chosen.datacenters != nil || chosen.racks != nil {
 		t.Fatalf("cassdtest: WithNodes, WithDatacenter and WithRacks are for StartCluster")
 	}
-	started, err := node.Start(node.Config{Memory: true, CacheBytes: cacheBytes, TestControls: true, Logger: newLogger(t)})
+	started, err := node.Start(node.Config{
+		Memory: true, MemoryBytes: chosen.memoryBytes, CacheBytes: cacheBytes, TestControls: true, Logger: newLogger(t),
+	})
 	check(t, err)
 	t.Cleanup(func() { check(t, started.Close()) })
 	chosen.runScripts(t, started)

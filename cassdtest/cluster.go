@@ -46,7 +46,7 @@ func StartCluster(t TB, options ...Option) *Cluster {
 	local, err := node.StartLocal(context.Background(), node.LocalConfig{
 		Shape: node.Shape{Datacenters: chosen.datacenters, Racks: *cmp.Or(chosen.racks, new(1))},
 		First: netip.AddrPortFrom(loopback, 0), AdvertisesOwnAddresses: true,
-		Node: node.Config{CacheBytes: cacheBytes, TestControls: true, Logger: newLogger(t)},
+		Node: node.Config{MemoryBytes: chosen.memoryBytes, CacheBytes: cacheBytes, TestControls: true, Logger: newLogger(t)},
 	})
 	check(t, err)
 	t.Cleanup(func() { check(t, local.Close()) })

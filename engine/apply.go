@@ -10,6 +10,9 @@ func (l Locked) InForce(definition *schema.Table) bool { return l.catalog.curren
 
 // Apply merges coalesced updates of the locked partitions into the store, all or none.
 func (l Locked) Apply(updates []mutation.Update) error {
+	if err := l.store.checkRoomFor(updates, forReplicas); err != nil {
+		return err
+	}
 	readable := false
 	for i := range updates {
 		t := l.catalog.current(updates[i].Table)

@@ -105,6 +105,9 @@ func (s *Store) runBuild(ctx context.Context, b build, progress func(rows int)) 
 				return err
 			}
 		}
+		if err := s.checkRoom(forReplicas, 0); err != nil {
+			return err
+		}
 		return s.rework(ctx, b.base, partition.Key, func(w *writer, c *chunk) {
 			if slices.ContainsFunc(b.pending.views, func(view *schema.Table) bool { return !slices.Contains(c.table.views, view) }) {
 				w.check(ErrStaleSchema) // a view can be dropped with no change to its base

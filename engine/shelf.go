@@ -48,6 +48,9 @@ func (s Shelf) key(rest []byte) []byte {
 
 // Shelve makes some changes, all or none. They are durable as a write is.
 func (s *Store) Shelve(shelf Shelf, entries ...Entry) error {
+	if err := s.checkRoomOn(shelf, entries); err != nil {
+		return err
+	}
 	w := s.newWriter(false)
 	defer w.release()
 	for _, entry := range entries {

@@ -32,6 +32,8 @@ import (
 type Config struct {
 	Dir    string
 	Memory bool // keep nothing on disk, and ignore Dir
+	// MemoryBytes, unless it is zero, bounds the files of a store in Memory. CacheBytes comes on top.
+	MemoryBytes int64
 	// SyncEveryCommit makes Sync wait for the disk, so that writes survive a power cut as well as kill -9.
 	SyncEveryCommit bool
 	CacheBytes      int64 // for blocks, memtables and hot rows together; zero means DefaultCacheBytes
@@ -85,6 +87,7 @@ type Store struct {
 	stop          context.CancelFunc
 	background    sync.WaitGroup
 
+	room         room
 	snapshotting sync.Mutex
 	fault        failstop.Fault
 }
@@ -101,6 +104,10 @@ func Open(config Config) (*Store, error) {
 	s.fault.Arisen = config.Failed
 	if err := s.openPebble(); err != nil {
 		return nil, err
+	}
+	if config.Memory && config.MemoryBytes > 0 {
+		s.room.setLimit(config.MemoryBytes)
+		s.room.measured.Store(s.db.Metrics().Total().TablesSize) // a Disk may hold files already
 	}
 	s.vacancies.markWritten() // a restart may have come between a DROP and its audit
 	ctx, stop := context.WithCancel(context.Background())

@@ -78,7 +78,7 @@ func (s *Store) sweepInBackground(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
-			if err := s.tidy(ctx, leisurely); err != nil && ctx.Err() == nil {
+			if err := s.keepTidy(ctx); err != nil && ctx.Err() == nil {
 				s.config.Logger.Error("purging dead data failed", "error", err)
 			}
 		}

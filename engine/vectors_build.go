@@ -53,6 +53,9 @@ func (s *Store) keepUp(ctx context.Context, t *table, v *vectorIndex) (err error
 // roomFor returns the memory that the other indexes leave to one.
 func (s *Store) roomFor(excluded *vectorIndex) int64 {
 	room := cmp.Or(s.config.maxVectorBytes, maxVectorBytes)
+	if s.room.limit > 0 {
+		room = min(room, s.room.limit/2)
+	}
 	for _, t := range s.catalog.Load().tables {
 		for _, v := range t.vectors {
 			if e := v.serving.Load(); e != nil && v != excluded {

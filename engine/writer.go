@@ -66,6 +66,7 @@ func (w *writer) commit() error {
 	if w.err != nil || w.batch.Empty() {
 		return w.err
 	}
+	w.store.room.noteWritten(w.batch.Len())
 	if err := w.store.logged(func() error { return w.batch.Commit(pebble.NoSync) }); err != nil {
 		return err
 	}

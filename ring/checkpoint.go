@@ -33,6 +33,9 @@ func (r *Ring) SaveCheckpoint(ctx context.Context, name string) error {
 	if old.Checkpoints[name] == nil && len(old.Checkpoints) >= maxCheckpoints {
 		return failure.Invalidf("There are %d checkpoints, which is the most allowed: delete one first", maxCheckpoints)
 	}
+	if err := r.Store().WithRoom(ctx, func() error { return r.Store().CheckRoomForCopy(meta.StorageOf(old.Schema)) }); err != nil {
+		return err
+	}
 	next, err := old.Apply(old.Save(name, time.Now(), r.replica.Clock.Offset()))
 	if err != nil {
 		return err

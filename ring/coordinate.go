@@ -88,6 +88,9 @@ func (r *Ring) Write(ctx context.Context, updates []mutation.Update, level place
 			return err
 		}
 	}
+	if err := r.Store().WithRoom(ctx, func() error { return r.Store().CheckRoom(updates) }); err != nil {
+		return err
+	}
 	if v.IsAlone() {
 		return replanned(r.replica.Lead(updates, now, v.TopologyEpoch))
 	}
@@ -140,16 +143,21 @@ func (r *Ring) CompareAndSet(ctx context.Context, query *mutation.Query, serial,
 			return err
 		}
 	}
-	if !v.IsAlone() {
-		return r.compareAndSetReplicated(ctx, query, v.termsOf(serial), commit, decide)
-	}
-	return r.readFailure(replanned(r.replica.ReadThenWrite(ctx, query, v.TopologyEpoch, r.checked(decide))), serial, nil)
+	return r.Store().WithRoom(ctx, func() error {
+		if !v.IsAlone() {
+			return r.compareAndSetReplicated(ctx, query, v.termsOf(serial), commit, decide)
+		}
+		return r.readFailure(replanned(r.replica.ReadThenWrite(ctx, query, v.TopologyEpoch, r.checked(decide))), serial, nil)
+	})
 }
 
 // checked adds to a decision the checks that Write makes of a client's values.
 func (r *Ring) checked(decide Decision) Decision {
 	return func(rows *mutation.Cursor, at clock.Micros) ([]mutation.Update, error) {
 		updates, err := decide(rows, at)
+		if err == nil && len(updates) > 0 {
+			err = r.Store().CheckRoom(updates)
+		}
 		for i := 0; i < len(updates) && err == nil; i++ {
 			err = r.Store().CheckViewKeys(&updates[i])
 		}

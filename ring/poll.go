@@ -33,6 +33,8 @@ type poll struct {
 	refused, untouched placement.Set
 	// outdated is the latest epoch for which a replica refused, if any did.
 	outdated uint64
+	// objection is a replica's reason for failing, if it is one that the client can act on, such as a full store.
+	objection string
 }
 
 func newPoll(v *view, demands placement.Demands, candidates placement.Set) poll {
@@ -80,6 +82,9 @@ func (p *poll) noteError(answer reply) {
 	} else if !errors.Is(answer.err, link.ErrNotSent) && !errors.Is(answer.err, link.ErrNoReply) &&
 		!errors.Is(answer.err, context.DeadlineExceeded) && !errors.Is(answer.err, context.Canceled) {
 		p.failed |= placement.Only(answer.place)
+		if cause := failure.From(answer.err); cause.Kind == failure.Invalid {
+			p.objection = ". " + cause.Message
+		}
 	}
 }
 
@@ -100,7 +105,9 @@ func (p *poll) shortfall(level placement.Consistency, writeType string) *failure
 	counts := p.demands.Shortfall(level, p.agreed)
 	counts.WriteType = writeType
 	if p.demands.Unmet(^p.failed) != nil && p.failed != 0 {
-		return replicaFailure(counts, p.addresses(p.failed), failure.ReasonUnknown)
+		err := replicaFailure(counts, p.addresses(p.failed), failure.ReasonUnknown)
+		err.Message += p.objection
+		return err
 	}
 	return timeout(counts)
 }

@@ -61,6 +61,8 @@ func (o *clusterOptions) define(flags *pflag.FlagSet) {
 	flags.IntVar(&o.shape.Racks, "racks", 1, "spread each datacenter's nodes over `COUNT` racks")
 	flags.Var((*name)(&o.Dir), "data", "keep the nodes' stores in `DIR`")
 	flags.Bool("memory", false, "keep nothing on disk, as happens without --data")
+	flags.Var((*cacheSize)(&o.MemoryBytes), "memory-limit",
+		"in memory, refuse writes once the nodes together hold `SIZE` of data (default: a quarter of the memory)")
 	flags.Var((*address)(&o.Listen), "listen",
 		"the first node's loopback `HOST[:PORT]`; the others take the next addresses, or if the system lacks them the next ports")
 	flags.Var((*cacheSize)(&o.CacheBytes), "cache", "let the storage of all nodes together use `SIZE` of memory")
@@ -75,7 +77,9 @@ func (o *clusterOptions) define(flags *pflag.FlagSet) {
 func (o *clusterOptions) run(command *cobra.Command) error {
 	signalled, restoreSignals := signal.NotifyContext(command.Context(), syscall.SIGTERM, os.Interrupt)
 	defer restoreSignals()
-	o.fitMemoryLimit(command.Flags().Changed("cache"))
+	if err := o.fitMemoryLimit(command.Flags().Changed("cache"), o.Dir == ""); err != nil {
+		return err
+	}
 	paceCollector(garbageBytes)
 	cluster, err := o.start(signalled)
 	if err != nil {

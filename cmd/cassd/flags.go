@@ -31,6 +31,8 @@ func defineServerFlags(flags *pflag.FlagSet, options *serverOptions) {
 	flags.SortFlags = false
 	flags.Var((*name)(&config.Dir), "data", "keep the store in `DIR`")
 	flags.BoolVar(&config.Memory, "memory", false, "keep nothing on disk")
+	flags.Var((*cacheSize)(&config.MemoryBytes), "memory-limit",
+		"with --memory, refuse writes at `SIZE` of data (default: a quarter of the container's or the machine's memory)")
 	flags.Var((*address)(&config.Listen), "listen", "serve CQL on `HOST[:PORT]`; port 0 picks a free one")
 	flags.Var((*adminPort)(&config.Admin), "admin", "serve nodetool, /healthz and /metrics on `HOST[:PORT]`, or off "+
 		"(default CQL's host and loopback; port 7199, or a free one if CQL is not on 9042)")
@@ -149,8 +151,15 @@ func (m *adviceMode) Set(text string) error {
 
 type cacheSize int64
 
-func (s *cacheSize) Type() string   { return "size" }
-func (s *cacheSize) String() string { return humanize.IBytes(uint64(*s)) }
+func (s *cacheSize) Type() string { return "size" }
+
+// String is empty for a size that is not set, so that the help shows no default for it.
+func (s *cacheSize) String() string {
+	if *s == 0 {
+		return ""
+	}
+	return humanize.IBytes(uint64(*s))
+}
 
 func (s *cacheSize) Set(text string) error {
 	size, err := humanize.ParseBytes(text)

@@ -39,8 +39,7 @@ func serve(ctx context.Context, options *serverOptions, flags *pflag.FlagSet) er
 		if options.SharesMachine() && !flags.Changed("cache") {
 			options.CacheBytes = neighbourCacheBytes
 		}
-		options.fitMemoryLimit(flags.Changed("cache"))
-		return nil
+		return options.fitMemoryLimit(flags.Changed("cache"), options.Memory)
 	})
 }
 

@@ -31,7 +31,7 @@ type LocalConfig struct {
 	AdvertisesOwnAddresses bool
 	// Node holds what the nodes have in common, with these differences:
 	//   - Dir gets a folder for each node. Without it they are in memory.
-	//   - CacheBytes is for all of them together.
+	//   - CacheBytes and MemoryBytes are for all of them together.
 	//   - Init runs on the first node of a new cluster, when all have joined and before their ports open.
 	Node Config
 }
@@ -79,6 +79,7 @@ func (c *LocalConfig) plan() (*Local, error) {
 		own.Datacenter, own.Rack, own.Dir = site.datacenter, site.rack, nodeFolder(common.Dir, i)
 		if common.Dir == "" {
 			own.Memory, own.Disk = true, engine.NewDisk()
+			own.MemoryBytes = max(own.memoryBytes()/int64(len(sites)), MinMemoryBytes)
 		}
 		c.place(&own, i, hosts[i], l.SharesAddress)
 		own.Logger = common.Logger.With("node", own.Ring.Address.Addr())

@@ -65,6 +65,7 @@ type Config struct {
 
 	Dir             string
 	Memory          bool
+	MemoryBytes     int64 // the most data that Memory may hold; by default a quarter of the memory that there is
 	SyncEveryCommit bool
 	CacheBytes      int64
 	Disk            *engine.Disk // if set, Dir is on it

@@ -70,6 +70,7 @@ func (n *Node) openRing(ctx context.Context, config Config) (*ring.Ring, error) 
 		Store: engine.Config{
 			Dir:             config.Dir,
 			Memory:          config.Memory,
+			MemoryBytes:     config.memoryBytes(),
 			Disk:            config.Disk,
 			SyncEveryCommit: config.SyncEveryCommit,
 			CacheBytes:      config.CacheBytes,
