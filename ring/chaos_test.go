@@ -37,6 +37,7 @@ const (
 type storm struct {
 	*cluster
 	seed        uint64
+	clients     []*client
 	hasLostDisk bool
 	ticks       atomic.Int64 // orders calls and returns, many of which share a moment
 
@@ -49,7 +50,7 @@ type storm struct {
 }
 
 // tally is what all storms came to, which shows that they did test something.
-var tally struct{ writes, conditional, doubtful, crashes, joins, departures, lostDisks atomic.Int64 }
+var tally struct{ writes, conditional, audits, doubtful, crashes, joins, departures, lostDisks atomic.Int64 }
 
 func TestStorms(t *testing.T) {
 	t.Run("seed", func(t *testing.T) {
@@ -69,10 +70,10 @@ func TestStorms(t *testing.T) {
 			})
 		}
 	})
-	t.Logf("%d writes and %d serial requests acknowledged, %d in doubt; %d crashes, %d joins, %d departures, %d lost disks",
-		tally.writes.Load(), tally.conditional.Load(), tally.doubtful.Load(), tally.crashes.Load(), tally.joins.Load(),
-		tally.departures.Load(), tally.lostDisks.Load())
-	if least := 10 * int64(*storms); tally.writes.Load() < least || tally.conditional.Load() < least {
+	t.Logf("%d writes, %d serial requests and %d sums answered, %d in doubt; %d crashes, %d joins, %d departures, %d lost disks",
+		tally.writes.Load(), tally.conditional.Load(), tally.audits.Load(), tally.doubtful.Load(), tally.crashes.Load(),
+		tally.joins.Load(), tally.departures.Load(), tally.lostDisks.Load())
+	if least := 10 * int64(*storms); tally.writes.Load() < least || tally.conditional.Load() < least || tally.audits.Load() < least {
 		t.Error("too few requests succeeded")
 	}
 }
@@ -87,21 +88,40 @@ func (s *storm) rage() {
 	}
 	s.all()[0].define(simple(3), `CREATE TABLE register (k int PRIMARY KEY, v int);
 		CREATE TABLE plain (k int, c int, PRIMARY KEY (k, c)); CREATE TABLE sum (k int PRIMARY KEY, n counter);
-		CREATE TABLE pair (k int PRIMARY KEY)`)
-	s.world.SetWeather(simulated.Weather{Drop: random.Float64() * 0.06, Repeat: 0.1, Delay: 10 * time.Millisecond, Lingering: 0.02})
-	ctx, cancel := context.WithTimeout(context.Background(), stormLength)
-	defer cancel()
-	var clients sync.WaitGroup
+		CREATE TABLE pair (k int PRIMARY KEY);`+ledgerTable)
+	s.all()[0].openLedger(plainBank, accounts)
+	s.all()[0].openLedger(serialBank, accounts)
 	for id, step := range []func(*client){
 		(*client).useRegister, (*client).useRegister, (*client).useRegister, (*client).useRegister, (*client).useRegister,
 		(*client).write, (*client).write, (*client).count, (*client).batch,
+		(*client).transfer, (*client).transferConditionally, (*client).auditLedger, (*client).auditLedger,
 	} {
-		c := &client{storm: s, id: id, random: rand.New(rand.NewPCG(s.seed, uint64(2+id)))}
+		s.clients = append(s.clients, &client{storm: s, id: id, step: step, random: rand.New(rand.NewPCG(s.seed, uint64(2+id)))})
+	}
+	weather := simulated.Weather{Drop: random.Float64() * 0.06, Repeat: 0.1, Delay: 10 * time.Millisecond, Lingering: 0.02}
+	if s.seed%5 != 0 {
+		s.blow(random, weather, stormLength)
+		return
+	}
+	// In the lull the Paxos states expire, or some do.
+	s.blow(random, weather, stormLength/2)
+	s.calm()
+	s.world.SetWeather(simulated.Weather{})
+	time.Sleep(time.Duration(15+random.IntN(20)) * time.Second)
+	s.blow(random, weather, stormLength/2)
+}
+
+func (s *storm) blow(random *rand.Rand, weather simulated.Weather, length time.Duration) {
+	s.world.SetWeather(weather)
+	ctx, cancel := context.WithTimeout(context.Background(), length)
+	defer cancel()
+	var clients sync.WaitGroup
+	for _, c := range s.clients {
 		clients.Go(func() {
 			for ; ctx.Err() == nil; c.turn++ {
 				nodes := s.all()
 				c.node = nodes[c.random.IntN(len(nodes))]
-				step(c)
+				c.step(c)
 				time.Sleep(time.Duration(c.random.IntN(300)) * time.Millisecond)
 			}
 		})
@@ -172,13 +192,14 @@ func (s *storm) calm() {
 type client struct {
 	*storm
 	id, turn int
+	step     func(*client)
 	random   *rand.Rand
 	node     *site
 	known    [registers]int
 }
 
 // unique is never zero.
-func (c *client) unique() int { return 1 + c.turn*10 + c.id }
+func (c *client) unique() int { return 1 + c.turn*20 + c.id }
 
 // hadNoEffect reports whether an error promises that. It fails the test for one that no fault explains.
 func (c *client) hadNoEffect(err error) bool {
@@ -268,7 +289,7 @@ func (c *client) write() {
 		"INSERT INTO plain (k, c) VALUES (%[1]d, %[2]d) USING TIMESTAMP %[3]d",
 		"DELETE FROM plain USING TIMESTAMP %[3]d WHERE k = %[1]d AND c >= %[2]d AND c <= %[2]d",
 	}[:1+c.random.IntN(2)] {
-		err := c.node.try(placement.Quorum, statement, id/10%plainPartitions, id, time)
+		err := c.node.try(placement.Quorum, statement, id/20%plainPartitions, id, time)
 		c.record.Lock()
 		if err == nil {
 			tally.writes.Add(1)
@@ -282,7 +303,7 @@ func (c *client) write() {
 		}
 		nodes := c.all()
 		c.node = nodes[c.random.IntN(len(nodes))]
-		found, err := c.node.query(placement.Quorum, "SELECT c FROM plain WHERE k = %d AND c = %d", id/10%plainPartitions, id)
+		found, err := c.node.query(placement.Quorum, "SELECT c FROM plain WHERE k = %d AND c = %d", id/20%plainPartitions, id)
 		if err == nil && len(found) != 1-time {
 			c.t.Errorf("%s shows %d rows %d after an acknowledged %.6s", c.node.address, len(found), id, statement)
 		}
@@ -308,6 +329,38 @@ func (c *client) batch() {
 	}
 }
 
+const (
+	plainBank, serialBank = 1, 2
+	// transferPairs is how many pairs of accounts are written: the first and the last, the second and the last but one, and so on.
+	transferPairs = 4
+)
+
+func (c *client) transfer() {
+	from, level := c.random.IntN(transferPairs), []placement.Consistency{placement.One, placement.Quorum}[c.random.IntN(2)]
+	if err := c.node.try(level, "%s", transferText(plainBank, from, accounts-1-from, c.unique())); err != nil {
+		c.hadNoEffect(err)
+	}
+}
+
+func (c *client) transferConditionally() {
+	from := c.random.IntN(transferPairs)
+	if err := c.node.try(placement.One, "%s", conditionalTransferText(serialBank, from, accounts-1-from, c.unique())); err != nil {
+		c.hadNoEffect(err)
+	}
+}
+
+// auditLedger first reads one account, which has its replicas repaired.
+func (c *client) auditLedger() {
+	bank, level := plainBank+c.random.IntN(2), []placement.Consistency{placement.One, placement.Quorum}[c.random.IntN(2)]
+	if bank == serialBank && c.random.IntN(2) == 0 {
+		level = placement.Serial
+	}
+	_ = c.node.try(placement.Quorum, "SELECT balance FROM ledger WHERE bank = %d AND id = %d", bank, c.random.IntN(transferPairs))
+	if c.node.audit(level, "SELECT sum(balance) FROM ledger WHERE bank = %d", bank) {
+		tally.audits.Add(1)
+	}
+}
+
 func (s *storm) assess() {
 	s.world.SetWeather(simulated.Weather{})
 	s.calm()
@@ -316,7 +369,7 @@ func (s *storm) assess() {
 			s.must(err)
 		}
 	}
-	time.Sleep(10 * time.Second) // logged batches are completed after a while
+	time.Sleep(10 * time.Second) // logged batches and conditional writes are completed after a while
 	s.rest()
 	members := s.members()
 	tally.departures.Add(int64(len(s.all()) - len(members)))
@@ -330,7 +383,7 @@ func (s *storm) assess() {
 		s.assessRows(members[0])
 	}
 	s.repairAll()
-	for _, table := range []string{"register", "plain", "sum", "pair"} {
+	for _, table := range []string{"register", "plain", "sum", "pair", "ledger"} {
 		s.expectEqualReplicas(table)
 	}
 	s.assessRows(members[len(members)-1])
