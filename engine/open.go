@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -21,14 +19,7 @@ import (
 	"github.com/cassd/cassd/engine/internal/record"
 )
 
-const (
-	// formatVersion is recorded in the name of an empty file, which is made in one step and read before Pebble has
-	// touched anything.
-	formatVersion = 1
-	formatMarker  = "cassd-format-"
-
-	fsyncPeriod = time.Second
-)
+const fsyncPeriod = time.Second
 
 func (s *Store) openPebble() error {
 	files, dir := cmp.Or(s.config.fs, vfs.Default), s.config.Dir
@@ -51,7 +42,7 @@ func (s *Store) openPebble() error {
 	} else if err != nil {
 		return fmt.Errorf("the data folder %s is locked by another cassd: %w", dir, err)
 	}
-	if err := s.beginAfresh(files, dir, pebbleDir); err != nil {
+	if err := cmp.Or(raiseFormat(files, dir), s.beginAfresh(files, dir, pebbleDir)); err != nil {
 		return errors.Join(fmt.Errorf("cannot write to the data folder %s: %w", dir, err), lock.Close())
 	}
 	if err := s.startPebble(files, pebbleDir, lock); err != nil {
@@ -99,38 +90,6 @@ func syncDir(files vfs.FS, dir string) error {
 		return err
 	}
 	return errors.Join(handle.Sync(), handle.Close())
-}
-
-// checkFormat refuses a store of another format, and marks a new one.
-func (s *Store) checkFormat(files vfs.FS, dir string) error {
-	names, err := files.List(dir)
-	if err != nil {
-		return fmt.Errorf("cannot read the data folder %s: %w", dir, err)
-	}
-	marked := false
-	for _, name := range names {
-		if version, isMarker := strings.CutPrefix(name, formatMarker); isMarker {
-			if version != strconv.Itoa(formatVersion) {
-				return fmt.Errorf("the store in %s has format version %s, and this cassd reads version %d: use a newer cassd",
-					dir, version, formatVersion)
-			}
-			marked = true
-		}
-	}
-	if marked {
-		return nil
-	}
-	if len(names) > 0 && s.config.fs == nil {
-		if err := refuseCassandraFiles(dir); err != nil {
-			return err
-		}
-	}
-	// Pebble syncs this folder, as the parent of its own, when it opens.
-	marker, err := files.Create(files.PathJoin(dir, formatMarker+strconv.Itoa(formatVersion)), vfs.WriteCategoryUnspecified)
-	if err != nil {
-		return fmt.Errorf("cannot write to the data folder %s: %w", dir, err)
-	}
-	return marker.Close()
 }
 
 func pebbleOptions(config Config) *pebble.Options {

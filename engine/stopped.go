@@ -6,9 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"log/slog"
-	"os"
 	"path/filepath"
-	"strconv"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -26,9 +24,10 @@ type Stopped struct{ store *Store }
 
 // OpenStopped opens a data folder or a snapshot, and keeps servers out of it until Close.
 func OpenStopped(dir string) (*Stopped, error) {
-	marker := formatMarker + strconv.Itoa(formatVersion)
-	if _, err := os.Stat(filepath.Join(dir, marker)); err != nil {
-		return nil, fmt.Errorf("%s holds no store that this cassd can read: %w", dir, err)
+	if version, err := formatOf(vfs.Default, dir); err != nil {
+		return nil, err
+	} else if version == 0 {
+		return nil, fmt.Errorf("%s holds no store that this cassd can read", dir)
 	}
 	s := &Store{config: Config{CacheBytes: stoppedCacheBytes, Logger: slog.New(slog.DiscardHandler)}}
 	options := pebbleOptions(s.config)

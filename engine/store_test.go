@@ -25,8 +25,8 @@ func TestOpenRefusesByName(t *testing.T) {
 	}
 	newer := f.config
 	newer.Dir = t.TempDir()
-	f.must(os.WriteFile(filepath.Join(newer.Dir, "cassd-format-2"), nil, 0o600))
-	if _, err := Open(newer); err == nil || !strings.Contains(err.Error(), "format version 2") {
+	f.must(os.WriteFile(filepath.Join(newer.Dir, "cassd-format-3"), nil, 0o600))
+	if _, err := Open(newer); err == nil || !strings.Contains(err.Error(), "format version 3") {
 		t.Errorf("a newer store gave %v", err)
 	}
 	if entries, _ := os.ReadDir(newer.Dir); len(entries) != 1 {

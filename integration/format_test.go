@@ -80,6 +80,9 @@ func TestReleasedStoresOpen(t *testing.T) {
 		var masked string
 		must(t, reader.Query("SELECT m FROM ks.natives WHERE k = 1").Scan(&masked))
 		same(t, masked, "h***n")
+		if _, err := os.Stat(filepath.Join(dir, "cassd-format-1")); err == nil {
+			t.Error("an earlier release would still open the store, and misread it")
+		}
 	}
 }
 

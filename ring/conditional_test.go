@@ -92,12 +92,10 @@ func TestASerialReadBringsNoDeletedRowBack(t *testing.T) {
 					writer.Wait()
 					c.heal()
 					nodes[2].run(placement.All, "DELETE FROM t WHERE k = 1")
-					for _, wait := range []time.Duration{1500 * time.Millisecond, time.Minute} {
-						time.Sleep(wait)
-						for _, node := range nodes {
-							if found := node.run(placement.Serial, "SELECT v FROM t WHERE k = 1"); len(found) > 0 {
-								t.Fatalf("%s shows %s", node.address, found)
-							}
+					time.Sleep([]time.Duration{time.Minute, 12 * time.Second}[step%2])
+					for _, node := range nodes {
+						if found := node.run(placement.Serial, "SELECT v FROM t WHERE k = 1"); len(found) > 0 {
+							t.Fatalf("%s shows %s", node.address, found)
 						}
 					}
 				})

@@ -53,7 +53,8 @@ type site struct {
 	seeds            []string
 	replaces         netip.AddrPort
 	skew             time.Duration
-	disk             *engine.Disk
+	disk             *engine.Disk // nil if folder is on the real one
+	folder           string
 	current          *life // nil while it is down
 }
 
@@ -105,7 +106,7 @@ func addressOf(number int) netip.AddrPort {
 func (c *cluster) add(place string) *site {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	s := &site{cluster: c, address: addressOf(len(c.sites) + 1), disk: engine.NewCrashableDisk()}
+	s := &site{cluster: c, address: addressOf(len(c.sites) + 1), disk: engine.NewCrashableDisk(), folder: "store"}
 	s.datacenter, s.rack, _ = strings.Cut(place, "/")
 	s.seeds = []string{addressOf(1).String(), addressOf(2).String(), addressOf(3).String()}
 	c.sites = append(c.sites, s)
@@ -144,7 +145,7 @@ func (s *site) start() {
 	logger := slog.New(slog.NewTextHandler(nodeLog{s.cluster}, &slog.HandlerOptions{Level: level})).With("node", s.address.Addr())
 	config := ring.Config{
 		Store: engine.Config{
-			Dir: "store", Disk: s.disk, CacheBytes: 4 << 20, SyncEveryCommit: !s.syncsLazily, Clock: now, Logger: logger,
+			Dir: s.folder, Disk: s.disk, CacheBytes: 4 << 20, SyncEveryCommit: !s.syncsLazily, Clock: now, Logger: logger,
 		},
 		Datacenter: s.datacenter, Rack: s.rack, TokenCount: 3, Seeds: s.seeds, Replace: s.replaces,
 		Listen: func(func() bool) (link.Network, netip.AddrPort, error) { return l.host, s.address, nil },
@@ -215,7 +216,9 @@ func (s *site) crash() {
 	}
 	l.end()
 	l.host.Unplug()
-	s.disk = s.disk.AfterPowerCut()
+	if s.disk != nil {
+		s.disk = s.disk.AfterPowerCut()
+	}
 	<-l.ready
 	if l.users.Wait(); l.err == nil {
 		if err := l.Close(); !s.expectsErrors {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -73,17 +74,19 @@ func TestAPartitionIsReadAsOneState(t *testing.T) {
 				nodes[0].openLedger(1, size)
 				c.world.SetWeather(simulated.Weather{Delay: 10 * time.Millisecond})
 				var writer sync.WaitGroup
+				var isDone atomic.Bool
 				defer writer.Wait()
+				defer isDone.Store(true)
 				writer.Go(func() {
 					text := transferText
 					if test.level == placement.Serial {
 						text = conditionalTransferText
 					}
-					for amount := 1; amount <= 60; amount++ {
+					for amount := 1; !isDone.Load(); amount++ {
 						_ = nodes[1].try(placement.Quorum, "%s", text(1, 0, size-1, amount)) // a conditional one may lose to the reads
 					}
 				})
-				for range 10 {
+				for range 20 {
 					if !nodes[0].audit(test.level, "%s", test.query) {
 						t.Error("the read failed")
 					}
