@@ -11,7 +11,7 @@ import (
 )
 
 // provisionalMarker is the name of an empty file that lies in the data folder from before a provisional store's first
-// write until Settle. No client has been served from such a store, so the next Open may discard it.
+// write until Settle. No client has written to such a store, so the next Open may discard it.
 const provisionalMarker = "cassd-provisional"
 
 // beginAfresh discards a store that was never settled, and marks a new one. The caller holds the folder's lock.
@@ -24,11 +24,12 @@ func (s *Store) beginAfresh(files vfs.FS, dir, pebbleDir string) error {
 	marker := files.PathJoin(dir, provisionalMarker)
 	_, err = files.Stat(marker)
 	unsettled := err == nil
+	s.unsettle = func() error { return markProvisional(files, dir) }
 	if !unsettled && (len(names) > 0 || !s.config.Provisional) {
 		return nil
 	}
 	if unsettled {
-		s.config.Logger.Warn("Discarding a store whose initialisation did not finish", "folder", dir)
+		s.config.Logger.Warn("Discarding a store whose initialisation did not finish, or that was given up for another ring", "folder", dir)
 		for _, name := range names {
 			if err := files.RemoveAll(files.PathJoin(pebbleDir, name)); err != nil {
 				return err
@@ -42,11 +43,7 @@ func (s *Store) beginAfresh(files vfs.FS, dir, pebbleDir string) error {
 	if s.provisional = s.config.Provisional; !s.provisional {
 		return s.settle()
 	}
-	file, err := files.Create(marker, vfs.WriteCategoryUnspecified)
-	if err != nil {
-		return err
-	}
-	return errors.Join(file.Close(), syncDir(files, dir))
+	return s.unsettle()
 }
 
 // IsProvisional reports whether the store was made with Config.Provisional by this Open, and is not yet settled.

@@ -65,6 +65,7 @@ type Store struct {
 
 	provisional bool
 	settle      func() error
+	unsettle    func() error
 
 	gate    sync.RWMutex
 	catalog atomic.Pointer[catalog]

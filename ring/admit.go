@@ -17,9 +17,10 @@ const maxTokens = 1536
 
 // application is a new node's request to join.
 type application struct {
-	Node       placement.Node `json:"node"`
-	TokenCount int            `json:"token_count"`
-	Replace    netip.AddrPort `json:"replace,omitzero"`
+	Node        placement.Node `json:"node"`
+	TokenCount  int            `json:"token_count"`
+	Replace     netip.AddrPort `json:"replace,omitzero"`
+	IsFirstSeed bool           `json:"first_seed,omitempty"`
 }
 
 func (a *application) isSound() bool {
@@ -52,7 +53,13 @@ func (r *Ring) serveJoin(ctx context.Context, in *incoming) error {
 		if r.view().down() != 0 { // a member that has just been admitted, or has just died, is soon seen for what it is
 			r.Greet(ctx)
 		}
-		_, err := r.agree(ctx, func(state *meta.State) (*meta.Change, error) { return r.admission(state, &applicant) })
+		if err := r.checkHope(r.view(), &applicant); err != nil {
+			return err
+		}
+		change, err := r.agree(ctx, func(state *meta.State) (*meta.Change, error) { return r.admission(state, &applicant) })
+		if err == nil && change != nil {
+			r.logSuccession(applicant.Node.ID, applicant.Replace.IsValid())
+		}
 		if err != nil && !errors.Is(err, meta.ErrMoving) {
 			return err
 		}
@@ -77,34 +84,8 @@ func (r *Ring) admission(state *meta.State, applicant *application) (*meta.Chang
 	}
 	change, err := state.Admit(applicant.Node, applicant.TokenCount, replaced)
 	if err == nil && replaced == nil && change.Move != nil && v.down() != 0 {
-		return nil, failure.Newf(failure.Overloaded, "no node can join while another is down (%s): start it, replace it, "+
-			"or use nodetool removenode", v.names(v.down()))
+		return nil, failure.Newf(failure.Overloaded, "no node can join while another is down (%s): start it, take its place "+
+			"with --replace, or use nodetool removenode", v.names(v.down()))
 	}
 	return change, err
-}
-
-// predecessor returns the member whose place the applicant takes, or nil. A node that has lost its data comes back as a
-// stranger at the same address, or under the same name among the seeds.
-func (r *Ring) predecessor(v *view, applicant *application) (*placement.Node, error) {
-	var found *placement.Node
-	isUp, live := false, v.live()
-	for place, node := range v.Nodes {
-		address := node.Ring
-		if p := v.peers[place]; p != nil {
-			address = p.lastStatus().Ring
-		}
-		isNamed := address == applicant.Replace || !applicant.Replace.IsValid() && node.Seed != "" && node.Seed == applicant.Node.Seed
-		if (isNamed || address == applicant.Node.Ring) && (found == nil || found.IsDead) {
-			found, isUp = node, live.Has(place)
-		}
-	}
-	switch {
-	case found == nil && applicant.Replace.IsValid():
-		return nil, failure.Configf("Cannot replace_address /%s because it doesn't exist in the ring", applicant.Replace)
-	case isUp && found.Ring == applicant.Replace:
-		return nil, failure.Newf(failure.Overloaded, "Cannot replace a live node: %s is up", found)
-	case isUp:
-		return nil, failure.Newf(failure.Overloaded, "%s has this node's address or name, and still seems to be up", found)
-	}
-	return found, nil
 }

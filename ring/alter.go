@@ -30,6 +30,9 @@ type Decide func(*meta.State) (*meta.Change, error)
 // Alter makes the change that decide returns for the current state, if it returns one. On return the change is durable,
 // and in force on every node that is up.
 func (r *Ring) Alter(ctx context.Context, decide Decide) error {
+	if err := r.beginWrite(); err != nil {
+		return err
+	}
 	if r.State().IsAlone() { // there is nothing to wait for but this node, so the client's patience does not matter
 		ctx = context.WithoutCancel(ctx)
 	} else {

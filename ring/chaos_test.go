@@ -172,7 +172,7 @@ func (s *storm) strike(ctx context.Context, random *rand.Rand, background *sync.
 		if !s.hasLostDisk && victim != nodes[0] && s.seed%3 == 0 {
 			tally.lostDisks.Add(1)
 			victim.crash()
-			s.hasLostDisk, victim.disk = true, engine.NewCrashableDisk()
+			s.hasLostDisk, victim.disk, victim.replaces = true, engine.NewCrashableDisk(), victim.address
 			victim.start()
 		}
 	default:

@@ -72,6 +72,9 @@ func (r *Ring) DropCheckpoint(name string) error {
 }
 
 func (r *Ring) copyAndCommit(ctx context.Context, from, to schema.Schema, next *meta.State, beforePublishing func()) error {
+	if err := r.beginWrite(); err != nil {
+		return err
+	}
 	err := r.Store().Copy(ctx, meta.StorageOf(from), meta.StorageOf(to))
 	if err == nil {
 		err = r.install(next, beforePublishing)

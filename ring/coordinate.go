@@ -81,6 +81,9 @@ func (r *Ring) Write(ctx context.Context, updates []mutation.Update, level place
 	if len(updates) == 0 {
 		return nil
 	}
+	if err := r.beginWrite(); err != nil {
+		return err
+	}
 	v := r.view()
 	updates = mutation.Coalesce(updates)
 	for i := range updates {
@@ -133,6 +136,9 @@ func (r *Ring) CompareAndSet(ctx context.Context, query *mutation.Query, serial,
 	if commit.IsSerial() {
 		return failure.Invalidf("%s is not supported as conditional update commit consistency. Use ANY if you mean "+
 			`"make sure it is accepted but I don't care how many replicas commit it for non-SERIAL reads"`, commit)
+	}
+	if err := r.beginWrite(); err != nil {
+		return err
 	}
 	v := r.view()
 	if v.Schema.Table(query.Table.Keyspace, query.Table.Name) != query.Table {

@@ -68,6 +68,9 @@ func (r *Ring) lead(ctx context.Context, request *packed.Reader, topology uint64
 	if !w.level.IsValid() || request.Err() != nil {
 		return packed.ErrMalformed
 	}
+	if err := r.chooseShard(ctx); err != nil {
+		return err
+	}
 	err = untilCurrent(func() (err error) {
 		if w.updates, err = r.parseSound(request.Rest, true); err != nil {
 			return err

@@ -1,32 +1,23 @@
 package ring
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/netip"
 	"slices"
-	"strings"
-	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/google/uuid"
-
-	"github.com/cassd/cassd/engine"
 	"github.com/cassd/cassd/internal/failure"
 	"github.com/cassd/cassd/ring/consensus"
 	"github.com/cassd/cassd/ring/link"
 	"github.com/cassd/cassd/ring/placement"
 )
 
-// ErrRemoved is the fate of a node that has been decommissioned, removed or replaced.
-var ErrRemoved = errors.New("this node has been removed from its ring, and its data is out of date: " +
-	"to join again, start it on an empty data folder")
-
 const (
-	probeTimeout = 5 * time.Second
 	// A node that cannot join yet asks again after a twentieth of the time that it has waited, within these bounds.
 	firstRetry, lastRetry = 10 * time.Millisecond, time.Second
 	// reportPeriod is how often a node says what it is waiting for.
@@ -37,30 +28,78 @@ const (
 
 // enter opens the ring port, and returns when this node is a full member.
 func (r *Ring) enter(ctx context.Context) error {
-	if err := errors.Join(r.Store().Shelve(engine.IdentityShelf, engine.Entry{Key: identityKey, Value: r.id[:]}),
-		r.Store().SyncToDisk()); err != nil {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(r.fate.sealed, cancel)()
+	if err := r.storeIdentity(); err != nil {
 		return err
+	}
+	if r.config.Successor != "" {
+		r.config.Seeds = append(slices.Clone(r.config.Seeds), r.config.Successor)
 	}
 	r.own.failures.Interval = reportPeriod
 	r.network.Serve(link.Handler{Handle: r.handle, Sync: r.Sync}.Serve)
-	isNew := r.State().Epoch == 0
 	if err := r.findRing(ctx); err != nil {
 		return err
 	}
 	if err := r.startDuties(); err != nil {
 		return err
 	}
+	if !r.wasEmpty && !r.State().IsAlone() {
+		r.seekMembers(ctx)
+	}
 	isMember := func() bool { return r.view().isRemoved() || r.Local().Role != placement.Joining }
-	for !r.awaitFor(ctx, reportPeriod, isMember) && ctx.Err() == nil {
+	for !r.awaitFor(ctx, reportPeriod, isMember) && cmp.Or(ctx.Err(), r.ctx.Err()) == nil {
 		r.logger.Info("Joining the ring", "progress", r.status().Progress, "waiting_for", r.view().names(r.view().down()))
 	}
-	if isNew {
+	if r.wasEmpty {
 		r.awaitFor(ctx, votePatience, r.hasWantedVoters)
+		r.Greet(ctx)
 	}
-	if r.Greet(ctx); r.view().isRemoved() {
+	r.findStrangers(ctx)
+	if r.view().isRemoved() {
 		return ErrRemoved
 	}
-	return ctx.Err()
+	r.hasEntered.Store(true)
+	return cmp.Or(r.Fate(), ctx.Err(), r.ctx.Err())
+}
+
+// seekMembers returns when every member that can be found has judged this store, and this node has the newest state of
+// any, which may no longer list it.
+func (r *Ring) seekMembers(ctx context.Context) {
+	if former := r.Local().Ring; former != r.Address() { // the original may still be there, with no peer up to tell of it
+		r.addLead(former, toMember)
+	}
+	var isSurveyed atomic.Bool
+	r.duties.Go(func() {
+		for _, seed := range r.survey(r.ctx) {
+			if err := seed.refusal(); err != nil { // either may be the one that is wrong, and the rest of the ring may be fine
+				r.logger.Error("Cannot talk to a seed", "error", err)
+			}
+		}
+		isSurveyed.Store(true)
+		r.changes.raise()
+	})
+	r.Greet(ctx)
+	// If all are up, no address that has yet to answer can add anything.
+	_ = r.await(ctx, func() bool { return isSurveyed.Load() || r.view().down() == 0 }) // the caller looks at ctx
+	v, newest := r.view(), uint64(0)
+	r.greet(ctx, v, v.heard())
+	r.awaitFor(ctx, probeTimeout, func() bool { return !r.contacts.suspectsTwin() })
+	for place := range v.live().Places() {
+		newest = max(newest, r.statusOf(v, place).Epoch)
+	}
+	r.awaitFor(ctx, catchUpTimeout, func() bool { return r.State().Epoch >= newest })
+}
+
+// heard returns the peers whose status has reached this run.
+func (v *view) heard() (heard placement.Set) {
+	for place, p := range v.peers {
+		if p != nil && p.lastStatus().Run != 0 {
+			heard |= placement.Only(place)
+		}
+	}
+	return heard
 }
 
 // findRing returns when this node has a state that lists it.
@@ -89,114 +128,76 @@ func (r *Ring) findRing(ctx context.Context) error {
 type finalError struct{ error }
 
 func (r *Ring) tryToEnter(ctx context.Context) error {
-	seeds := r.survey(ctx)
-	var obstacles, refusals error
-	for _, seed := range seeds {
-		switch {
+	wasCandidate, found := r.status().MayFound, r.survey(ctx)
+	r.relocate()
+	own := r.status()
+	var best *sighting
+	var obstacles, refusals, rivalry error
+	for i := range found {
+		switch seed := &found[i]; {
+		case r.offersRing(seed):
+			if best == nil || seed.status.outranksRing(&best.status) {
+				best = seed
+			}
+		case seed.purpose != toSeed || seed.isSelf:
 		case seed.err != nil:
 			obstacles = cmp.Or(obstacles, fmt.Errorf("seed %s: %w", seed.address, seed.err))
 			refusals = cmp.Or(refusals, seed.refusal())
-		case seed.status.ID != r.id && seed.status.ClusterID != uuid.Nil:
-			return r.join(ctx, seed)
+		case !wasCandidate || seed.status.isBetterFounder(&own): // each must have been able to see that the other may found
+			rivalry = fmt.Errorf("the seed %s may be about to found a ring", seed.address)
 		}
 	}
 	switch {
-	case refusals != nil:
-		return finalError{refusals}
 	case ctx.Err() != nil:
 		return finalError{ctx.Err()}
-	case seeds[0].status.ID != r.id || r.config.Replace.IsValid():
-		return cmp.Or(obstacles, fmt.Errorf("the first seed, %s, has not founded a ring", seeds[0].address))
-	case r.State().Epoch > 0: // a member has handed it over, after an earlier request to join
-		return nil
+	case best != nil:
+		return r.join(ctx, best)
+	case refusals != nil:
+		return finalError{refusals}
+	case !own.MayFound:
+		return cmp.Or(obstacles, fmt.Errorf("no seed has a ring yet, and this node waits for the first, %s", r.config.Seeds[0]))
+	case rivalry != nil:
+		return rivalry
 	}
 	if err := r.found(); err != nil {
 		return finalError{err}
 	}
-	r.logger.Info("Founded a ring", "address", r.status().Ring)
+	r.logger.Info("Founded a ring", "address", own.Ring)
 	return nil
 }
 
-// checkSeeds keeps a node that has a ring from serving beside another one, or on the wrong terms.
+// isBetterFounder chooses among nodes that start together, and each take themselves for the first seed.
+func (s *Status) isBetterFounder(other *Status) bool {
+	if s.IsInitializing != other.IsInitializing {
+		return s.MayFound && s.IsInitializing
+	}
+	return s.MayFound && bytes.Compare(s.ID[:], other.ID[:]) < 0
+}
+
+// checkSeeds keeps a single node's store from serving on the wrong terms, or beside a ring that it was meant to join.
 func (r *Ring) checkSeeds(ctx context.Context) error {
+	if !r.State().IsAlone() {
+		return nil
+	}
 	for _, seed := range r.survey(ctx) {
-		if err := seed.refusal(); err != nil && r.State().IsAlone() {
+		if err := seed.refusal(); err != nil {
 			return err
-		} else if err != nil { // either may be the one that is wrong, and the rest of the ring may be fine
-			r.logger.Error("Cannot talk to a seed", "error", err)
 		}
-		if r.isOtherRing(seed) && r.State().IsAlone() {
+		own := r.status()
+		isFounder := own.IsFirstSeed && r.Local().Ring.IsValid()
+		if seed.purpose == toSeed && r.offersRing(&seed) && seed.status.IsUsed && own.IsUsed && !isFounder {
 			return fmt.Errorf("this store has a ring of its own, and the seed %s belongs to another: a node joins with an empty "+
 				"data folder, and only the first seed may bring data", seed.address)
 		}
 	}
-	return nil
+	r.relocate()
+	return r.Fate()
 }
 
-func (r *Ring) isOtherRing(seed sighting) bool {
-	return seed.status.ClusterID != uuid.Nil && seed.status.ClusterID != r.State().ClusterID
-}
-
-// sighting is a seed's answer.
-type sighting struct {
-	address string
-	status  Status
-	err     error
-}
-
-// refusal returns an error if the seed is in a ring that will not have this node.
-func (s sighting) refusal() error {
-	if refused, is := errors.AsType[*link.RefusalError](s.err); is && refused.ByMember {
-		return fmt.Errorf("cannot form a ring with the seed %s: %w", s.address, refused)
-	}
-	return nil
-}
-
-// survey asks every seed who it is. This node knows itself by its answer, whatever it is called.
-func (r *Ring) survey(ctx context.Context) []sighting {
-	seeds, probe := make([]sighting, len(r.config.Seeds)), call{kind: kindProbe, body: r.encodeStatus(), timeout: probeTimeout}
-	var asking sync.WaitGroup
-	for i, address := range r.config.Seeds {
-		asking.Go(func() {
-			seed := &seeds[i]
-			reply, err := r.askAt(ctx, address, 0, probe)
-			if seed.address, seed.err = address, err; err == nil {
-				seed.err = json.Unmarshal(reply, &seed.status)
-			}
-			if seed.status.ID == r.id && isName(address) {
-				r.editStatus(func(s *Status) { s.Seed = max(s.Seed, address) })
-			} else if seed.err == nil && seed.status.ID != r.id && r.State().Epoch > 0 {
-				r.hear(seed.status)
-			}
-		})
-	}
-	asking.Wait()
-	return seeds
-}
-
-// isName reports whether a seed means the same node to all, wherever that moves.
-func isName(seed string) bool {
-	_, err := netip.ParseAddrPort(seed)
-	return err != nil && !strings.HasPrefix(strings.ToLower(seed), "localhost:")
-}
-
-// keepSurveying finds the members that have come back at new addresses, as containers do.
-func (r *Ring) keepSurveying() {
-	for pause(r.ctx, reportPeriod) {
-		if v := r.view(); v.down() == 0 && (!v.IsAlone() || len(r.config.Seeds) == 1) {
-			continue
-		}
-		for _, seed := range r.survey(r.ctx) {
-			if r.isOtherRing(seed) {
-				r.logger.Error("A seed belongs to another ring: empty the data folder of the node that should rejoin", "seed", seed.address)
-			}
-		}
-	}
-}
-
-func (r *Ring) join(ctx context.Context, seed sighting) error {
+func (r *Ring) join(ctx context.Context, seed *sighting) error {
 	applicant := application{Node: *r.Local(), TokenCount: cmp.Or(r.config.TokenCount, virtualNodes), Replace: r.config.Replace}
-	applicant.Node.Addresses = r.status().Addresses
+	own := r.status()
+	applicant.Node.Addresses, applicant.IsFirstSeed = own.Addresses, own.IsFirstSeed
 	body, err := json.Marshal(applicant)
 	if err != nil {
 		return err
@@ -206,6 +207,7 @@ func (r *Ring) join(ctx context.Context, seed sighting) error {
 		if err := r.Store().Settle(); err != nil {
 			return finalError{err}
 		}
+		r.editStatus(func(s *Status) { s.IsInitializing = false })
 	}
 	state, err := r.askAt(ctx, seed.address, 0, call{kind: kindJoin, body: body, timeout: 2 * alterTimeout})
 	switch {
@@ -218,6 +220,7 @@ func (r *Ring) join(ctx context.Context, seed sighting) error {
 		return finalError{err}
 	}
 	r.logger.Info("Admitted to the ring", "seed", seed.address, "host_id", r.id)
+	r.logSuccession(r.id, r.config.Replace.IsValid())
 	return nil
 }
 
@@ -225,11 +228,11 @@ func (r *Ring) startDuties() error {
 	group, err := consensus.New(consensus.Config{
 		ID: placement.Number(r.id), Store: r.Store(), Founds: r.State().IsAlone(),
 		Send: func(to uint64, message []byte) {
-			if v := r.view(); v.peerOf(to) != nil {
+			if v := r.view(); v.peerOf(to) != nil && r.isAcceptedBy(v.peerOf(to)) {
 				r.send(v, v.peerOf(to), call{kind: kindRaft, body: message}, nil)
 			}
 		},
-		Apply: r.applyProposal, Snapshot: r.encodeState, Restore: r.adoptState, Changed: r.changes.raise,
+		Apply: r.applyProposal, Snapshot: r.encodeState, Restore: r.adoptState, Changed: r.changes.raise, Promised: r.noteChange,
 		Wanted: func() consensus.Wanted {
 			state := r.State()
 			return consensus.Wanted{Members: numbers(state.Nodes), Staying: numbers(state.Staying()), Voters: numbers(state.Voters())}
@@ -240,7 +243,9 @@ func (r *Ring) startDuties() error {
 	}
 	r.group.Store(group)
 	r.duties.Go(func() {
-		if err := group.Run(r.ctx); err != nil {
+		if err := group.Run(r.ctx); errors.Is(err, consensus.ErrForgotten) {
+			r.fate.seal(outdatedCopy(err.Error()))
+		} else if err != nil {
 			r.health.fallSick(fmt.Errorf("it cannot follow the ring's changes: %w", err))
 		}
 	})
@@ -248,6 +253,9 @@ func (r *Ring) startDuties() error {
 	r.duties.Go(r.keepPinging)
 	r.duties.Go(r.keepUp)
 	r.duties.Go(r.keepSurveying)
+	r.duties.Go(r.keepWatch)
+	r.duties.Go(r.keepMarking)
+	r.duties.Go(r.awaitFate)
 	r.hasLogged.Store(true)
 	r.repeat("Ending abandoned reads", r.unpinIdle)
 	r.repeat("Finishing conditional writes", r.finishAbandonedRounds)

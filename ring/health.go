@@ -29,6 +29,8 @@ func (r *Ring) Health() error {
 		return errors.New("storage has failed; see the log")
 	case r.health.sick.Err() != nil:
 		return errors.New("this node cannot follow the ring's changes; see the log")
+	case r.cannotCallBack() != 0:
+		return errors.New("its peers cannot call back to the address that this node advertises; see the log")
 	}
 	return nil
 }
@@ -46,10 +48,15 @@ func (r *Ring) withdrawWhenSick() {
 		return
 	}
 	r.logger.Error("This node is down to its peers and its clients. Mend the cause, and restart it", "cause", cause)
+	r.withdraw()
+}
+
+// withdraw ends the node's duties and connections.
+func (r *Ring) withdraw() {
 	r.health.hasWithdrawn.Store(true)
 	r.stop()
 	r.closeNetwork()
-	for _, p := range v.peers {
+	for _, p := range r.view().peers {
 		if p != nil {
 			p.close()
 		}

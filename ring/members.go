@@ -3,6 +3,7 @@ package ring
 import (
 	"context"
 	"net/netip"
+	"slices"
 
 	"github.com/google/uuid"
 
@@ -20,11 +21,13 @@ type Member struct {
 	SchemaVersion uuid.UUID
 	// HintBytes is how much this node holds for it.
 	HintBytes int64
+	// IsDisplaced says that it is down, and that something else has its address.
+	IsDisplaced bool
 }
 
 // IsPeer reports whether drivers should know of the member. They send requests for its tokens to it.
 func (m *Member) IsPeer() bool {
-	return !m.IsLocal && m.Role != placement.Joining && m.Status.Client.IsValid()
+	return !m.IsLocal && m.Role != placement.Joining && !m.IsDead && !m.IsDisplaced && m.Status.Client.IsValid()
 }
 
 // Members returns the ring's nodes, in the order in which they joined.
@@ -37,6 +40,7 @@ func (r *Ring) Members() []Member {
 			if m.Status, m.HintBytes = p.lastStatus(), r.hints.bytesFor(p.number); m.IsUp {
 				m.SchemaVersion = v.SchemaVersionAt(m.Status.SchemaEpoch)
 			}
+			m.IsDisplaced = !m.IsUp && p.isDisplaced()
 		} else if m.IsLocal {
 			m.Status = r.status()
 			m.Status.LoadBytes = r.Store().Statistics().FileBytes
@@ -49,23 +53,39 @@ func (r *Ring) Members() []Member {
 		}
 		members[place] = m
 	}
+	for i := range members {
+		m := &members[i]
+		m.IsDisplaced = m.IsDisplaced || !m.IsUp && slices.ContainsFunc(members, func(other Member) bool {
+			return other.ID != m.ID && other.Status.Ring == m.Status.Ring && (other.IsUp || other.Status.Stamp > m.Status.Stamp)
+		})
+	}
 	return members
 }
 
 // Address returns where other nodes reach this one, or zero if it has no ring port.
 func (r *Ring) Address() netip.AddrPort { return r.status().Ring }
 
-// Serve tells the other nodes where drivers reach this one, or with the zero address that they no longer can. It returns
-// when those that are up know.
+// ClientAddress returns where the other nodes send drivers to this one, or zero.
+func (r *Ring) ClientAddress() netip.AddrPort { return r.status().Client }
+
+// Serve tells the other nodes where drivers reach this one, or with the zero address that they no longer can. An
+// unspecified host stands for that of the ring port. It returns when those that are up know.
 func (r *Ring) Serve(ctx context.Context, client netip.AddrPort) {
 	if r.network == nil {
 		return
 	}
+	r.ExpectClients()
 	r.editStatus(func(s *Status) {
-		if s.IsServing = client.IsValid(); s.IsServing {
+		s.IsServing = client.IsValid()
+		if client.Addr().IsUnspecified() {
+			s.Client, r.own.clientFollows = netip.AddrPortFrom(s.Ring.Addr(), client.Port()), true
+		} else if s.IsServing {
 			s.Client = client
 		}
 	})
+	if r.ctx.Err() == nil {
+		_ = r.mark() // a store that has failed says so itself
+	}
 	v := r.view()
 	r.greet(ctx, v, v.live())
 }
@@ -97,6 +117,8 @@ func (r *Ring) Watch(changed func(MemberChange, netip.AddrPort), ended func(why 
 		})
 		if r.view().isRemoved() {
 			ended("has left its ring")
+		} else if r.Fate() != nil {
+			ended("cannot go on with its store")
 		} else if r.health.hasWithdrawn.Load() {
 			ended("has failed")
 		}

@@ -1,7 +1,6 @@
 package ring
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"net/netip"
@@ -31,9 +30,26 @@ const (
 type Status struct {
 	ID        uuid.UUID `json:"id"`
 	ClusterID uuid.UUID `json:"cluster_id"` // zero until it has a ring
-	// Stamp orders one node's statuses.
+	// Run is a random number that tells this process from every other on the same store, or on a copy of it.
+	Run     uint64       `json:"run"`
+	Started clock.Micros `json:"started"`
+	History History      `json:"history,omitempty"`
+	// Stamp orders one run's statuses.
 	Stamp clock.Micros `json:"stamp"`
 	placement.Addresses
+	// Missing has the numbers of the members that it takes for down, and Owed of those for which it holds hints.
+	Missing []uint64 `json:"missing,omitempty"`
+	Owed    []uint64 `json:"owed,omitempty"`
+	// IsFirstSeed says that its first seed means itself, and MayFound that it has not been told to join a ring all the same.
+	IsFirstSeed bool `json:"first_seed,omitempty"`
+	MayFound    bool `json:"may_found,omitempty"`
+	// IsInitializing says that its init scripts have yet to finish.
+	IsInitializing bool `json:"initializing,omitempty"`
+	// IsUsed says that its ring holds clients' writes, and HasSchema that it has a keyspace of theirs or of an init script.
+	IsUsed    bool `json:"used,omitempty"`
+	HasSchema bool `json:"has_schema,omitempty"`
+	// OtherRing is a node of a ring that it is in touch with, and cannot merge with.
+	OtherRing netip.AddrPort `json:"other_ring,omitzero"`
 	// IsServing says that it takes CQL clients.
 	IsServing   bool   `json:"serving"`
 	Epoch       uint64 `json:"epoch"`
@@ -52,6 +68,8 @@ type ownStatus struct {
 	mutex    sync.Mutex
 	status   Status
 	failures rate.Sometimes // of other nodes' requests, in the log
+	// clientFollows says that clients reach this node on the host of its ring port, wherever that moves.
+	clientFollows bool
 }
 
 func (r *Ring) editStatus(edit func(*Status)) {
@@ -66,7 +84,16 @@ func (r *Ring) status() Status {
 	defer r.own.mutex.Unlock()
 	status, state := r.own.status, r.view()
 	status.ID, status.ClusterID, status.Epoch, status.SchemaEpoch = r.id, state.ClusterID, state.Epoch, state.SchemaEpoch
-	status.Stamp = r.replica.Clock.WriteTime()
+	status.Run, status.Stamp = r.run, r.replica.Clock.WriteTime()
+	status.IsUsed, status.HasSchema, status.OtherRing = r.tenancy.isUsed.Load(), state.hasSchema, r.tenancy.recentOtherRing()
+	for _, p := range state.peers {
+		if p != nil && !p.isUp.Load() {
+			status.Missing = append(status.Missing, p.number)
+		}
+		if p != nil && r.hints.bytesFor(p.number) > 0 {
+			status.Owed = append(status.Owed, p.number)
+		}
+	}
 	for _, view := range state.materialized {
 		if !r.Store().IsBuilt(view) {
 			status.Unbuilt = append(status.Unbuilt, view)
@@ -93,11 +120,18 @@ type peer struct {
 	number      uint64
 	quick, bulk *link.Line
 	isUp        atomic.Bool
+	// hasAccepted says that it has answered this run, and taken it for the member.
+	hasAccepted atomic.Bool
 
 	mutex       sync.Mutex
-	listed      netip.AddrPort // its address in the state, which its status overrides
+	listed      placement.Addresses // those in the state, which its status overrides
 	status      Status
 	silentSince time.Time
+	mark        Mark           // the latest of its store
+	deafSince   time.Time      // from when it has said that it cannot call this node, or zero
+	downCause   string         // why it last went down in this run, or ""
+	isVacant    bool           // nothing listened at the last call
+	lostAddress netip.AddrPort // where something else has answered
 }
 
 // peerFor finds or makes a member's peer. The caller holds r.installing.
@@ -105,16 +139,18 @@ func (r *Ring) peerFor(node *placement.Node) *peer {
 	p := r.peers[node.ID]
 	if p == nil {
 		p = &peer{number: placement.Number(node.ID), silentSince: time.Now()}
+		p.mark = r.markOf(p.number)
 		address := func() string { return p.lastStatus().Ring.String() }
-		p.quick = link.NewLine(r.network, address, func() { r.markDown(p, "its connection failed") })
+		p.quick = link.NewLine(r.network, address, func() { r.markDown(p, connectionFailed) })
 		p.bulk = link.NewLine(r.network, address, func() {})
 		r.peers[node.ID] = p
 	}
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	if p.listed != node.Ring {
-		p.listed, p.status.Ring = node.Ring, node.Ring
+	if p.listed != node.Addresses && !p.isUp.Load() {
+		p.status.Addresses = node.Addresses
 	}
+	p.listed = node.Addresses
 	return p
 }
 
@@ -140,54 +176,108 @@ func (p *peer) lastStatus() Status {
 	return p.status
 }
 
+const connectionFailed = "its connection failed"
+
 func (r *Ring) markDown(p *peer, why string) {
-	if p.isUp.Swap(false) {
+	p.mutex.Lock()
+	wasUp := p.isUp.Swap(false)
+	if wasUp {
+		p.downCause, p.deafSince = why, time.Time{}
+	}
+	p.mutex.Unlock()
+	if wasUp {
 		r.logger.Info("A node is DOWN", "address", p.lastStatus().Ring, "cause", why)
 		r.changes.raise()
 	}
 }
 
-// hear takes in another node's status, and returns its peer if it has one.
+// hear takes in another node's status, and returns its peer if it is that of a member. The status of an outdated copy,
+// or of a second process beside one that is up, counts for nothing.
 func (r *Ring) hear(status Status) *peer {
 	v := r.view()
 	if status.ClusterID != v.ClusterID {
 		return nil
 	}
+	p := v.peerOf(placement.Number(status.ID))
+	if p != nil && !r.record(p, status) {
+		return nil
+	}
 	if status.Epoch > v.Epoch {
 		r.lag(source{status.Ring.String(), placement.Number(status.ID), status.Epoch})
 	}
-	p := v.peerOf(placement.Number(status.ID))
-	if p == nil {
-		return nil
-	}
-	defer r.changes.raise()
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	if status.Stamp > p.status.Stamp || !p.isUp.Load() { // a restart may have put its clock back
-		status.Client = cmp.Or(status.Client, p.status.Client) // it has none until it serves
-		p.status = status
+	if p != nil && status.IsUsed {
+		_ = r.markUsed() // it fails only in a store that is at its end
 	}
 	return p
 }
 
-// ping tells done whether the peer answered.
+func (r *Ring) record(p *peer, status Status) (isMember bool) {
+	p.mutex.Lock()
+	old := p.status
+	if status.Run != old.Run && (!status.History.includes(p.mark) || p.isUp.Load() && old.isRivalOf(&status)) {
+		p.mutex.Unlock()
+		return false
+	}
+	r.rememberMark(p, status.History.latest())
+	if status.Run != old.Run || status.Stamp > old.Stamp {
+		if !status.Client.IsValid() { // it has none until it serves
+			status.Client = clientAfterMove(old.Addresses, status.Ring)
+		}
+		p.status = status
+	}
+	hasMoved := p.status.Ring != old.Ring
+	p.mutex.Unlock()
+	if hasMoved {
+		p.redirect()
+	}
+	r.changes.raise()
+	return true
+}
+
+// isAcceptedBy keeps a store that may be an outdated copy out of Raft, towards a peer that has not judged it yet.
+func (r *Ring) isAcceptedBy(p *peer) bool { return r.wasEmpty || p != nil && p.hasAccepted.Load() }
+
+// ping tells done whether the peer answered, and each of the two takes the other for the member that it claims to be.
 func (r *Ring) ping(v *view, p *peer, k kind, status []byte, done func(bool)) {
+	address := p.lastStatus().Ring
 	r.send(v, p, call{kind: k, body: status, timeout: pingTimeout}, func(reply []byte, err error) {
-		var theirs Status
-		if err != nil || json.Unmarshal(reply, &theirs) != nil {
+		var answer response
+		if err == nil {
+			err = json.Unmarshal(reply, &answer)
+		}
+		if err == nil && answer.ClusterID != v.ClusterID && answer.ClusterID != uuid.Nil {
+			err = errStranger
+		}
+		if err != nil {
+			r.noteFailure(p, address, err)
 			done(false)
 			return
 		}
-		r.hear(theirs)
-		p.mutex.Lock()
-		p.silentSince = time.Now()
-		p.mutex.Unlock()
-		if !p.isUp.Swap(true) {
-			r.logger.Info("A node is UP", "address", theirs.Ring)
-			r.changes.raise()
+		// A node that has just been admitted may have no state yet.
+		if answer.ClusterID != uuid.Nil && (!r.heed(&answer) || r.hear(answer.Status) == nil) {
+			done(false)
+			return
 		}
+		r.markUp(p, &answer, k == kindPing)
 		done(true)
 	})
+}
+
+// markUp takes in an answer. Only that to a ping says whether the peer can call back.
+func (r *Ring) markUp(p *peer, answer *response, isToPing bool) {
+	p.mutex.Lock()
+	p.silentSince, p.isVacant, p.lostAddress = time.Now(), false, netip.AddrPort{}
+	if isToPing && !answer.CannotCall {
+		p.deafSince = time.Time{}
+	} else if isToPing && p.deafSince.IsZero() {
+		p.deafSince = p.silentSince
+	}
+	p.mutex.Unlock()
+	p.hasAccepted.Store(true)
+	if !p.isUp.Swap(true) {
+		r.logger.Info("A node is UP", "address", answer.Ring)
+		r.changes.raise()
+	}
 }
 
 // greet pings some nodes, and returns those that are known to have reached the view's epoch and to see this node as up.
@@ -264,8 +354,7 @@ func (r *Ring) serveEcho(_ context.Context, in *incoming) error {
 		return err
 	}
 	r.hear(theirs)
-	in.out = append(in.out, r.encodeStatus()...)
-	return nil
+	return in.respond(r.respondTo(&theirs))
 }
 
 func (r *Ring) servePing(ctx context.Context, in *incoming) error {
@@ -273,18 +362,23 @@ func (r *Ring) servePing(ctx context.Context, in *incoming) error {
 	if err := in.decode(&theirs); err != nil {
 		return err
 	}
-	if in.epoch > r.State().Epoch { // it knows this node's number, so it is of this ring even if this node has no state yet
+	if r.State().Epoch == 0 { // the caller knows this node's number, so it has been admitted
 		r.lag(source{theirs.Ring.String(), in.from, in.epoch})
+	} else if rebuff := r.screen(ctx, &theirs); rebuff != nil {
+		return in.respond(rebuff)
 	}
 	if !r.reach(ctx, in.epoch) {
 		return errBehind
 	}
-	if p := r.hear(theirs); p != nil && !p.isUp.Load() {
+	r.followIfUnknown(&theirs)
+	p := r.hear(theirs)
+	if p != nil && !p.isUp.Load() {
 		r.ping(r.view(), p, kindEcho, r.encodeStatus(), func(bool) {})
 		r.awaitFor(ctx, pingTimeout/4, p.isUp.Load)
 	}
-	in.out = append(in.out, r.encodeStatus()...)
-	return nil
+	answer := r.respondTo(&theirs)
+	answer.CannotCall = p != nil && !p.isUp.Load()
+	return in.respond(answer)
 }
 
 // source is a node that has reached an epoch.

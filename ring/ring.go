@@ -16,9 +16,11 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math/rand/v2"
 	"net/netip"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -52,6 +54,15 @@ type Config struct {
 	Seeds []string
 	// Replace, if valid, is the address of a dead member whose place a new node takes.
 	Replace netip.AddrPort
+	// Successor, if set, is from the YieldError of the node's last run. It joins that ring, and founds none.
+	Successor string
+	// Resolve, if set, gives the addresses of a seed that is a name, each as HOST:PORT.
+	Resolve func(ctx context.Context, seed string) ([]string, error)
+	// Locate, if set, returns the address to advertise: one from which this node reaches a target of the first group that
+	// it reaches at all, and if it can the current one. Calls do not overlap.
+	Locate func(current netip.Addr, targets ...[]netip.Addr) netip.Addr
+	// IsStranger, if set, reports whether a server other than that member takes clients at an address.
+	IsStranger func(ctx context.Context, client netip.AddrPort, member uuid.UUID) bool
 	// Listen opens the ring port, and says where others reach it. It is called if there are seeds, or other members.
 	Listen func(hasRing func() bool) (link.Network, netip.AddrPort, error)
 }
@@ -61,6 +72,7 @@ type Ring struct {
 	config  Config
 	logger  *slog.Logger
 	id      uuid.UUID
+	run     uint64 // see Status
 	replica *replica.Replica
 
 	altering   chan struct{} // a lock that can be given up on
@@ -69,13 +81,22 @@ type Ring struct {
 	observer   func(old, next *meta.State)
 	changes    signal
 	health     health
+	fate       fate
+	tenancy    tenancy
+	chronicle  chronicle
 
 	// The rest is idle while there is no network.
-	network   link.Network
-	group     atomic.Pointer[consensus.Group]
-	peers     map[uuid.UUID]*peer
-	own       ownStatus
-	lagging   chan source
+	network  link.Network
+	group    atomic.Pointer[consensus.Group]
+	peers    map[uuid.UUID]*peer
+	own      ownStatus
+	lagging  chan source
+	contacts contacts
+	locating sync.Mutex
+	// wasEmpty says that the store had no ring when it was opened, and hasEntered that Open has returned.
+	wasEmpty   bool
+	hasEntered atomic.Bool
+
 	hints     hintLedger
 	hasLogged atomic.Bool // the batch shelf may hold something
 	proposers keyLocks
@@ -93,6 +114,9 @@ func Open(ctx context.Context, config Config) (*Ring, error) {
 		altering: make(chan struct{}, 1), upkeep: make(chan struct{}, 1), lagging: make(chan source, 1), peers: map[uuid.UUID]*peer{},
 	}
 	r.health.sick, r.health.fallSick = context.WithCancelCause(context.Background())
+	r.fate.sealed, r.fate.seal = context.WithCancelCause(context.Background())
+	r.run, r.own.status.Started, r.chronicle.wake = rand.Uint64()|1, config.Store.Clock.WriteTime(), make(chan struct{}, 1)
+	r.contacts = contacts{leads: map[lead]time.Time{}, asking: map[string]int{}, seeds: map[string]finding{}}
 	config.Store.Failed = r.health.fallSick
 	store, err := engine.Open(config.Store)
 	if err != nil {
@@ -101,7 +125,7 @@ func Open(ctx context.Context, config Config) (*Ring, error) {
 	r.replica = &replica.Replica{Store: store, Clock: config.Store.Clock}
 	r.ctx, r.stop = context.WithCancel(context.Background())
 	if err := r.start(ctx); err != nil {
-		return nil, errors.Join(cmp.Or(context.Cause(r.health.sick), err), r.Close())
+		return nil, errors.Join(cmp.Or(r.Fate(), context.Cause(r.health.sick), err), r.Close())
 	}
 	return r, nil
 }
@@ -127,6 +151,10 @@ func (r *Ring) start(ctx context.Context) error {
 	if err := errors.Join(r.countHints(), r.replica.LoadBallots()); err != nil {
 		return err
 	}
+	r.wasEmpty = stored.Epoch == 0
+	if err := r.openTenancy(r.wasEmpty); err != nil {
+		return err
+	}
 	if len(r.config.Seeds) > 0 || len(stored.Nodes) > 1 {
 		if r.network, r.own.status.Ring, err = r.config.Listen(func() bool { return r.State().Epoch > 0 }); err != nil {
 			return err
@@ -143,6 +171,9 @@ func (r *Ring) start(ctx context.Context) error {
 	case stored.Epoch == 0:
 		return r.found()
 	case !stored.IsAlone(): // the last member of a larger ring still changes its metadata through Raft
+		if err := r.storeIdentity(); err != nil {
+			return err
+		}
 		return r.startDuties()
 	}
 	return nil
@@ -150,6 +181,12 @@ func (r *Ring) start(ctx context.Context) error {
 
 // identityKey holds the node's ID, from before it first asks to join. A store without it is its ring's only member.
 var identityKey = []byte("id")
+
+// storeIdentity must precede all dealings with other nodes.
+func (r *Ring) storeIdentity() error {
+	return errors.Join(r.Store().Shelve(engine.IdentityShelf, engine.Entry{Key: identityKey, Value: r.id[:]}),
+		r.openHistory(r.wasEmpty), r.Store().SyncToDisk())
+}
 
 func (r *Ring) loadID(stored *meta.State) error {
 	known, err := r.Store().Shelved(engine.IdentityShelf, identityKey)
@@ -171,7 +208,8 @@ func (r *Ring) identify(stored *meta.State) (*placement.Node, error) {
 		return nil, err
 	}
 	if r.replica.Host = r.id; stored.Epoch == 0 {
-		return &placement.Node{ID: r.id, Datacenter: config.Datacenter, Rack: config.Rack, Tokens: config.Tokens}, nil
+		isVolatile := config.Store.Memory && config.Store.Disk == nil
+		return &placement.Node{ID: r.id, Datacenter: config.Datacenter, Rack: config.Rack, Tokens: config.Tokens, IsVolatile: isVolatile}, nil
 	}
 	local := stored.Node(r.id)
 	if local == nil || local.IsDead {
@@ -194,7 +232,8 @@ func (r *Ring) found() error {
 	if len(founder.Tokens) == 0 {
 		founder.Tokens = placement.SpreadTokens(cmp.Or(r.config.TokenCount, virtualNodes), binary.BigEndian.Uint64(founder.ID[8:]))
 	}
-	empty.ClusterID, empty.LastStorage = uuid.New(), engine.LastReservedStorage
+	// The ID starts with the time, by which the older of two rings is known.
+	empty.ClusterID, empty.LastStorage = uuid.Must(uuid.NewV7()), engine.LastReservedStorage
 	first, err := empty.Apply(&meta.Change{Nodes: []*placement.Node{&founder}})
 	if err != nil {
 		return err
@@ -234,5 +273,5 @@ func (r *Ring) Close() error {
 		p.close()
 	}
 	r.replica.UnpinAll()
-	return r.Store().Close()
+	return errors.Join(r.closeHistory(), r.Store().Close())
 }

@@ -42,8 +42,10 @@ func always(*incoming) bool { return true }
 
 func handlerOf(k kind) handler {
 	switch k {
-	case kindProbe, kindEcho:
-		return handler{run: (*Ring).serveEcho, isQuick: always, anyEpoch: true, anyCaller: k == kindProbe}
+	case kindProbe:
+		return handler{run: (*Ring).serveProbe, isQuick: always, anyEpoch: true, anyCaller: true}
+	case kindEcho:
+		return handler{run: (*Ring).serveEcho, isQuick: always, anyEpoch: true}
 	case kindJoin:
 		return handler{run: (*Ring).serveJoin, anyEpoch: true, anyCaller: true}
 	case kindPing:
@@ -112,6 +114,11 @@ func (r *Ring) reach(ctx context.Context, epoch uint64) bool {
 func (r *Ring) answer(ctx context.Context, h handler, in *incoming, spare []byte) link.Answer {
 	in.out = spare[:0]
 	in.out = append(in.out, replyDone)
+	if h.writes || in.kind == kindPrepare || in.kind == kindPropose || in.kind == kindCommit {
+		if err := r.beginStoring(); err != nil {
+			return r.refuse(in, err)
+		}
+	}
 	if err := r.contained(func() error { return h.run(r, ctx, in) }); err != nil {
 		return r.refuse(in, err)
 	}
@@ -164,7 +171,7 @@ func (r *Ring) serveState(_ context.Context, in *incoming) error {
 }
 
 func (r *Ring) serveRaft(_ context.Context, in *incoming) error {
-	if group := r.group.Load(); group != nil {
+	if group := r.group.Load(); group != nil && r.isAcceptedBy(r.view().peerOf(in.from)) {
 		return group.Receive(in.from, in.Rest)
 	}
 	return nil

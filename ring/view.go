@@ -25,6 +25,7 @@ type view struct {
 	geography placement.Geography
 	// materialized is the storage of the schema's views, if there are other nodes to tell of them.
 	materialized []schema.StorageID
+	hasSchema    bool // any keyspace but the system's
 
 	tokens  func() placement.TokenMap
 	layouts sync.Map // from *schema.Keyspace to placement.Layout
@@ -55,6 +56,9 @@ func (r *Ring) newView(state *meta.State) *view {
 				v.nearest = append(v.nearest, place)
 			}
 		}
+	}
+	for _, keyspace := range state.Schema {
+		v.hasSchema = v.hasSchema || !keyspace.System
 	}
 	if !state.IsAlone() {
 		v.materialized = viewsOf(state.Schema)

@@ -55,15 +55,12 @@ func runNode(ctx context.Context, config *node.Config, complete func(context.Con
 	} else {
 		paceCollector(garbageBytes)
 	}
-	server, err := node.StartContext(signalled, *config)
-	if err != nil {
-		return err
+	ready := func() { config.Logger.Info("Startup complete", "version", version()) }
+	draining := func() {
+		restoreSignals()
+		config.Logger.Info("Draining")
 	}
-	config.Logger.Info("Startup complete", "version", version())
-	<-signalled.Done()
-	restoreSignals()
-	config.Logger.Info("Draining")
-	if err := server.Close(); err != nil {
+	if err := node.Run(signalled, *config, ready, draining); err != nil {
 		return err
 	}
 	config.Logger.Info("Shutdown complete")

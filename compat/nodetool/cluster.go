@@ -80,6 +80,9 @@ func (r *run) status() error {
 		r.printf("\n")
 	}
 	r.printf("%s", owns.note)
+	for _, warning := range r.Ring.Warnings() {
+		r.printf("Warning: %s.\n", warning)
+	}
 	return nil
 }
 

@@ -1,6 +1,8 @@
 package system
 
 import (
+	"cmp"
+	"slices"
 	"strconv"
 
 	"github.com/cassd/cassd/engine/mutation"
@@ -41,8 +43,8 @@ func (s *scan) local() {
 	}
 	inet := value.FromAddr(address.Unmap())
 	dial := inet
-	if s.Advertise.IsValid() {
-		dial = value.FromAddr(s.Advertise)
+	if s.Advertise.IsValid() { // the ring's is the same, unless it has followed a change of address
+		dial = value.FromAddr(cmp.Or(s.Ring.ClientAddress().Addr(), s.Advertise))
 	}
 	port := ring.DefaultPort
 	if own := s.Ring.Address(); !s.state.IsAlone() && own.IsValid() { // drivers match it with the other nodes' peers
@@ -72,8 +74,12 @@ func (s *scan) local() {
 }
 
 func (s *scan) peers() {
-	for _, member := range s.Ring.Members() {
-		if !member.IsPeer() {
+	members := s.Ring.Members()
+	for _, member := range members {
+		// The older table has one row for all the nodes of a host, which must not be that of one that is down.
+		if !member.IsPeer() || s.table.Name == "peers" && !member.IsUp && slices.ContainsFunc(members, func(other ring.Member) bool {
+			return other.IsPeer() && other.IsUp && other.Status.Ring.Addr() == member.Status.Ring.Addr()
+		}) {
 			continue
 		}
 		ring, client := member.Status.Ring, member.Status.Client

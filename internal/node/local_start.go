@@ -132,6 +132,11 @@ func (l *Local) startAll(ctx context.Context) error {
 	})
 	err := each(veterans, start)
 	if err == nil {
+		for _, m := range l.Members { // no other node can have had a member's address, so one without a folder has lost it
+			if len(veterans) > 0 && !m.IsRunning() {
+				m.config.Ring.Replace = m.config.Ring.Address.String()
+			}
+		}
 		err = each(l.Members, start)
 	}
 	if err == nil {

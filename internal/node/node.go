@@ -147,7 +147,7 @@ func StartContext(ctx context.Context, config Config) (*Node, error) {
 	if err := n.start(config); err != nil {
 		return nil, errors.Join(err, n.ring.Close())
 	}
-	n.serveRing(ctx)
+	n.serveRing(ctx, config)
 	return n, nil
 }
 
@@ -164,6 +164,7 @@ func (n *Node) start(config Config) (err error) {
 	if err := n.initialize(config); err != nil {
 		return err
 	}
+	n.ring.ExpectClients()
 	if err := n.listen(config); err != nil {
 		return err
 	}

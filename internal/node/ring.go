@@ -25,7 +25,8 @@ type RingConfig struct {
 	Seeds []string
 	// Port is the ring port, on CQL's host. It defaults to 7000, or to a free one if CQL's port is picked too.
 	Port string
-	// Advertise is the host at which other nodes reach this one. The default is CQL's, or that of the first interface.
+	// Advertise is the host at which other nodes reach this one. The default is CQL's, or if that is every interface,
+	// the address from which the node reaches its seeds.
 	Advertise string
 	// Replace is the HOST or HOST:PORT of a dead member whose place a new node takes.
 	Replace string
@@ -38,6 +39,8 @@ type RingConfig struct {
 	// Network, if set, takes the place of the ring port, and the node is known on it by Address.
 	Network link.Network
 	Address netip.AddrPort
+
+	successor string // of a node that is started again to join another ring
 }
 
 // IsGuarded reports whether a stranger is kept off the ring port.
@@ -90,6 +93,10 @@ func (n *Node) openRing(ctx context.Context, config Config) (*ring.Ring, error) 
 			}
 			return n.openRingPort(config, hasRing)
 		},
+	}
+	settings.Successor = config.Ring.successor
+	if config.Ring.Network == nil {
+		useSystemNetwork(&settings, config)
 	}
 	for _, seed := range config.Ring.Seeds {
 		settings.Seeds = append(settings.Seeds, config.Ring.withPort(seed))
@@ -162,10 +169,10 @@ func (c *RingConfig) terms(clusterName string) (terms link.Terms, err error) {
 }
 
 // serveRing has the other nodes send drivers to this one, and this one tell its drivers of them.
-func (n *Node) serveRing(ctx context.Context) {
+func (n *Node) serveRing(ctx context.Context, config Config) {
 	n.ring.Watch(n.server.MemberChanged, func(why string) {
 		n.logger.Warn("This node " + why + ", and serves no more clients")
 		n.leaving.Go(func() { _ = n.drain() }) // Close reports the same error
 	})
-	n.ring.Serve(ctx, n.advertised)
+	n.ring.Serve(ctx, n.clientAddress(config))
 }

@@ -43,7 +43,12 @@ type Config struct {
 	Wanted   func() Wanted
 	// Changed is told when Standing has.
 	Changed func()
+	// Promised is told when the log holds something new that the node must never forget.
+	Promised func()
 }
+
+// ErrForgotten ends a node whose log lacks entries that it has acknowledged.
+var ErrForgotten = errors.New("the leader knows this node to have had entries that its Raft log lacks")
 
 // Standing is a node's view of the group.
 type Standing struct {
@@ -155,14 +160,27 @@ func (g *Group) Run(ctx context.Context) (err error) {
 		case <-ticker.C:
 			g.node.Tick()
 		case message := <-g.inbox:
-			_ = g.node.Step(message)
+			err := g.step(message)
 			for range len(g.inbox) { // one sync serves them all
-				_ = g.node.Step(<-g.inbox)
+				err = cmp.Or(err, g.step(<-g.inbox))
+			}
+			if err != nil {
+				return err
 			}
 		case proposal := <-g.proposals:
 			_ = g.node.Propose(proposal)
 		}
 	}
+}
+
+// step relies on a heartbeat's commit index never passing what its receiver has acknowledged.
+func (g *Group) step(message *raftpb.Message) error {
+	last, _ := g.journal.LastIndex() // in memory it cannot fail
+	if message.GetType() == raftpb.MsgHeartbeat && message.GetCommit() > last && message.GetTerm() >= g.node.BasicStatus().GetTerm() {
+		return ErrForgotten
+	}
+	_ = g.node.Step(message)
+	return nil
 }
 
 func (g *Group) settle() error {
@@ -194,6 +212,9 @@ func (g *Group) carryOut(ready *raft.Ready) error {
 	}
 	if err := g.journal.save(ready); err != nil {
 		return err
+	}
+	if ready.MustSync {
+		g.config.Promised()
 	}
 	for _, message := range ready.Messages {
 		encoded, err := proto.Marshal(message)

@@ -1,7 +1,9 @@
 package link
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"sync"
@@ -43,6 +45,7 @@ type Line struct {
 	last, sent uint64   // the numbers of the latest call, and of the latest to have been taken for sending
 	calls      map[uint64]waiting
 	isExpiring bool
+	abortDial  context.CancelCauseFunc // of the latest dial
 }
 
 // NewLine returns a line to the node that is at address. broken is told whenever a pipe fails or cannot be made.
@@ -114,22 +117,35 @@ func (l *Line) keepSending() {
 	}
 }
 
+var errRedirected = errors.New("the address has changed")
+
 func (l *Line) connect() (Pipe, error) {
+	for {
+		if pipe, err := l.dial(); !errors.Is(err, errRedirected) {
+			return pipe, err
+		}
+	}
+}
+
+func (l *Line) dial() (Pipe, error) {
 	l.mutex.Lock()
-	pipe := l.pipe
-	l.mutex.Unlock()
-	if pipe != nil {
+	if pipe := l.pipe; pipe != nil {
+		l.mutex.Unlock()
 		return pipe, nil
 	}
-	ctx, cancel := context.WithTimeout(l.ctx, DialTimeout)
+	wanted, abort := context.WithCancelCause(l.ctx)
+	defer abort(nil)
+	l.abortDial = abort
+	l.mutex.Unlock()
+	ctx, cancel := context.WithTimeout(wanted, DialTimeout)
 	defer cancel()
 	pipe, err := l.network.Dial(ctx, l.address())
 	if err != nil {
-		return nil, err
+		return nil, cmp.Or(context.Cause(wanted), err)
 	}
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	if err := l.ctx.Err(); err != nil {
+	if err := context.Cause(wanted); err != nil {
 		pipe.Close()
 		return nil, err
 	}
@@ -225,6 +241,19 @@ func (l *Line) HangUp() {
 	pipe := l.pipe
 	l.mutex.Unlock()
 	l.fail(pipe, context.Canceled)
+}
+
+// Redirect is for a change of address. It ends the pipe and its calls; calls that wait for a pipe go to the new address.
+func (l *Line) Redirect() {
+	l.mutex.Lock()
+	pipe := l.pipe
+	if l.abortDial != nil {
+		l.abortDial(errRedirected)
+	}
+	l.mutex.Unlock()
+	if pipe != nil {
+		l.fail(pipe, errRedirected)
+	}
 }
 
 // Close ends every call, and returns when each has been told.

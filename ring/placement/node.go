@@ -28,6 +28,8 @@ type Node struct {
 	Role       Role             `json:"role,omitempty"`
 	// IsDead marks a leaving member that is being removed or replaced. Nothing is sent to it, and nothing waits for it.
 	IsDead bool `json:"dead,omitempty"`
+	// IsVolatile marks a member whose store ends with its process.
+	IsVolatile bool `json:"volatile,omitempty"`
 	Addresses
 }
 

@@ -1,9 +1,16 @@
 package replica
 
 import (
+	"cmp"
+
+	"github.com/google/uuid"
+
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/internal/clock"
 )
+
+// UseShard has later deltas added to another shard than the host's.
+func (r *Replica) UseShard(shard uuid.UUID) { r.shard.Store(&shard) }
 
 // leadCounters turns an update's deltas into this node's next shards. The caller holds the partition's lock.
 func (r *Replica) leadCounters(update *mutation.Update, now clock.Seconds) error {
@@ -35,7 +42,7 @@ func (r *Replica) leadRow(update *mutation.Update, row *mutation.Row, slice []mu
 			if found := stored.CellsOf(cell.Column); len(found) > 0 {
 				shards = found[0].Value
 			}
-			cell.Lead(r.Host, shards, r.Clock.WriteTime())
+			cell.Lead(*cmp.Or(r.shard.Load(), &r.Host), shards, r.Clock.WriteTime())
 		}
 	}
 	return stream.Close()

@@ -21,9 +21,10 @@ import (
 // Replica serves the partitions that one node holds.
 type Replica struct {
 	Store *engine.Store
-	Host  uuid.UUID // names this node's shard of each counter
+	Host  uuid.UUID // names this node's shard of each counter, until UseShard
 	Clock *clock.Clock
 
+	shard    atomic.Pointer[uuid.UUID]
 	topology atomic.Uint64
 	cursors  sync.Pool
 	pins     pins

@@ -9,6 +9,7 @@ import (
 	"net"
 	"slices"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/cassd/cassd/ring/link"
@@ -117,8 +118,11 @@ func (h *Host) Dial(_ context.Context, address string) (link.Pipe, error) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	other := w.hosts[address]
-	if other == nil || other.isGone || h.isGone || w.cut[[2]string{h.address, address}] {
-		return nil, errors.New("connection refused")
+	if h.isGone || w.cut[[2]string{h.address, address}] {
+		return nil, errors.New("no route to host")
+	}
+	if other == nil || other.isGone {
+		return nil, syscall.ECONNREFUSED
 	}
 	ctx, end := context.WithCancel(context.Background())
 	out, back := make(chan []byte, pipeFrames), make(chan []byte, pipeFrames)

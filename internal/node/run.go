@@ -1,0 +1,48 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"net/netip"
+	"strconv"
+
+	"github.com/cassd/cassd/ring"
+)
+
+// Run serves until ctx ends, or until the ring will not have this node's store, which is an error. A node that gives its
+// store up for another ring's is started again. ready is called each time that it takes clients, and draining once ctx
+// has ended.
+func Run(ctx context.Context, config Config, ready, draining func()) error {
+	config = config.withDefaults()
+	for {
+		n, err := StartContext(ctx, config)
+		if err == nil {
+			ready()
+			select {
+			case <-ctx.Done():
+				draining()
+				return n.Close()
+			case <-n.ring.Ended():
+			}
+			n.keepPorts(&config)
+			err = errors.Join(n.ring.Fate(), n.Close())
+		}
+		yield, yields := errors.AsType[*ring.YieldError](err)
+		if !yields {
+			return err
+		}
+		config.Logger.Info("Starting afresh", "cause", yield)
+		config.Ring.successor = yield.Successor
+	}
+}
+
+// keepPorts has the next start take the ports that this one picked.
+func (n *Node) keepPorts(config *Config) {
+	if listen, err := netip.ParseAddrPort(config.Listen); err != nil || listen.Port() == 0 {
+		config.Listen = n.Addr()
+	}
+	config.Ring.Port = strconv.Itoa(int(n.ring.Address().Port()))
+	if admin, err := netip.ParseAddrPort(n.AdminAddr()); err == nil {
+		config.Admin.Port = strconv.Itoa(int(admin.Port()))
+	}
+}

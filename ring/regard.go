@@ -1,0 +1,134 @@
+package ring
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/netip"
+	"time"
+
+	"github.com/cassd/cassd/ring/placement"
+)
+
+// response answers a ping or a probe: the answerer's status, and what it knows that the caller cannot.
+type response struct {
+	Status
+	// YourMark is the latest that it has heard from the caller's store.
+	YourMark Mark `json:"your_mark,omitzero"`
+	// YourTwin is where another process answers under the caller's ID.
+	YourTwin netip.AddrPort `json:"your_twin,omitzero"`
+	// IsRebuff says that it does not take the caller for the member.
+	IsRebuff bool `json:"rebuff,omitempty"`
+	// CannotCall says that it has tried the caller's address in vain.
+	CannotCall bool `json:"cannot_call,omitempty"`
+	// Whereabouts has the addresses that it has heard from the nodes which the caller misses.
+	Whereabouts map[uint64]netip.AddrPort `json:"whereabouts,omitempty"`
+}
+
+func (r *Ring) respondTo(caller *Status) *response {
+	answer, v := &response{Status: r.status(), Whereabouts: map[uint64]netip.AddrPort{}}, r.view()
+	if caller.ClusterID != v.ClusterID {
+		return answer
+	}
+	if p := v.peerOf(placement.Number(caller.ID)); p != nil {
+		p.mutex.Lock()
+		answer.YourMark = p.mark
+		if p.isUp.Load() && p.status.isRivalOf(caller) && !caller.History.includes(p.mark) {
+			answer.YourTwin = p.status.Ring
+		}
+		p.mutex.Unlock()
+	}
+	for _, number := range caller.Missing {
+		if p := v.peerOf(number); p != nil && p.lastStatus().Run != 0 {
+			answer.Whereabouts[number] = p.lastStatus().Ring
+		}
+	}
+	return answer
+}
+
+func (in *incoming) respond(answer *response) error {
+	encoded, err := json.Marshal(answer)
+	in.out = append(in.out, encoded...)
+	return err
+}
+
+// heed acts on the response of a node of this ring, and reports whether that accepts this one.
+func (r *Ring) heed(answer *response) bool {
+	if !r.status().History.includes(answer.YourMark) {
+		if answer.YourTwin.IsValid() {
+			r.fate.seal(secondCopy(answer.YourTwin))
+		}
+		r.fate.seal(outdatedCopy(fmt.Sprintf("the node at %s has seen a later state of it", answer.Ring)))
+		return false
+	}
+	if answer.YourTwin.IsValid() {
+		r.addLead(answer.YourTwin, toTwin)
+	}
+	for number, address := range answer.Whereabouts {
+		if p := r.view().peerOf(number); p != nil && !p.isUp.Load() && p.lastStatus().Ring != address {
+			r.addLead(address, toMember)
+		}
+	}
+	return !answer.IsRebuff
+}
+
+// screen hears a ping's status, and returns the response for a caller that is not who it claims to be, or nil.
+func (r *Ring) screen(ctx context.Context, caller *Status) *response {
+	if caller.ClusterID != r.State().ClusterID {
+		return r.respondTo(caller)
+	}
+	twin, isListed := r.findTwin(ctx, caller), r.view().peerOf(placement.Number(caller.ID)) != nil
+	if !twin.IsValid() && (r.hear(*caller) != nil || !isListed) {
+		return nil
+	}
+	rebuff := r.respondTo(caller)
+	rebuff.YourTwin, rebuff.IsRebuff = twin, true
+	return rebuff
+}
+
+// findTwin returns the address of a process that still answers for the member which the caller claims to be. If the one
+// that this node knows does not, it makes way.
+func (r *Ring) findTwin(ctx context.Context, caller *Status) netip.AddrPort {
+	v := r.view()
+	p := v.peerOf(placement.Number(caller.ID))
+	if p == nil || !p.isUp.Load() {
+		return netip.AddrPort{}
+	}
+	known := p.lastStatus()
+	if !known.isRivalOf(caller) {
+		return netip.AddrPort{}
+	}
+	answers := make(chan bool, 1)
+	r.ping(v, p, kindEcho, r.encodeStatus(), func(answered bool) { answers <- answered })
+	select {
+	case answered := <-answers:
+		if answered {
+			return known.Ring
+		}
+	case <-time.After(pingTimeout / 4):
+	case <-ctx.Done():
+		return known.Ring
+	}
+	r.markDown(p, "it does not answer, and has been started elsewhere")
+	return netip.AddrPort{}
+}
+
+// isRivalOf reports whether two statuses of one member may come from processes that both run.
+func (s *Status) isRivalOf(other *Status) bool {
+	return s.Run != 0 && s.Run != other.Run && s.Ring != other.Ring
+}
+
+// outranksTwin says which of two processes under one ID goes on: the one that serves, then the one with the later store,
+// then the one that started first.
+func (s *Status) outranksTwin(other *Status) bool {
+	knowsOther, isKnown := s.History.includes(other.History.latest()), other.History.includes(s.History.latest())
+	switch {
+	case s.IsServing != other.IsServing:
+		return s.IsServing
+	case knowsOther != isKnown:
+		return knowsOther
+	case s.Started != other.Started:
+		return s.Started < other.Started
+	}
+	return s.Run < other.Run
+}

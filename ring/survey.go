@@ -1,0 +1,339 @@
+package ring
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/cassd/cassd/ring/link"
+)
+
+// A survey asks whoever is at the seeds' addresses, and at some others, who it is. That is how a node finds a ring to
+// join, members at new addresses, other rings, and copies of itself.
+const (
+	probeTimeout = 5 * time.Second
+	// Surveys are close together while a member is down or the node is young, and otherwise far apart.
+	eagerSurveys, idleSurveys = 300 * time.Millisecond, 2 * time.Second
+	// maxProbes is how many may wait for one address. They overlap, since one that began too early may hang for a second.
+	maxProbes = 4
+	// A lead that is not renewed is dropped after leadLife, and there are at most maxLeads.
+	leadLife, maxLeads = 10 * time.Second, 128
+)
+
+// probe is a status that is sent to an address.
+type probe struct {
+	Status
+	// IsToSeed says that the caller means to be in one ring with whoever is there.
+	IsToSeed bool `json:"to_seed,omitempty"`
+}
+
+// purpose is why an address is surveyed.
+type purpose uint8
+
+const (
+	toMember purpose = iota // a member may be there
+	toSeeker                // a node that has this one among its seeds is there
+	toTwin                  // a peer has just been answered from there under this node's ID
+	toSeed
+)
+
+// lead is an address that is no seed's, and is worth a probe.
+type lead struct {
+	address netip.AddrPort
+	purpose purpose
+}
+
+// contacts is what surveys go by, and what they leave.
+type contacts struct {
+	mutex   sync.Mutex
+	leads   map[lead]time.Time
+	hasNews bool
+	asking  map[string]int
+	// seeds has who was last found at each address of a seed, for as long as surveys find somebody there.
+	seeds map[string]finding
+}
+
+type finding struct {
+	isSelf bool
+	at     time.Time
+}
+
+func (r *Ring) addLead(address netip.AddrPort, why purpose) {
+	c, added := &r.contacts, lead{address, why}
+	defer r.changes.raise()
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if _, isKnown := c.leads[added]; address.IsValid() && (isKnown || len(c.leads) < maxLeads) {
+		c.leads[added], c.hasNews = time.Now(), c.hasNews || !isKnown
+	}
+}
+
+// takeLeads returns those to follow now.
+func (c *contacts) takeLeads() []lead {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	maps.DeleteFunc(c.leads, func(_ lead, added time.Time) bool { return time.Since(added) > leadLife })
+	c.hasNews = false
+	return slices.Collect(maps.Keys(c.leads))
+}
+
+// dropLead is for word of a twin, which is good only once, since the twin may end.
+func (r *Ring) dropLead(l lead) {
+	defer r.changes.raise()
+	r.contacts.mutex.Lock()
+	defer r.contacts.mutex.Unlock()
+	delete(r.contacts.leads, l)
+}
+
+func (c *contacts) suspectsTwin() bool {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	return slices.ContainsFunc(slices.Collect(maps.Keys(c.leads)), func(l lead) bool { return l.purpose == toTwin })
+}
+
+func (c *contacts) hasNewLead() bool {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	return c.hasNews
+}
+
+// beginProbe reports whether there is room for one, which must then be ended.
+func (c *contacts) beginProbe(address string) bool {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if c.asking[address] >= maxProbes {
+		return false
+	}
+	c.asking[address]++
+	return true
+}
+
+func (c *contacts) endProbe(address string) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.asking[address]--
+	if c.asking[address] == 0 {
+		delete(c.asking, address)
+	}
+}
+
+func (c *contacts) noteSeed(seed *sighting) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	maps.DeleteFunc(c.seeds, func(_ string, f finding) bool { return time.Since(f.at) > leadLife })
+	if seed.err == nil {
+		c.seeds[seed.address] = finding{seed.isSelf, time.Now()}
+	}
+}
+
+// isOwnLoopback reports whether an address that can mean no other node has been found to mean this one.
+func (c *contacts) isOwnLoopback(address string) bool {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	literal, _ := netip.ParseAddrPort(address)
+	return literal.Addr().IsLoopback() && c.seeds[address].isSelf
+}
+
+// sighting is the answer from an address.
+type sighting struct {
+	address string
+	purpose purpose
+	status  Status
+	isSelf  bool
+	err     error
+}
+
+// refusal returns an error if it is a seed's, whose ring will not have this node.
+func (s *sighting) refusal() error {
+	if refused, is := errors.AsType[*link.RefusalError](s.err); is && refused.ByMember && s.purpose == toSeed {
+		return fmt.Errorf("cannot form a ring with the seed %s: %w", s.address, refused)
+	}
+	return nil
+}
+
+// offersRing reports whether it shows a ring that this node should be in, and is not.
+func (r *Ring) offersRing(s *sighting) bool {
+	return s.err == nil && (s.purpose == toSeed || s.purpose == toSeeker) && s.status.ID != r.id &&
+		s.status.ClusterID != uuid.Nil && s.status.ClusterID != r.State().ClusterID
+}
+
+// survey probes every address of every seed, and every lead. This node knows itself by its answer, whatever it is called.
+func (r *Ring) survey(ctx context.Context) []sighting {
+	return r.surveyWith(ctx, r.contacts.takeLeads())
+}
+
+func (r *Ring) surveyWith(ctx context.Context, leads []lead) []sighting {
+	found := make([][]sighting, len(r.config.Seeds)+len(leads))
+	var asking sync.WaitGroup
+	for i, seed := range r.config.Seeds {
+		asking.Go(func() { found[i] = r.surveySeed(ctx, seed) })
+	}
+	for i, l := range leads {
+		asking.Go(func() {
+			found[len(r.config.Seeds)+i] = []sighting{r.sight(ctx, l.address.String(), l.purpose)}
+			if l.purpose == toTwin {
+				r.dropLead(l)
+			}
+		})
+	}
+	asking.Wait()
+	return slices.Concat(found...)
+}
+
+func (r *Ring) surveySeed(ctx context.Context, seed string) []sighting {
+	addresses := []string{seed}
+	if _, err := netip.ParseAddrPort(seed); err != nil && r.config.Resolve != nil {
+		lookup, cancel := context.WithTimeout(ctx, probeTimeout)
+		defer cancel()
+		addresses, err = r.config.Resolve(lookup, seed)
+		if err != nil {
+			return []sighting{{address: seed, purpose: toSeed, err: err}}
+		}
+	}
+	found := make([]sighting, len(addresses))
+	var asking sync.WaitGroup
+	for i, address := range addresses {
+		asking.Go(func() { found[i] = r.sight(ctx, address, toSeed) })
+	}
+	asking.Wait()
+	selves := 0
+	for i := range found {
+		if found[i].isSelf {
+			selves++
+		}
+	}
+	if selves > 0 {
+		r.editStatus(func(s *Status) {
+			s.IsFirstSeed = s.IsFirstSeed || seed == r.config.Seeds[0]
+			s.MayFound = s.IsFirstSeed && !r.config.Replace.IsValid() && r.config.Successor == ""
+			if selves == len(found) && isName(seed) {
+				s.Seed = max(s.Seed, seed)
+			} else if s.Seed == seed { // the name of a whole service tells none of its nodes from another
+				s.Seed = ""
+			}
+		})
+	}
+	return found
+}
+
+// isName reports whether a seed means the same node to all, wherever that moves.
+func isName(seed string) bool {
+	_, err := netip.ParseAddrPort(seed)
+	return err != nil && !strings.HasPrefix(strings.ToLower(seed), "localhost:")
+}
+
+var errProbesWaiting = fmt.Errorf("%w: earlier calls are still waiting", link.ErrNotSent)
+
+// sight finds out who is at an address, and acts on that.
+func (r *Ring) sight(ctx context.Context, address string, why purpose) sighting {
+	s := sighting{address: address, purpose: why}
+	if why == toSeed {
+		defer r.contacts.noteSeed(&s)
+	}
+	if known, isKnown := r.knownAt(address); isKnown && why != toTwin {
+		s.status, s.isSelf = known, known.Run == r.run
+		return s
+	}
+	if !r.contacts.beginProbe(address) {
+		s.err = errProbesWaiting
+		return s
+	}
+	defer r.contacts.endProbe(address)
+	own := probe{Status: r.status(), IsToSeed: why == toSeed}
+	body, _ := json.Marshal(own) // it has nothing that JSON cannot hold
+	var answer response
+	reply, err := r.askAt(ctx, address, 0, call{kind: kindProbe, body: body, timeout: probeTimeout})
+	if err == nil {
+		err = json.Unmarshal(reply, &answer)
+	}
+	s.status, s.isSelf, s.err = answer.Status, answer.Run == r.run, err
+	switch {
+	case err != nil && why == toTwin && ctx.Err() == nil: // the ring has chosen the other, which cannot be told to stop
+		r.fate.seal(secondCopy(netip.MustParseAddrPort(address)))
+	case err != nil || s.isSelf:
+	case answer.ID == r.id && answer.outranksTwin(&own.Status):
+		r.fate.seal(secondCopy(answer.Ring))
+	case r.State().Epoch == 0 || answer.ID == r.id:
+	case answer.ClusterID == own.ClusterID && r.heed(&answer):
+		if why == toSeed {
+			r.contacts.noteSeed(&s)
+			r.relocate()
+		}
+		r.welcome(answer.Status)
+	case r.offersRing(&s):
+		r.meetRing(&s)
+	}
+	return s
+}
+
+// knownAt spares a probe of a peer that is up, and of this node once it has a ring and has looked for twins.
+func (r *Ring) knownAt(address string) (Status, bool) {
+	if !r.hasEntered.Load() {
+		return Status{}, false
+	}
+	if own := r.status(); own.Ring.String() == address || r.contacts.isOwnLoopback(address) {
+		return own, true
+	}
+	for _, p := range r.view().peers {
+		if p != nil && p.isUp.Load() && p.lastStatus().Ring.String() == address {
+			return p.lastStatus(), true
+		}
+	}
+	return Status{}, false
+}
+
+// welcome takes in a status that came with a probe, and does not leave a member that was down to the next ping.
+func (r *Ring) welcome(status Status) {
+	if p := r.hear(status); p != nil && !p.isUp.Load() {
+		r.ping(r.view(), p, kindPing, r.encodeStatus(), func(bool) {})
+	}
+}
+
+func (r *Ring) serveProbe(_ context.Context, in *incoming) error {
+	var caller probe
+	if err := in.decode(&caller); err != nil {
+		return err
+	}
+	switch v := r.view(); {
+	case caller.Run == r.run:
+	case caller.ID == r.id:
+		r.addLead(caller.Ring, toMember)
+	case v.Epoch > 0 && caller.ClusterID == v.ClusterID:
+		r.welcome(caller.Status)
+		r.followIfUnknown(&caller.Status)
+	case caller.IsToSeed && caller.ClusterID != uuid.Nil:
+		r.addLead(caller.Ring, toSeeker)
+		r.noteOtherRing(&caller.Status)
+	}
+	return in.respond(r.respondTo(&caller.Status))
+}
+
+// followIfUnknown has this node ask after a node of its ring that it does not list: it may be this one that is outdated.
+func (r *Ring) followIfUnknown(caller *Status) {
+	if r.State().Node(caller.ID) == nil {
+		r.addLead(caller.Ring, toMember)
+	}
+}
+
+// keepSurveying never waits for a survey, so that an address which does not answer holds up no other.
+func (r *Ring) keepSurveying() {
+	for began := time.Now(); ; {
+		rest := min(max(time.Since(began)/20, eagerSurveys), idleSurveys)
+		r.awaitFor(r.ctx, eagerSurveys, r.contacts.hasNewLead)
+		r.awaitFor(r.ctx, rest-eagerSurveys, func() bool { return r.contacts.hasNewLead() || r.view().down() != 0 })
+		if r.ctx.Err() != nil {
+			return
+		}
+		leads := r.contacts.takeLeads()
+		r.duties.Go(func() { r.surveyWith(r.ctx, leads) })
+	}
+}
