@@ -10,8 +10,6 @@ import (
 	"time"
 
 	"github.com/peterh/liner"
-
-	"github.com/cassd/cassd/cql/syntax"
 )
 
 // editor reads what a person types.
@@ -31,12 +29,11 @@ func (s *shell) converse() {
 	s.showVersion()
 	s.print("Use HELP for help.\n")
 	var typed string
-	var ready []syntax.Piece
 	for !s.done {
 		line, err := s.editor.readLine(s.prompt())
 		if errors.Is(err, context.Canceled) {
-			s.splitter.Finish()
-			typed, ready = "", nil
+			s.forgetInput()
+			typed = ""
 			continue
 		} else if err != nil {
 			s.print("\n")
@@ -44,12 +41,13 @@ func (s *shell) converse() {
 			return
 		}
 		typed += line
-		if ready = append(ready, s.splitter.Feed(line)...); !s.splitter.Pending() {
+		ready := s.feed(line)
+		if !s.splitter.Pending() {
 			s.editor.remember(typed)
 			ctx, stop := s.console.Interruptible()
 			s.runPieces(ctx, ready)
 			stop()
-			typed, ready = "", nil
+			typed = ""
 		}
 	}
 }

@@ -5,10 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/datastax/go-cassandra-native-protocol/primitive"
 
 	"github.com/cassd/cassd/compat/cqlsh/internal/link"
 	"github.com/cassd/cassd/compat/cqlsh/internal/render"
@@ -18,6 +17,8 @@ import (
 )
 
 const defaultPageSize = 100
+
+var errNotUTF8 = errors.New("the statement is not UTF-8; save the file in that encoding")
 
 // input is where statements come from.
 type input struct {
@@ -41,10 +42,11 @@ type shell struct {
 	console Console
 	link    *link.Link
 
-	input    input
-	splitter syntax.Splitter
-	editor   *editor // nil unless a person is typing
-	depth    int     // of SOURCE
+	input     input
+	splitter  syntax.Splitter
+	gathering gathering
+	editor    *editor // nil unless a person is typing
+	depth     int     // of SOURCE
 
 	consistency, serial     placement.Consistency
 	paging, tracing, expand bool
@@ -79,11 +81,16 @@ func (s *shell) fail(message string) {
 	s.warn(s.style().Paint(render.Red, message))
 }
 
-// runText runs --execute's statements, the last of which needs no semicolon.
+// runText runs --execute's statements, the last of which needs no semicolon. As in stock cqlsh they are read as one piece
+// of input, so none runs if any line cannot be lexed.
 func (s *shell) runText(text string) {
 	var pieces []syntax.Piece
-	for line := range strings.Lines(text) {
+	for i, line := range slices.Collect(strings.Lines(text)) {
 		pieces = append(pieces, s.splitter.Feed(line)...)
+		if at, found := s.splitter.Stray(); found {
+			s.pointAt(line, at, i+1)
+			return
+		}
 	}
 	pieces = append(pieces, s.splitter.Feed("\n;")...)
 	s.runPieces(context.Background(), pieces)
@@ -91,31 +98,29 @@ func (s *shell) runText(text string) {
 }
 
 func (s *shell) runScript(ctx context.Context) {
-	var ready []syntax.Piece
 	for held := 0; !s.done && ctx.Err() == nil; {
 		line, err := s.input.next()
 		if held += len(line); held > textfile.MaxBytes {
 			err = fmt.Errorf("a statement is longer than %d MiB: is a quote left open?", textfile.MaxBytes>>20)
 		}
 		if errors.Is(err, io.EOF) {
-			s.runPieces(ctx, append(ready, s.splitter.Feed("\n")...))
+			s.runPieces(ctx, s.feedEnd())
 			s.finishInput()
 			return
 		} else if err != nil {
 			s.fail(err.Error())
 			return
 		}
-		// As in stock cqlsh, a statement waits for one that begins on its last line.
-		if ready = append(ready, s.splitter.Feed(line)...); !s.splitter.Pending() {
-			s.runPieces(ctx, ready)
-			ready, held = nil, 0
+		s.runPieces(ctx, s.feed(line))
+		if !s.splitter.Pending() {
+			held = 0
 		}
 	}
 }
 
 // finishInput refuses a statement that has no end: it may have lost a condition with the rest of its file.
 func (s *shell) finishInput() {
-	if _, unfinished := s.splitter.Finish(); unfinished && !s.done {
+	if unfinished := s.forgetInput(); unfinished && !s.done {
 		s.fail("Incomplete statement at end of file")
 	}
 }
@@ -143,39 +148,16 @@ func (s *shell) runPieces(ctx context.Context, pieces []syntax.Piece) {
 
 func (s *shell) runStatement(ctx context.Context, text string) error {
 	if !utf8.ValidString(text) {
-		return errors.New("the statement is not UTF-8; save the file in that encoding")
+		return errNotUTF8
 	}
 	first := firstWord(text)
 	command := findCommand(first)
 	if command == nil {
-		err := s.runCQL(ctx, text)
-		if link.HasCode(err, primitive.ErrorCodeSyntaxError) && s.pointAtStray(text) {
-			return nil
-		}
-		return err
+		return s.runCQL(ctx, text)
 	}
 	err := command(s, ctx, newArguments(text))
 	if errors.Is(err, errImproper) {
 		return fmt.Errorf("Improper %s command.", first)
 	}
 	return err
-}
-
-// pointAtStray reports the first character that has no place in CQL, such as a typographic quote, if there is one.
-func (s *shell) pointAtStray(text string) (found bool) {
-	at := firstStray(text)
-	if at < 0 {
-		return false
-	}
-	lineStart := strings.LastIndexByte(text[:at], '\n') + 1
-	line, _, _ := strings.Cut(text[lineStart:], "\n")
-	column := utf8.RuneCountInString(text[lineStart:at]) + 1
-	if s.editor == nil {
-		s.fail(fmt.Sprintf("Invalid syntax at line %d, char %d", strings.Count(text[:at], "\n")+1, column))
-	} else {
-		s.fail(fmt.Sprintf("Invalid syntax at char %d", column))
-	}
-	s.fail("  " + line)
-	s.fail(strings.Repeat(" ", column+1) + "^")
-	return true
 }

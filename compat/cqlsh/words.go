@@ -5,7 +5,6 @@ import (
 	"regexp"
 	"strings"
 	"sync"
-	"unicode/utf8"
 )
 
 // errImproper says that a command of the shell's own was not written as it should be.
@@ -30,19 +29,6 @@ func wordsOf(text string) (words []string) {
 	}
 	return words
 }
-
-// firstStray returns the offset of the first character that begins no token of CQL, or -1.
-func firstStray(text string) int {
-	for _, span := range lexeme().FindAllStringIndex(text, -1) {
-		word := text[span[0]:span[1]]
-		if r, size := utf8.DecodeRuneInString(word); size == len(word) && !isWordPart(r) && !strings.ContainsRune(symbols, r) {
-			return span[0]
-		}
-	}
-	return -1
-}
-
-const symbols = `:*;-+=%/,().<>![]{}?'"µ`
 
 func isWordPart(r rune) bool {
 	return r == '_' || '0' <= r && r <= '9' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z'

@@ -1,6 +1,11 @@
 package syntax
 
-import "strings"
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
 
 // Piece is one statement of a script, not yet parsed.
 type Piece struct {
@@ -26,6 +31,8 @@ func Split(script string) []Piece {
 // comments between statements and empty statements, and reads Windows line ends as Unix ones, in strings too.
 //
 // It does not use the lexer, which stops at a mistake: the statements after a faulty one must still be found.
+// People write # for a comment, though CQL has none such. So that a quote or a semicolon in it misleads nobody, the rest of its
+// line is one token. That is a piece of its own, or stays in the statement that it interrupts: either way, parsing refuses it.
 // The zero value is ready to use.
 type Splitter struct {
 	// EndsWithLine says whether a statement with this first word needs no semicolon, as a shell's commands do not.
@@ -35,24 +42,38 @@ type Splitter struct {
 	lines   int    // how many were fed
 	closing string // what ends the open string, name or comment; "" outside one
 	opened  int    // the line on which that was opened
+	stray   int    // one more than the offset of the first stray on the last line, or 0
 
 	text      []byte // the statement so far
 	tokensEnd int    // the length of text without its trailing blanks and comments
 	line      int
 	first     string
+	opening   []string // the first two tokens that are not strays
 	lastTwo   [2]string
 }
 
 // Feed takes the next line, with its line end, and returns the statements that end on it.
 func (s *Splitter) Feed(line string) []Piece {
-	if s.lines++; s.lines == 1 {
-		line = strings.TrimPrefix(line, "\uFEFF")
-	}
+	s.lines++
+	s.stray = 0
 	if bare, ok := strings.CutSuffix(line, "\r\n"); ok {
 		line = bare + "\n"
 	}
+	whole := line
+	if s.lines == 1 {
+		line = strings.TrimPrefix(line, "\uFEFF")
+	}
 	var pieces []Piece
 	for line != "" {
+		at := len(whole) - len(line)
+		if s.closing == "" && isStray(source(whole), at) {
+			span := s.addStray(whole, at)
+			line = line[len(span):]
+			if len(s.text) == len(span) && span[0] == '#' {
+				pieces = append(pieces, s.take())
+			}
+			continue
+		}
 		span, blank := s.span(source(line))
 		line = line[len(span):]
 		switch {
@@ -66,9 +87,25 @@ func (s *Splitter) Feed(line string) []Piece {
 			pieces = append(pieces, s.take())
 		default:
 			s.add(span)
+			if len(s.opening) < 2 {
+				s.opening = append(s.opening, span)
+			}
 		}
 	}
 	return pieces
+}
+
+// Stray returns the offset, in the last line that was fed, of the first character that begins no token of CQL.
+func (s *Splitter) Stray() (at int, found bool) { return s.stray - 1, s.stray > 0 }
+
+// Abandon forgets what is unfinished, unless it is a batch, whose end must still be found. That will be the next piece.
+func (s *Splitter) Abandon() (inBatch bool) {
+	s.closing = ""
+	if s.inBatch() && !s.isProse() {
+		return true
+	}
+	s.take()
+	return false
 }
 
 // Pending reports whether a statement or a comment is unfinished.
@@ -104,7 +141,9 @@ func (s *Splitter) span(line source) (span string, blank bool) {
 	case line.has(0, "/*"):
 		s.closing, s.opened, start = "*/", s.lines, 2
 	case line.has(0, "--") || line.has(0, "//"):
-		return string(line[:line.skip(0, func(c byte) bool { return c != '\n' && c != '\r' })]), true
+		return string(line[:line.skip(0, isInLine)]), true
+	case line.has(0, "µ"):
+		return "µ", false
 	case isWordPart(c):
 		return string(line[:line.skip(0, isWordPart)]), false
 	default:
@@ -119,6 +158,36 @@ func (s *Splitter) span(line source) (span string, blank bool) {
 	return span, blank
 }
 
+// isStray reports whether no token, blank or comment can begin at that offset.
+func isStray(line source, at int) bool {
+	switch c := line[at]; {
+	case isLetter(c) || isDigit(c) || isSpace(c) || line.has(at, "$$"):
+		return false
+	case at > 0 && isDigit(line[at-1]) && line.has(at, "µ"): // a duration's unit
+		return false
+	default:
+		return strings.IndexByte(":*;-+=%/,().<>![]{}?'\"\f\v", c) < 0
+	}
+}
+
+// addStray returns the token that it has made. A # inside a statement is a comment unless it begins a value, as in (#fff).
+func (s *Splitter) addStray(line string, at int) string {
+	_, length := utf8.DecodeRuneInString(line[at:])
+	token := line[at : at+length]
+	isFirst := s.stray == 0 && strings.TrimSpace(line[:at]) == ""
+	if token == "#" && (s.first == "" || isFirst || !isWordPart(source(line).at(at+1))) {
+		token = line[at:source(line).skip(at, isInLine)]
+	}
+	s.stray = cmp.Or(s.stray, at+1)
+	// A stray between APPLY and BATCH, or after them, must not hide the batch's end.
+	lastTwo := s.lastTwo
+	s.add(token)
+	s.lastTwo = lastTwo
+	return token
+}
+
+func isInLine(c byte) bool { return c != '\n' && c != '\r' }
+
 func (s *Splitter) add(token string) {
 	if s.first == "" {
 		s.first, s.line = token, s.lines
@@ -128,12 +197,20 @@ func (s *Splitter) add(token string) {
 }
 
 func (s *Splitter) inBatch() bool {
-	return strings.EqualFold(s.first, "begin") &&
+	return len(s.opening) > 0 && strings.EqualFold(s.opening[0], "begin") &&
 		(!strings.EqualFold(s.lastTwo[0], "apply") || !strings.EqualFold(s.lastTwo[1], "batch"))
+}
+
+// isProse tells a heading that begins with the word "begin" from a batch.
+func (s *Splitter) isProse() bool {
+	if len(s.opening) < 2 {
+		return s.first != s.opening[0]
+	}
+	return !slices.Contains([]string{"batch", "unlogged", "counter"}, strings.ToLower(s.opening[1]))
 }
 
 func (s *Splitter) take() Piece {
 	piece := Piece{string(s.text[:s.tokensEnd]), s.line}
-	s.text, s.first, s.lastTwo = s.text[:0], "", [2]string{}
+	s.text, s.first, s.opening, s.lastTwo = s.text[:0], "", s.opening[:0], [2]string{}
 	return piece
 }

@@ -25,7 +25,8 @@ func TestSplit(t *testing.T) {
 		"open batch":   {"BEGIN BATCH a; b;", []Piece{{"BEGIN BATCH a; b;", 1}}},
 		"open string":  {"a 'b;\nc;\n", []Piece{{"a 'b;\nc;\n", 1}}},
 		"open comment": {"a;\n/* b;\nc;", []Piece{{"a;", 1}, {"/*", 2}}},
-		"bad token":    {"a # é $;b;", []Piece{{"a # é $;", 1}, {"b;", 1}}},
+		"bad token":    {"a @ é $ 1µs;b;", []Piece{{"a @ é $ 1µs;", 1}, {"b;", 1}}},
+		"hash lines":   {"# it's; a\nb; #c\nd\n#e;'\nf (#1);", []Piece{{"# it's; a", 1}, {"b;", 2}, {"#c", 2}, {"d\n#e;'\nf (#1);", 3}}},
 	} {
 		if got := Split(c.script); !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %+v, want %+v", name, got, c.want)

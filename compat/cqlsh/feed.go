@@ -1,0 +1,69 @@
+package cqlsh
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/cassd/cassd/cql/syntax"
+)
+
+// gathering is the input since the shell last ran something. As in stock cqlsh, a statement waits for one that begins on
+// its last line, and a line that cannot be lexed discards all that waits.
+type gathering struct {
+	ready []syntax.Piece
+	lines int
+	// inSpoiltBatch says that a batch has lost a line. Stock cqlsh would run its remaining statements one by one.
+	inSpoiltBatch bool
+}
+
+// feed takes the next line, and returns the statements that can now run.
+func (s *shell) feed(line string) []syntax.Piece {
+	g := &s.gathering
+	g.lines++
+	pieces := s.splitter.Feed(line)
+	if g.inSpoiltBatch && len(pieces) > 0 {
+		pieces, g.inSpoiltBatch = pieces[1:], false
+	}
+	if at, found := s.splitter.Stray(); found {
+		s.pointAt(line, at, g.lines)
+		*g = gathering{inSpoiltBatch: s.splitter.Abandon()}
+		return nil
+	}
+	g.ready = append(g.ready, pieces...)
+	if s.splitter.Pending() {
+		return nil
+	}
+	ready := g.ready
+	*g = gathering{}
+	return ready
+}
+
+// feedEnd ends the last line, and returns the statements that are complete, even if they wait for one that is not.
+func (s *shell) feedEnd() []syntax.Piece {
+	ready := s.feed("\n")
+	return append(ready, s.gathering.ready...)
+}
+
+// forgetInput drops all that waits, and reports whether a statement was unfinished.
+func (s *shell) forgetInput() bool {
+	s.gathering = gathering{}
+	_, unfinished := s.splitter.Finish()
+	return unfinished
+}
+
+// pointAt reports a character that has no place in CQL, such as # or a typographic quote.
+func (s *shell) pointAt(line string, at, lineNumber int) {
+	if !utf8.ValidString(line) {
+		s.fail(errNotUTF8.Error())
+		return
+	}
+	column := utf8.RuneCountInString(line[:at]) + 1
+	if s.editor == nil {
+		s.fail(fmt.Sprintf("Invalid syntax at line %d, char %d", lineNumber, column))
+	} else {
+		s.fail(fmt.Sprintf("Invalid syntax at char %d", column))
+	}
+	s.fail("  " + strings.TrimRight(line, "\r\n"))
+	s.fail(strings.Repeat(" ", column+1) + "^")
+}

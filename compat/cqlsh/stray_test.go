@@ -1,0 +1,49 @@
+package cqlsh
+
+import (
+	"testing"
+
+	"github.com/cassd/cassd/internal/node"
+)
+
+func TestABadLineCostsOnlyItsStatement(t *testing.T) {
+	f := newFixture(t, node.Config{})
+	insert := func(id string) string { return "INSERT INTO people (id) VALUES (" + id + ");" }
+	const begin, apply = "BEGIN BATCH\n", "APPLY BATCH;\n"
+	for name, bad := range map[string]string{
+		"comment":              "# Seed rows\n",
+		"apostrophe":           "# The shop's second\n",
+		"open quotes":          "#\"a $$ /*\n",
+		"statement in comment": "# not now; " + insert("9") + " begin batch\n",
+		"after a statement":    insert("9") + " # it's odd\n",
+		"after a command":      "EXIT # it's odd\n",
+		"other signs":          "@echo off\n___ it's ___\n\\set x 'y\n§ 1\n",
+		"headings":             "___ BEGIN ___\nBegin the shop’s rows\n",
+		"typographic quotes":   "INSERT INTO people (id, name) VALUES (9, ‘O'Neil’);\n",
+		"not UTF-8":            "Zo\xeb's rows\n",
+		"in a statement":       "TRUNCATE people\n# it's odd\n;\n",
+		"in a condition":       "DELETE FROM people WHERE id = 1\n# IF name = 'x'\n;\n",
+		"in a batch":           begin + insert("8") + "\n# then apply batch; it's odd\n" + insert("9") + "\n" + apply,
+		"twice in a batch":     begin + "# one\n" + insert("8") + " # it's two\n" + insert("9") + "\n" + apply,
+		"opening a batch":      "BEGIN BATCH # it's odd\n" + insert("9") + "\n" + apply,
+		"before a batch":       "\u00a0" + begin + insert("9") + "\n" + apply,
+		"closing a batch":      begin + insert("9") + "\nAPPLY BATCH; # it's odd\n",
+		"a batch on a line":    "BEGIN BATCH " + insert("#9") + apply,
+	} {
+		script := insert("1") + "\n" + bad + insert("2") + "\n"
+		f.write("script.cql", script)
+		for way, run := range map[string]func(){
+			"input":  func() { f.run(script).expect(ExitFailed) },
+			"file":   func() { f.run("", func(o *Options) { o.File = "script.cql" }).expect(ExitFailed, "script.cql:") },
+			"SOURCE": func() { f.run("SOURCE 'script.cql'\n").expect(0, "script.cql:") },
+			"prompt": func() { f.run(script, func(o *Options) { o.TTY = true }).expect(0) },
+		} {
+			f.run("TRUNCATE people;").expect(0)
+			run()
+			f.same(name+", "+way+": "+f.people(), name+", "+way+": 1,, 2,,")
+		}
+		f.run("TRUNCATE people;").expect(0)
+		f.run("", func(o *Options) { o.Execute = script }).expect(ExitFailed)
+		f.same(name+", --execute: "+f.people(), name+", --execute: ")
+	}
+}
