@@ -2,17 +2,22 @@ package integration
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/datastax/go-cassandra-native-protocol/message"
 	"github.com/datastax/go-cassandra-native-protocol/primitive"
 
+	"github.com/cassd/cassd/compat/dump"
 	"github.com/cassd/cassd/cql/advisor"
 	"github.com/cassd/cassd/cql/auth"
 	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/internal/node"
 )
 
@@ -212,4 +217,42 @@ func TestFindingsHoldNoLiteral(t *testing.T) {
 			t.Errorf("%q in the findings: want %t\n%s", text, want, findings)
 		}
 	}
+}
+
+func TestAProxysConsoleLoginEndsWithItsRole(t *testing.T) {
+	t.Parallel()
+	cluster, now := startNode(t, node.Config{Auth: true}).Addr(), new(clock.Clock)
+	root := logIn(t, cluster, "cassandra", "cassandra")
+	root.run(createLogin("ann") + " AND SUPERUSER = true")
+	front := startProxy(t, node.Config{Clock: now}, cluster)
+	logIn(t, front.Addr(), "cassandra", "cassandra")
+	var token string
+	call := func(route, body string, answer any) int {
+		asked, err := http.NewRequest(http.MethodPost, "http://"+front.AdminAddr()+"/console/api/"+route, strings.NewReader(body))
+		must(t, err)
+		asked.Header = http.Header{"Content-Type": {"application/json"}, "Authorization": {"Bearer " + token}}
+		asked.Close = true
+		response, err := http.DefaultClient.Do(asked)
+		must(t, err)
+		must(t, json.NewDecoder(response.Body).Decode(answer))
+		must(t, response.Body.Close())
+		return response.StatusCode
+	}
+	same(t, call("login", `{"role": "ann", "password": "secret"}`, &token), http.StatusOK)
+	now.Advance(time.Minute)
+	same(t, call("statements", "null", new(any)), http.StatusOK)
+	root.run("DROP ROLE ann", createLogin("ann"))
+	now.Advance(time.Minute)
+	same(t, call("statements", "null", new(any)), http.StatusUnauthorized)
+}
+
+func TestADumpHoldsNothingOfADroppedMaskedColumn(t *testing.T) {
+	t.Parallel()
+	m := startManaged(t, node.Config{Auth: true})
+	logIn(t, m.Addr(), "cassandra", "cassandra").run(createKeyspace, createLogin("secret"), "GRANT SELECT ON KEYSPACE ks TO secret",
+		"CREATE TABLE ks.t (k int PRIMARY KEY, v text, card text MASKED WITH DEFAULT)",
+		"INSERT INTO ks.t (k, v, card) VALUES (1, 'open', 'hush')", "ALTER TABLE ks.t DROP card", "ALTER TABLE ks.t ADD card text")
+	text, err := m.dumpAs("secret", dump.Request{Keyspace: "ks", Table: "t"})
+	must(t, err)
+	same(t, [2]bool{strings.Contains(text, "open"), strings.Contains(text, "hush")}, [2]bool{true, false})
 }

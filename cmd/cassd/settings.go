@@ -27,10 +27,12 @@ func (o *serverOptions) complete(ctx context.Context, flags *pflag.FlagSet) erro
 		return err
 	}
 	properties, _ := flags.GetStringArray(propertyFlag) // only the command cassandra has it
-	cassandra, err := config.Load(config.Sources{File: o.configFile, Environment: os.Environ(), Properties: properties, Auth: o.Auth})
+	sources := config.Sources{File: o.configFile, Environment: os.Environ(), Properties: properties, Auth: o.Auth}
+	cassandra, err := config.Load(sources)
 	if err != nil {
 		return err
 	}
+	cassandra.Dir = folderOnVolume(cassandra.Dir, sources)
 	o.adopt(cassandra, flags.Changed)
 	host := o.adoptAddresses(cassandra, flags.Changed("listen"))
 	if err := o.adoptRing(ctx, cassandra, host); err != nil {

@@ -1,8 +1,10 @@
 package console
 
 import (
+	"context"
 	"crypto/rand"
 	"crypto/sha256"
+	"errors"
 	"net/http"
 	"strings"
 	"sync"
@@ -17,7 +19,9 @@ import (
 const (
 	maxLogins     = 256
 	loginLifetime = 12 * time.Hour
-	// clusterLoginLifetime is shorter because a proxy does not hear of changes to roles.
+	// A proxy does not hear of changes to roles, so it tries a login that is in use again at this interval. The console is
+	// most wanted when the cluster is in trouble, so a login outlasts a cluster that cannot answer, up to clusterLoginLifetime.
+	recheckInterval      = 10 * time.Second
 	clusterLoginLifetime = time.Hour
 )
 
@@ -27,6 +31,36 @@ type login struct {
 	// passwordHash is the one that was checked, so that a new password ends the login.
 	passwordHash string
 	began        time.Time
+	cluster      *clusterLogin // nil unless in a proxy
+}
+
+// clusterLogin is a login that a proxy's cluster has accepted.
+type clusterLogin struct {
+	credentials
+	mutex   sync.Mutex
+	tried   time.Time
+	refused bool
+}
+
+func (k *call) admitAtCluster(given credentials) error {
+	return k.Cluster.AdmitSuperuser(k.ctx, given.Role, given.Password, "use a proxy's console")
+}
+
+// stillHolds reports false once the cluster has refused the login.
+func (k *call) stillHolds(l *clusterLogin) bool {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if l.refused || k.Clock.Now().Sub(l.tried) < recheckInterval {
+		return !l.refused
+	}
+	if err := k.admitAtCluster(l.credentials); err != nil {
+		kind := failure.From(err).Kind
+		l.refused = kind == failure.BadCredentials || kind == failure.Unauthorized
+	}
+	if !errors.Is(k.ctx.Err(), context.Canceled) { // hanging up must not put the check off
+		l.tried = k.Clock.Now()
+	}
+	return !l.refused
 }
 
 // logins are found by the digests of their tokens, so that the time of a look-up tells nothing about a token.
@@ -82,10 +116,11 @@ type credentials struct {
 
 func (k *call) logIn(given credentials) (token string, err error) {
 	if k.Cluster != nil && k.Cluster.NeedsLogin() {
-		if err := k.Cluster.AdmitSuperuser(k.ctx, given.Role, given.Password, "use a proxy's console"); err != nil {
+		if err := k.admitAtCluster(given); err != nil {
 			return "", err
 		}
-		return k.logins.add(login{role: given.Role, began: time.Now()}), nil
+		accepted := &clusterLogin{credentials: given, tried: k.Clock.Now()}
+		return k.logins.add(login{role: given.Role, began: time.Now(), cluster: accepted}), nil
 	}
 	if k.Gate == nil {
 		return "", failure.Invalidf("This node has no logins")
@@ -118,7 +153,12 @@ func (k *call) authenticate() error {
 	if age := time.Since(entry.began); !found || age > loginLifetime || k.Cluster != nil && age > clusterLoginLifetime {
 		return errLoggedOut()
 	}
-	if k.role = entry.role; k.Cluster != nil {
+	k.role = entry.role
+	if entry.cluster != nil {
+		if !k.stillHolds(entry.cluster) {
+			k.logins.remove(k.token)
+			return errLoggedOut()
+		}
 		return nil
 	}
 	state := k.Ring.State()
