@@ -13,7 +13,8 @@ const (
 	// MarkerAlias gives a row's marker: no bytes if it has none, else its write time in 8, and its TTL, if any, in 4 more.
 	MarkerAlias = "cassd marker"
 	// DeletionsAlias, as the only selector, gives one map<text, bigint> for a row, or for a partition's static cells, even if
-	// they are gone. It has the mutation.Deletions of each column by its name, and those of the row under the empty name.
+	// they are gone. It has their mutation.Deletions: each column's by its name, the row's under the empty name, and the
+	// marker's under that of the key's first column, which has no cells.
 	DeletionsAlias = "cassd deletions"
 )
 
@@ -70,6 +71,7 @@ func (x *run) writeDeletions() error {
 		}
 	}
 	add("", found.Row)
+	add(x.Table.PartitionKey[0].Name, found.Marker)
 	for _, column := range x.Table.Columns {
 		add(column.Name, found.Columns[column.ID])
 	}

@@ -11,6 +11,8 @@ import (
 type Deletions struct {
 	// Row covers nothing that is alive.
 	Row Deletion
+	// Marker is present if the row's has expired.
+	Marker Deletion
 	// Columns has the newest dead cell of each. In a collection it may be one element, beside older ones that are alive.
 	Columns map[schema.ColumnID]Deletion
 }
@@ -48,11 +50,13 @@ func (j Judge) deletionsOf(row *Row, outer Deletion) Deletions {
 			d.Columns[cell.Column] = d.Columns[cell.Column].Merge(Deletion{Present: true, Time: cell.Time})
 		}
 	}
-	// An expired marker has taken the place of every older one, as a deletion of the row would have.
-	marker := row.Marker
-	isSpared := func(cell Cell) bool { return cell.Time <= marker.Time && !j.dead(&cell) }
-	if marker.Present && marker.expired(j.Now) && !slices.ContainsFunc(row.Cells, isSpared) {
-		d.Row = d.Row.Merge(Deletion{Present: true, Time: marker.Time})
+	if !row.Marker.Present || !row.Marker.expired(j.Now) {
+		return d
+	}
+	// An expired marker has taken the place of every older one. If no cell is as old, a deletion of the row would do the same.
+	d.Marker = Deletion{Present: true, Time: row.Marker.Time}
+	if !slices.ContainsFunc(row.Cells, func(cell Cell) bool { return d.Marker.Covers(cell.Time) && !j.dead(&cell) }) {
+		d.Row = d.Row.Merge(d.Marker)
 	}
 	return d
 }

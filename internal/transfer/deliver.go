@@ -17,6 +17,8 @@ import (
 // delivery is a row on its way to the target.
 type delivery struct {
 	*pair
+	// found is the target's row before the first attempt.
+	found    *row
 	attempts int
 	// acknowledged and doubt are the outcome of the latest attempt. With neither, the row is still to be sent.
 	acknowledged bool
@@ -37,7 +39,7 @@ func (r *rangeCopy) deliver(ctx context.Context, pairs []*pair) error {
 				return r.cannotCopy(p, whole.obstacle)
 			}
 		}
-		pending = append(pending, &delivery{pair: p})
+		pending = append(pending, &delivery{pair: p, found: p.theirs})
 	}
 	level, next := r.to.level, r.readBackFrom
 	for len(pending) > 0 {
@@ -176,7 +178,7 @@ func (r *rangeCopy) sift(pending []*delivery) (again []*delivery, err error) {
 			return nil, r.cannotCopy(d.pair, whole.obstacle)
 		case d.acknowledged && fragile.missing && r.table.hasCounters():
 			return nil, r.cannotCopy(d.pair, deletedCounter(r.missingColumn(d.pair)).obstacle)
-		case d.acknowledged && !whole.stale:
+		case d.acknowledged && !whole.stale && !r.hasLostList(d):
 			r.tally(d.pair, whole)
 			continue
 		case d.attempts == maxAttempts && d.doubt != nil:
@@ -190,6 +192,18 @@ func (r *rangeCopy) sift(pending []*delivery) (again []*delivery, err error) {
 		again = append(again, d)
 	}
 	return again, nil
+}
+
+// hasLostList reports whether a list that the target had has gone with its mending. The deletion that came with a restamped
+// list does that, for it hides the source's own write times.
+func (r *rangeCopy) hasLostList(d *delivery) bool {
+	for i, c := range r.table.columnsOf(d.row()) {
+		ours := d.ours.cell(i)
+		if c.isList() && ours.value != nil && d.found.cell(i).value != nil && d.judgeList(c, ours, d.theirs.cell(i)).missing {
+			return true
+		}
+	}
+	return false
 }
 
 func (r *rangeCopy) missingColumn(p *pair) string {

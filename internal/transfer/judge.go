@@ -71,7 +71,7 @@ func (j *judge) row(p *pair) (whole, fragile verdict) {
 		whole = whole.and(v)
 	}
 	if !whole.later {
-		whole = whole.and(p.judgeMarker(at))
+		whole = whole.and(p.judgeMarker(j.table, at))
 	}
 	return whole, fragile
 }
@@ -206,11 +206,11 @@ func leftovers(c *column, ours, theirs []element) (left []element) {
 }
 
 // judgeMarker asks only whether the row would end at another time.
-func (p *pair) judgeMarker(at clock.Seconds) verdict {
+func (p *pair) judgeMarker(t *table, at clock.Seconds) verdict {
 	if p.theirs == nil {
 		return verdict{missing: p.ours.marker.present && p.ours.ends > at}
 	}
-	theirs, deleted := p.theirs.marker, p.ourDeletions.ofRow()
+	theirs, deleted := p.theirs.marker, p.ourDeletions.ofMarker(t)
 	isDeleted := deleted != noTime && theirs.present && theirs.written <= deleted
 	if p.ours == nil {
 		return verdict{stale: isDeleted, later: !isDeleted && theirs.present}

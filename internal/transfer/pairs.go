@@ -32,7 +32,7 @@ func countRows(pairs []*pair) (n int64) {
 	return n
 }
 
-// deletions has the write time up to which each column has lost data, by its name, and the row's under the empty name.
+// deletions has the write times up to which a row has lost data, as read.DeletionsAlias shows them.
 type deletions map[string]clock.Micros
 
 func (d deletions) named(name string) clock.Micros {
@@ -43,6 +43,8 @@ func (d deletions) named(name string) clock.Micros {
 }
 
 func (d deletions) ofRow() clock.Micros { return d.named("") }
+
+func (d deletions) ofMarker(t *table) clock.Micros { return d.of(t.partitionKey[0]) }
 
 func (d deletions) of(c *column) clock.Micros { return max(d.ofRow(), d.named(unquote(c.name))) }
 

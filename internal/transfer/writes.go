@@ -154,6 +154,10 @@ func (o *rowWrites) deleteLeftovers(p *pair) {
 		o.emitDeletion(o.deleteRow, until)
 		return
 	}
+	// Only another marker can replace one and spare the older cells, which keep the row through its one second.
+	if expired := p.ourDeletions.ofMarker(o.table); expired > p.ourDeletions.ofRow() {
+		o.emit(o.insertKey, false, 0, o.row.key, o.encode(stamp{expired, o.readAt + 1}))
+	}
 	for i, c := range o.table.columnsOf(o.row) {
 		ours, until := p.ours.cell(i), p.ourDeletions.of(c)
 		deleted := slices.DeleteFunc(leftovers(c, ours.parts(), p.theirs.cells[i].parts()), func(e element) bool {
