@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/cassd/cassd/cassdtest"
 	"github.com/cassd/cassd/frontend/client"
+	"github.com/cassd/cassd/frontend/proxy"
 	"github.com/cassd/cassd/frontend/wire"
 	"github.com/cassd/cassd/internal/node"
 	"github.com/cassd/cassd/internal/transfer"
@@ -232,6 +234,13 @@ func TestCopyFailsIfCassandraDiscardsACounter(t *testing.T) {
 	p.refuses(transfer.Options{OverwriteCounters: true}, "discards the counter n")
 }
 
+func TestCopyFailsIfADeletionThatIsNoLaterHidesAValue(t *testing.T) {
+	const table = "CREATE TABLE t (k int PRIMARY KEY, v int)"
+	p := startCopyOf(t, table, "INSERT INTO t (k, v) VALUES (1, 1) USING TIMESTAMP 10")
+	executeAll(t, p.target, table, "DELETE v FROM t USING TIMESTAMP 10 WHERE k = 1")
+	p.refuses(transfer.Options{}, "a deletion of the very same write time")
+}
+
 func TestCopyChangesOnlyItsOwnCountersUnlessTold(t *testing.T) {
 	p := startCopyOf(t, "CREATE TABLE t (k int PRIMARY KEY, n counter)", "UPDATE t SET n = n + 3 WHERE k = 1")
 	options := transfer.Options{ResumeFile: filepath.Join(t.TempDir(), "resume")}
@@ -316,8 +325,27 @@ func TestCopyReadsAQuorumThroughAProxy(t *testing.T) {
 	same(t, firstColumn(t, connect(t, to), "SELECT k FROM ks.t"), "2")
 	same(t, levels, map[string]bool{"QUORUM": true})
 
+	// Another's proxy would not pass the question about the peers on.
+	hiding := p
+	hiding.from.Address = startRelay(t, watched, func(request *wire.Frame) message.Message {
+		request.Body = bytes.ReplaceAll(request.Body, []byte(proxy.PassOn), bytes.ToUpper([]byte(proxy.PassOn)))
+		return nil
+	})
+	hiding.copies(transfer.Options{})
+	same(t, levels, map[string]bool{"QUORUM": true})
+
 	p.to.Address = cluster.Node(t, 2).Addr()
 	p.refuses(transfer.Options{}, "the same server or cluster")
+}
+
+func TestCopyNeedsNoQuorumOfALoneNode(t *testing.T) {
+	p := startCopyOf(t, "CREATE KEYSPACE three WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 3}",
+		"CREATE TABLE three.t (k int PRIMARY KEY)")
+	must(t, p.source.Query("INSERT INTO three.t (k) VALUES (1)").Consistency(gocql.One).Exec())
+	p.from.Address = startProxy(t, node.Config{}, p.from.Address).Addr()
+	var log logBuffer
+	p.copies(transfer.Options{Verify: true, Log: &log})
+	expectPhrase(t, log.String(), "three.t: 1 row compared")
 }
 
 func TestCopyRefusesAViewOfOtherRows(t *testing.T) {

@@ -57,6 +57,9 @@ func (r *rangeCopy) deliver(ctx context.Context, pairs []*pair) error {
 		if err != nil {
 			return err
 		}
+		if err := r.checkDeletions(ctx, pending); err != nil {
+			return err
+		}
 		pending, err = r.sift(pending)
 		if err != nil {
 			return err
@@ -167,6 +170,28 @@ func (r *rangeCopy) readBack(ctx context.Context, pairs []*pair, level placement
 		}
 	}
 	return target.pageStart, r.findTargetEnds(ctx, pairs, target.readAt)
+}
+
+// checkDeletions makes sure, where the target shows it, that what hides an acknowledged value is later than that value.
+func (r *rangeCopy) checkDeletions(ctx context.Context, pending []*delivery) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(requestsPerRange)
+	for _, d := range pending {
+		if !r.to.showsMarkers || !d.acknowledged || d.ours == nil {
+			continue
+		}
+		if whole, _ := r.judge.row(d.pair); !whole.missing {
+			continue
+		}
+		group.Go(func() error {
+			hiding, err := r.to.readDeletions(ctx, d.ours, now())
+			if err == nil && r.judge.losesTie(d.pair, hiding) {
+				return r.cannotCopy(d.pair, "the target has a deletion of the very same write time; write the row again on the source")
+			}
+			return err
+		})
+	}
+	return group.Wait()
 }
 
 // sift returns the rows that must be written again, now that they have been read back.

@@ -76,6 +76,18 @@ func (j *judge) row(p *pair) (whole, fragile verdict) {
 	return whole, fragile
 }
 
+// losesTie reports whether a part of the row is hidden by a deletion of its own write time. A collection's deletions prove
+// nothing, since an assignment dates its deletion a microsecond back.
+func (j *judge) losesTie(p *pair, theirs deletions) bool {
+	for i, c := range j.table.columnsOf(p.ours) {
+		ours := p.ours.cells[i]
+		if ours.value != nil && p.theirs.cell(i).value == nil && !c.multiCell && theirs.of(c) == ours.written {
+			return true
+		}
+	}
+	return p.theirs == nil && p.ours.marker.shown && theirs.ofRow() == p.ours.lastWrite()
+}
+
 func writtenBy(until clock.Micros) func(element) bool {
 	return func(e element) bool { return e.written <= until }
 }

@@ -83,8 +83,8 @@ type sides struct {
 	from, to *reader
 }
 
-func (j *job) newSides(t, theirs *table) *sides {
-	return &sides{table: t, from: j.newReader(j.source.sideOf(t, t)), to: j.newReader(j.target.sideOf(t, theirs))}
+func (j *job) newSides(ctx context.Context, t, theirs *table) *sides {
+	return &sides{table: t, from: j.newReader(j.source.sideOf(ctx, t, t)), to: j.newReader(j.target.sideOf(ctx, t, theirs))}
 }
 
 // walk reads a span on both sides, in step. It fetches a side's next page only when its last has been returned, so it

@@ -1,10 +1,13 @@
 package transfer
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/datastax/go-cassandra-native-protocol/primitive"
 
 	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/engine/value"
@@ -21,12 +24,16 @@ type side struct {
 	level      placement.Consistency
 }
 
-func (s *server) sideOf(t, own *table) *side {
-	return &side{server: s, table: t, own: own, level: s.levelFor(own.replication)}
+func (s *server) sideOf(ctx context.Context, t, own *table) *side {
+	one := &side{server: s, table: t, own: own, level: cmp.Or(s.Consistency, quorumOf(own.replication))}
+	if s.Consistency == 0 && s.alone && one.isReplicated() && one.lacksQuorum(ctx) {
+		one.level = placement.One
+	}
+	return one
 }
 
-// levelFor returns the lowest level that meets every write that a quorum has acknowledged, in any datacenter.
-func (s *server) levelFor(replication map[string]string) placement.Consistency {
+// quorumOf returns the lowest level that meets every write that a quorum has acknowledged, in any datacenter.
+func quorumOf(replication map[string]string) placement.Consistency {
 	var factors []string
 	for name, factor := range replication {
 		if name != "class" && factor != "0" {
@@ -34,9 +41,7 @@ func (s *server) levelFor(replication map[string]string) placement.Consistency {
 		}
 	}
 	switch {
-	case s.Consistency != 0:
-		return s.Consistency
-	case s.alone || slices.Equal(factors, []string{"1"}): // A lone node has no quorum of several replicas.
+	case slices.Equal(factors, []string{"1"}):
 		return placement.One
 	case len(factors) > 1:
 		return placement.EachQuorum
@@ -44,10 +49,18 @@ func (s *server) levelFor(replication map[string]string) placement.Consistency {
 	return placement.Quorum
 }
 
-// isReplicated reports whether a read asks several replicas, which may differ.
-func (s *side) isReplicated() bool {
-	return !s.alone && s.level != placement.One && s.level != placement.LocalOne
+// lacksQuorum tells a lone node, which never has a quorum of several replicas, from a proxy that hides its cluster.
+func (s *side) lacksQuorum(ctx context.Context) bool {
+	query := fmt.Sprintf("SELECT %s FROM %s LIMIT 1", s.table.partitionKey[0].name, s.table)
+	err := s.try(ctx, func(ctx context.Context, conn *client.Conn) error {
+		_, err := conn.Call(ctx, client.Query(query, s.optionsAt(now())), false)
+		return err
+	})
+	return isRefusal(err, primitive.ErrorCodeUnavailable)
 }
+
+// isReplicated reports whether a read asks several replicas, which may differ.
+func (s *side) isReplicated() bool { return s.level != placement.One && s.level != placement.LocalOne }
 
 func (s *server) replicationOf(ctx context.Context, keyspace string) (map[string]string, error) {
 	rows, err := s.rows(ctx, "SELECT replication FROM system_schema.keyspaces WHERE keyspace_name = ?", keyspace)

@@ -43,7 +43,7 @@ func (j *job) survey(ctx context.Context, chosen []*keyspace, present catalog, s
 		if theirs == nil {
 			continue
 		}
-		one, err := s.surveyTable(ctx, j.newSides(t, theirs.table))
+		one, err := s.surveyTable(ctx, j.newSides(ctx, t, theirs.table))
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", t, err)
 		}

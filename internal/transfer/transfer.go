@@ -163,7 +163,7 @@ func (j *job) copyData(ctx context.Context, chosen []*keyspace, found findings, 
 	var rows int64
 	tables := tablesOf(chosen)
 	for _, t := range tables {
-		if err := j.copyTable(ctx, j.newSides(t, created.find(t.definition).table), found[t], saved); err != nil {
+		if err := j.copyTable(ctx, j.newSides(ctx, t, created.find(t.definition).table), found[t], saved); err != nil {
 			return fmt.Errorf("%s: %w", t, cmp.Or(context.Cause(ctx), err))
 		}
 		rows += saved.Tables[t.String()].Rows

@@ -53,7 +53,7 @@ func hasSameTypes(t *table, chosen []*keyspace, present catalog) bool {
 }
 
 func (j *job) verifyTable(ctx context.Context, t, theirs *table) (err error) {
-	both, meter := j.newSides(t, theirs), j.report.measure(t, "compared", 0)
+	both, meter := j.newSides(ctx, t, theirs), j.report.measure(t, "compared", 0)
 	defer func() { meter.stop(err == nil) }()
 	return j.eachRange(ctx, func(ctx context.Context, _ int, tokens span) error {
 		walk := both.walk(tokens)
