@@ -138,6 +138,7 @@ func (s *Store) replaceCatalog(next schema.Schema, records map[string][]byte, pu
 	publish()
 	if len(retired) > 0 {
 		s.vacancies.markWritten()
+		defer s.shelves.markWritten()
 	}
 	for _, id := range retired {
 		err = errors.Join(err, s.logged(func() error { return s.discardPaxos(id) }))

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -33,9 +32,9 @@ type notes struct {
 	mutex      sync.Mutex // orders the writes of the stored form
 	builtBelow mutation.Token
 
-	sweepDue   atomic.Int64 // the earliest moment at which something can be purged
-	restsUntil time.Time    // the background sweeper's own
-	audit                   // of a table, for its indexes and views too
+	sweepDue  atomic.Int64 // the earliest moment at which something can be purged
+	sweepRest rest         // the background sweeper's own
+	audit                  // of a table, for its indexes and views too
 
 	vectors *vectorIndex // set for an index on a vector column
 }

@@ -56,8 +56,9 @@ func (s *Store) startPebble(files vfs.FS, dir string, lock *pebble.Lock) (err er
 		return err
 	}
 	options := pebbleOptions(s.config)
-	if options.FS = files; !s.config.SyncEveryCommit {
-		s.lazyLog = lazysync.Wrap(files, dir, fsyncPeriod)
+	s.logs.FS, options.FS = files, &s.logs
+	if !s.config.SyncEveryCommit {
+		s.lazyLog = lazysync.Wrap(&s.logs, dir, fsyncPeriod)
 		options.FS = s.lazyLog
 	}
 	options.FS, options.Lock = failstop.Wrap(bigwrites.Wrap(options.FS), dir, &s.fault), lock
@@ -103,7 +104,7 @@ func pebbleOptions(config Config) *pebble.Options {
 		// Memtables are charged to the cache, so it must be several of them large.
 		CacheSize:                   config.CacheBytes - config.CacheBytes/hotShare,
 		MemTableSize:                uint64(min(max(config.CacheBytes/8, 256<<10), 64<<20)),
-		MemTableStopWritesThreshold: 4,
+		MemTableStopWritesThreshold: stalledMemtables,
 		// Tokens scatter every flush over the whole table, so each compaction rewrites a level: make them few and large.
 		L0CompactionThreshold: 8,
 		L0StopWritesThreshold: 24,

@@ -36,8 +36,8 @@ type audit struct {
 	isWritten atomic.Bool // since the last audit
 
 	// These belong to the holder of the maintenance lock.
-	auditRestsUntil time.Time
-	wasPressing     bool
+	auditRest   rest
+	wasPressing bool
 }
 
 func (a *audit) markWritten() {
@@ -47,9 +47,9 @@ func (a *audit) markWritten() {
 }
 
 // begin reports whether an audit is due, and if so takes it for begun.
-func (a *audit) begin(pace urgency) bool {
+func (a *audit) begin(pace urgency, restFactor time.Duration) bool {
 	isDue := a.isWritten.Load() || pace == pressing && !a.wasPressing
-	if !isDue || pace != pressing && time.Now().Before(a.auditRestsUntil) {
+	if !isDue || pace != pressing && !a.auditRest.isOver(restFactor) {
 		return false
 	}
 	a.isWritten.Store(false)
@@ -69,29 +69,26 @@ func storageSpan(first, last schema.StorageID) keySpan {
 // reclaim makes the audits that are due. The caller holds the maintenance lock.
 func (s *Store) reclaim(ctx context.Context, pace urgency) (err error) {
 	inForce := s.publishedCatalog()
-	if s.vacancies.begin(pace) {
+	if s.vacancies.begin(pace, sweepRest) {
 		// The catalog is read again, since a DROP that came before begin must be in it.
-		err = s.runAudit(ctx, &s.vacancies, pace, sweepRest, s.publishedCatalog().vacancies())
+		err = s.runAudit(ctx, &s.vacancies, pace, s.publishedCatalog().vacancies())
 	}
-	if pace == leisurely {
-		s.shelves.markWritten() // they are small unless hints have piled up, so their writers need not say
-	}
-	if s.shelves.begin(pace) {
-		err = errors.Join(err, s.runAudit(ctx, &s.shelves, pace, immortalRest, []keySpan{storageSpan(notesStorage+1, LastReservedStorage)}))
+	if s.shelves.begin(pace, sweepRest) {
+		err = errors.Join(err, s.runAudit(ctx, &s.shelves, pace, []keySpan{storageSpan(notesStorage+1, LastReservedStorage)}))
 	}
 	for _, t := range inForce.tables {
-		if t.View != nil || !t.notes.begin(pace) {
+		restFactor := time.Duration(immortalRest)
+		if t.notes.has(mortal) || len(t.Dropped) > 0 {
+			restFactor = sweepRest
+		}
+		if t.View != nil || !t.notes.begin(pace, restFactor) {
 			continue
 		}
 		var spans []keySpan
 		for _, id := range t.storage() {
 			spans = append(spans, storageSpan(id, id))
 		}
-		rest := time.Duration(immortalRest)
-		if t.notes.has(mortal) || len(t.Dropped) > 0 {
-			rest = sweepRest
-		}
-		err = errors.Join(err, s.runAudit(ctx, &t.notes.audit, pace, rest, spans))
+		err = errors.Join(err, s.runAudit(ctx, &t.notes.audit, pace, spans))
 	}
 	return err
 }
@@ -108,7 +105,7 @@ func (c *catalog) vacancies() (spans []keySpan) {
 	return append(spans, storageSpan(next, math.MaxUint32))
 }
 
-func (s *Store) runAudit(ctx context.Context, a *audit, pace urgency, rest time.Duration, spans []keySpan) error {
+func (s *Store) runAudit(ctx context.Context, a *audit, pace urgency, spans []keySpan) error {
 	share := int64(garbageShare)
 	if pace == pressing {
 		share = pressingShare
@@ -123,7 +120,7 @@ func (s *Store) runAudit(ctx context.Context, a *audit, pace urgency, rest time.
 		}
 		stored, freed = stored+before, freed+before-after
 	}
-	a.auditRestsUntil = restAfter(began, rest, freed, stored)
+	a.auditRest = restAfter(began, freed, stored)
 	return nil
 }
 

@@ -7,8 +7,11 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
+
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/schema"
+	"github.com/cassd/cassd/internal/clock"
 )
 
 // blobWrite gives a row 16 KiB that do not compress. The engine does not look at a value's type.
@@ -113,4 +116,26 @@ func TestAShedValueIsStillItsCell(t *testing.T) {
 	if tombstones := late.KeepLive(&shed, mutation.Deletion{}); tombstones != 1 {
 		t.Errorf("it counts as %d tombstones", tombstones)
 	}
+}
+
+func TestOldLogsGoOnceTheStoreIsCalm(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		table, files := newTable(), vfs.NewMem()
+		f := newFixture(t, Config{fs: files, CacheBytes: 128 << 20}, table)
+		for i := range 3000 {
+			f.must(f.apply(blobWrite(table, 1, i%4, mutation.Stamp{Time: clock.Micros(i)})))
+		}
+		time.Sleep(3 * sweepInterval) // the bubble's clock, not the real one
+		names, err := files.List("store/pebble")
+		f.must(err)
+		var size int64
+		for _, name := range names {
+			info, err := files.Stat("store/pebble/" + name)
+			f.must(err)
+			size += info.Size()
+		}
+		if rows := len(f.read(wholeTable(table), 10)); rows != 4 || size > 1<<20 {
+			t.Errorf("%d rows take %d bytes", rows, size)
+		}
+	})
 }

@@ -47,9 +47,8 @@ type room struct {
 	measured  atomic.Int64 // the size of the files
 	written   atomic.Int64 // since then, before compression
 
-	warning rate.Sometimes
-	// These are the background sweeper's own: the bytes of files whose memory has been released, and the flushes so far.
-	released, flushes int64
+	warning  rate.Sometimes
+	released int64 // the bytes of files whose memory has been handed back; the background sweeper's own
 }
 
 func (r *room) setLimit(limit int64) {
@@ -100,6 +99,11 @@ func (s *Store) checkRoomFor(updates []mutation.Update, kind allowance) error {
 	}
 	if !slices.ContainsFunc(updates, addsData) {
 		kind = forDeletes
+	} else if kind == forReplicas && s.room.measured.Load()+s.room.written.Load() > s.room.limit {
+		select { // a replica's write cannot wait for garbage to be freed, so that must begin before it is refused
+		case s.sweepWanted <- struct{}{}:
+		default:
+		}
 	}
 	return s.checkRoom(kind, 0)
 }
@@ -153,21 +157,15 @@ func (s *Store) WithRoom(ctx context.Context, attempt func() error) error {
 	return attempt()
 }
 
-// keepTidy is one round of the background sweeper.
-func (s *Store) keepTidy(ctx context.Context) error {
-	if !s.config.Memory {
-		return s.tidy(ctx, leisurely)
+// relieve frees what is dead in a store that has reached its limit.
+func (s *Store) relieve(ctx context.Context) {
+	if err := s.WithRoom(ctx, func() error { return s.checkRoom(forClients, 0) }); err != nil && ctx.Err() == nil {
+		s.room.warning.Do(func() { s.config.Logger.Warn("Writes are refused", "cause", err) })
 	}
-	defer s.releaseMemory()
-	err := s.tidy(ctx, leisurely)
-	if full := s.WithRoom(ctx, func() error { return s.checkRoom(forClients, 0) }); full != nil && ctx.Err() == nil {
-		s.room.warning.Do(func() { s.config.Logger.Warn("Writes are refused", "cause", full) })
-	}
-	return err
 }
 
-// releaseMemory hands back what files held, once writes have stopped and much of it is free. An idle
-// process would not collect for minutes, and would then be slow to return it.
+// releaseMemory hands back what files held, once much of it is free. An idle process would not collect for minutes, and
+// would then be slow to return it.
 func (s *Store) releaseMemory() {
 	metrics := s.db.Metrics()
 	size := int64(metrics.DiskSpaceUsage())
@@ -176,9 +174,8 @@ func (s *Store) releaseMemory() {
 		made += int64(level.TableBytesFlushed + level.TableBytesCompacted)
 	}
 	// Every byte of a file that was made and is no longer there is garbage to Go.
-	if freed := made - size; freed-s.room.released > max(releaseBytes, size/4) && metrics.Flush.Count == s.room.flushes {
+	if freed := made - size; freed-s.room.released > max(releaseBytes, size/4) {
 		s.room.released = freed
 		debug.FreeOSMemory()
 	}
-	s.room.flushes = metrics.Flush.Count
 }

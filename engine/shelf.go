@@ -51,6 +51,7 @@ func (s *Store) Shelve(shelf Shelf, entries ...Entry) error {
 	if err := s.checkRoomOn(shelf, entries); err != nil {
 		return err
 	}
+	defer s.shelves.markWritten()
 	w := s.newWriter(false)
 	defer w.release()
 	for _, entry := range entries {

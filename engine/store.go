@@ -61,6 +61,7 @@ type Store struct {
 	db      *pebble.DB
 	dirLock *pebble.Lock
 	seal    func() error
+	logs    logRecycler
 	lazyLog *lazysync.FS // nil if every Sync waits for the disk
 
 	provisional bool
@@ -83,6 +84,7 @@ type Store struct {
 	maintenance   sync.Mutex // one sweep at a time
 	vacancies     audit      // of the storage IDs that the catalog does not name
 	shelves       audit
+	sweepWanted   chan struct{}
 	buildWanted   chan struct{}
 	vectorsWanted chan struct{}
 	stop          context.CancelFunc
@@ -100,7 +102,7 @@ func Open(config Config) (*Store, error) {
 		config.fs = fillableFiles{config.Disk.files, &config.Disk.isFull}
 	}
 	s := &Store{config: config, seed: maphash.MakeSeed(), hot: newHotRows(config.CacheBytes / hotShare)}
-	s.buildWanted, s.vectorsWanted = make(chan struct{}, 1), make(chan struct{}, 1)
+	s.sweepWanted, s.buildWanted, s.vectorsWanted = make(chan struct{}, 1), make(chan struct{}, 1), make(chan struct{}, 1)
 	s.catalog.Store(&catalog{})
 	s.fault.Arisen = config.Failed
 	if err := s.openPebble(); err != nil {
@@ -111,6 +113,7 @@ func Open(config Config) (*Store, error) {
 		s.room.measured.Store(s.db.Metrics().Total().TablesSize) // a Disk may hold files already
 	}
 	s.vacancies.markWritten() // a restart may have come between a DROP and its audit
+	s.shelves.markWritten()
 	ctx, stop := context.WithCancel(context.Background())
 	s.stop = stop
 	s.background.Go(func() { s.sweepInBackground(ctx) })

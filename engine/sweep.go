@@ -25,11 +25,13 @@ const (
 	// sweepRest is how many times the duration of its vain work a table rests, which bounds the share of a core that goes
 	// on reading live data. The work on dead data is paid for by the writes that made it.
 	sweepRest = 20
+	// dyingSeconds is how soon data must expire for its reading to earn no rest. So each row is read a few more times at most.
+	dyingSeconds = 60
 	// sparedBytes is how much a sweep leaves of expired values that are still in their grace. So a small table is not
 	// rewritten for nothing, and its dump goes on showing what has expired.
 	sparedBytes = 64 << 10
-	// A sweep compacts the table if it has purged more than one part in compactShare of the rows, since Pebble's own
-	// compactions would not get to it while the table is idle.
+	// A sweep compacts the table if it has purged more than one part in compactShare of the rows or bytes, since
+	// Pebble's own compactions would not get to it while the table is idle.
 	compactShare = 10
 	// maxCoveredRows is how many covered rows one read must meet to bring a sweep forward.
 	maxCoveredRows = 1000
@@ -53,11 +55,19 @@ func (s *Store) tidy(ctx context.Context, pace urgency) error {
 	return errors.Join(s.sweepDue(ctx, pace), s.reclaim(ctx, pace))
 }
 
-// restAfter returns when to come back after work that began then, and found a part of some bytes to be dead.
-func restAfter(began time.Time, factor time.Duration, dead, all int64) time.Time {
-	vain := 1 - min(max(float64(dead)/float64(max(all, 1)), 0), 1)
-	return time.Now().Add(time.Duration(vain * float64(factor*time.Since(began))))
+// rest bounds the work that is spent on live data.
+type rest struct {
+	began time.Time
+	vain  time.Duration
 }
+
+// restAfter starts the rest after work that began then, and found a part of some bytes to be dead.
+func restAfter(began time.Time, dead, all int64) rest {
+	live := 1 - min(max(float64(dead)/float64(max(all, 1)), 0), 1)
+	return rest{began: time.Now(), vain: time.Duration(live * float64(time.Since(began)))}
+}
+
+func (r rest) isOver(factor time.Duration) bool { return time.Since(r.began) >= factor*r.vain }
 
 // NoteCovered is told how many covered rows a read passed over. Those that were written after their tombstone
 // have made no sweep due, so one is brought forward if they slow reads down.
@@ -73,15 +83,35 @@ func (s *Store) NoteCovered(definition *schema.Table, rows int) {
 func (s *Store) sweepInBackground(ctx context.Context) {
 	ticker := time.NewTicker(cmp.Or(s.config.sweepInterval, sweepInterval))
 	defer ticker.Stop()
+	var flushes int64
 	for {
 		select {
 		case <-ctx.Done():
 			return
+		case <-s.sweepWanted:
+			s.relieve(ctx)
 		case <-ticker.C:
-			if err := s.keepTidy(ctx); err != nil && ctx.Err() == nil {
+			isCalm := s.Statistics().Flushes == flushes
+			if err := s.keepTidy(ctx, isCalm); err != nil && ctx.Err() == nil && s.Fault() == nil {
 				s.config.Logger.Error("purging dead data failed", "error", err)
 			}
+			flushes = s.Statistics().Flushes
 		}
+	}
+}
+
+// keepTidy is one round of the background sweeper. What a busy store would only take again is released in a calm one.
+func (s *Store) keepTidy(ctx context.Context, isCalm bool) error {
+	err := s.tidy(ctx, leisurely)
+	s.relieve(ctx)
+	switch {
+	case err != nil || !isCalm:
+		return err
+	case s.config.Memory:
+		s.releaseMemory()
+		return nil
+	default:
+		return s.releaseLogs()
 	}
 }
 
@@ -90,7 +120,7 @@ func (s *Store) sweepDue(ctx context.Context, pace urgency) error {
 	// A restore puts the clock back as it publishes, and its tables must not be judged by the time before that.
 	for _, t := range s.publishedCatalog().tables {
 		began, now := time.Now(), s.now()
-		if t.View != nil || t.notes.sweepDue.Load() > int64(now) || pace == leisurely && began.Before(t.notes.restsUntil) {
+		if t.View != nil || t.notes.sweepDue.Load() > int64(now) || pace == leisurely && !t.notes.sweepRest.isOver(sweepRest) {
 			continue
 		}
 		t.notes.sweepDue.Store(int64(mutation.Never))
@@ -100,7 +130,7 @@ func (s *Store) sweepDue(ctx context.Context, pace urgency) error {
 				failures = errors.Join(failures, fmt.Errorf("table %s.%s: %w", t.Keyspace, t.Name, err))
 			}
 		}
-		t.notes.restsUntil = restAfter(began, sweepRest, found.deadBytes, found.bytes)
+		t.notes.sweepRest = restAfter(began, found.deadBytes+found.dyingBytes, found.bytes)
 	}
 	return failures
 }
@@ -117,7 +147,7 @@ func (s *Store) sweepTable(ctx context.Context, t *table, now clock.Seconds, spa
 	for _, v := range t.vectors {
 		v.respite.Add(-int64(found.purgeable)) // only a new build frees the entries of expired vectors
 	}
-	if err != nil || found.purgeable*compactShare <= found.fragments {
+	if err != nil || !found.isWorthCompacting() {
 		return found, err
 	}
 	return found, s.compact(ctx, t)
@@ -147,6 +177,7 @@ type survey struct {
 	judge                mutation.Judge
 	fragments, purgeable int
 	bytes, deadBytes     int64
+	dyingBytes           int64         // of the values that expire within dyingSeconds
 	spared               int64         // what is left of sparedBytes
 	next                 clock.Seconds // when the first of what must stay falls due
 }
@@ -164,6 +195,11 @@ func (v *survey) needsPurge(partition *mutation.Partition, stream mutation.Strea
 	onRow := func(row *mutation.Row, outer mutation.Deletion) bool {
 		isWorthIt := v.isWorthPurging(row, outer)
 		count(isWorthIt, v.judge.FirstPurge(row))
+		for i := range row.Cells {
+			if cell := &row.Cells[i]; cell.TTL != 0 && cell.Expiry < v.judge.Now+dyingSeconds {
+				v.dyingBytes += int64(len(cell.Value))
+			}
+		}
 		return true
 	}
 	if partition.Deletion.Present {
@@ -176,6 +212,10 @@ func (v *survey) needsPurge(partition *mutation.Partition, stream mutation.Strea
 		count(v.judge.Purgeable(tombstone.Deletion), v.judge.PurgeTime(tombstone.Deletion))
 	}, onRow)
 	return v.purgeable > before
+}
+
+func (v *survey) isWorthCompacting() bool {
+	return v.purgeable*compactShare > v.fragments || v.deadBytes > max(v.bytes/compactShare, sparedBytes)
 }
 
 // isWorthPurging purges a copy of a stored row, and reports whether the stored one should follow.
