@@ -145,7 +145,7 @@ func (r *Ring) CompareAndSet(ctx context.Context, query *mutation.Query, serial,
 		return ErrStaleSchema
 	}
 	for _, level := range []placement.Consistency{serial, commit} {
-		if err := v.assureWrite(query.Table, query.Keys[0].Token, level); err != nil {
+		if err := r.assureWrite(ctx, v, query.Table, query.Keys[0].Token, level); err != nil {
 			return err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -24,23 +25,70 @@ type mover struct {
 	*Ring
 	copier copier
 	left   []transfer
+	// topology has been in force since that moment, and isTidy says that the ranges which it takes away are removed.
+	topology uint64
+	since    time.Time
+	isTidy   bool
 }
 
+// tidyDelay is how long a node keeps the ranges that it has given up, for the reads that had already chosen it.
+const tidyDelay = time.Minute
+
 func (m *mover) doPart() error {
-	v := m.view()
-	if v.Move == nil || v.isRemoved() || m.status().Settled == v.TopologyEpoch {
+	var err error
+	switch v := m.view(); {
+	case v.isRemoved() || v.IsAlone():
+	case v.Move == nil:
+		err = m.tidy(v)
+	case m.status().Settled != v.TopologyEpoch:
+		err = m.doStep(v)
+	}
+	if errors.Is(err, replica.ErrMoved) {
 		return nil
 	}
-	if !v.Move.IsFilled {
-		if err := m.fill(v); errors.Is(err, replica.ErrMoved) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-	} else if v.local.Role == placement.Leaving {
-		if batches, err := m.takeRound(engine.BatchShelf, nil, nil); err != nil || len(batches) > 0 || !m.hints.isEmpty() {
-			return err // it holds writes for others, which its other duties will deliver
-		}
+	return err
+}
+
+func (m *mover) tidy(v *view) error {
+	if m.topology != v.TopologyEpoch {
+		m.topology, m.since, m.isTidy = v.TopologyEpoch, time.Now(), false
+	}
+	if m.isTidy || time.Since(m.since) < tidyDelay {
+		return nil
+	}
+	err := m.evictAll(v)
+	m.isTidy = err == nil
+	return err
+}
+
+func (m *mover) evictAll(v *view) error {
+	c := copier{Ring: m.Ring, ctx: m.ctx, v: v}
+	partitions, err := c.evict(v.storedTables(), func() {})
+	if partitions > 0 {
+		m.logger.Info("Removed the ranges that this node has given up", "partitions", partitions)
+	}
+	return err
+}
+
+// work reports whether this node's part of the step is done.
+func (m *mover) work(v *view) (isDone bool, err error) {
+	switch {
+	case v.Move.IsFilled && v.local.Role == placement.Leaving: // its other duties deliver the writes that it holds for others
+		batches, err := m.takeRound(engine.BatchShelf, nil, nil)
+		return len(batches) == 0 && m.hints.isEmpty(), err
+	case v.Move.IsFilled:
+		return true, nil
+	case !v.Move.IsCleared:
+		return true, m.evictAll(v)
+	case v.Move.IsPaused:
+		return v.down() == 0, nil
+	}
+	return true, m.fill(v)
+}
+
+func (m *mover) doStep(v *view) error {
+	if isDone, err := m.work(v); err != nil || !isDone {
+		return err
 	}
 	if err := m.Store().SyncToDisk(); err != nil {
 		return err
@@ -76,7 +124,7 @@ func (m *mover) fill(v *view) error {
 	return nil
 }
 
-// gains returns what this node must copy in the first step of a move. It takes from every old replica, since a write at
+// gains returns what this node must copy in a move. It takes from every old replica, since a write at
 // ONE may be on any. A replica that stays copies too if there will be fewer, as a quorum of those may have missed a write.
 func (v *view) gains() (transfers []transfer) {
 	for _, name := range slices.Sorted(maps.Keys(v.Schema)) {
@@ -103,6 +151,14 @@ func appendTransfers(transfers []transfer, tables []*schema.Table, span placemen
 		}
 	}
 	return transfers
+}
+
+// storedTables returns the base tables of every keyspace.
+func (v *view) storedTables() (tables []*schema.Table) {
+	for _, name := range slices.Sorted(maps.Keys(v.Schema)) {
+		tables = append(tables, baseTables(v.Schema[name])...)
+	}
+	return tables
 }
 
 // baseTables returns a keyspace's stored tables other than views, in the order of their names.
@@ -134,6 +190,11 @@ func (r *Ring) nextStep(state *meta.State) *meta.Change {
 		return nil
 	}
 	v, voters := r.view(), r.group.Load().Standing().Voters
+	if down := v.down(); down != 0 && !state.WritesToBoth() {
+		return nil
+	} else if down != 0 && down&v.receivers() != 0 {
+		return state.Pause()
+	}
 	for place, node := range v.Nodes {
 		// A voter that left before Raft had let it go could take the majority with it.
 		stillVotes := state.Move.IsFilled && node.Role == placement.Leaving && slices.Contains(voters, placement.Number(node.ID))

@@ -163,24 +163,32 @@ func (r *Ring) Cleanup(ctx context.Context, tables []*schema.Table) (partitions 
 		return 0, err
 	}
 	defer r.endUpkeep()
+	c := copier{Ring: r, ctx: ctx, v: v, progress: Progress{Activity: "cleaning up"}}
+	partitions, err = c.evict(tables, c.report)
+	return partitions, cmp.Or(err, r.Sync())
+}
+
+// evict removes the partitions that this node does not hold, or did not before the move. It calls report before each range.
+func (c *copier) evict(tables []*schema.Table, report func()) (partitions int, err error) {
 	var foreign []transfer
-	v.eachSpan(tables, func(table *schema.Table, span placement.Span) {
-		// A lone node keeps what it has of a keyspace that it no longer replicates, since nobody else does.
-		if span.After&v.self == 0 && span.After != 0 {
+	c.v.eachSpan(tables, func(table *schema.Table, span placement.Span) {
+		// A node keeps what it has of a keyspace that has no replicas, since nobody else does.
+		if span.Before&c.v.self == 0 && span.Before != 0 {
 			foreign = append(foreign, transfer{table: table, span: span})
 		}
 	})
-	c := copier{Ring: r, progress: Progress{Activity: "cleaning up", Total: len(foreign)}}
+	c.progress.Total = len(foreign)
 	for _, t := range foreign {
-		c.report()
+		report()
 		err = untilCurrent(func() error {
-			evicted, err := r.replica.Evict(ctx, t.table.Storage, t.span.First, t.span.Last, v.TopologyEpoch)
+			evicted, err := c.replica.Evict(c.ctx, t.table.Storage, t.span.First, t.span.Last, c.v.TopologyEpoch)
 			partitions += evicted
 			return err
 		})
-		if c.progress.Done++; err != nil {
+		if err != nil {
 			return partitions, err
 		}
+		c.progress.Done++
 	}
-	return partitions, r.Sync()
+	return partitions, nil
 }

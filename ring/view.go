@@ -148,6 +148,9 @@ func (v *view) readers(span *placement.Span) placement.Set {
 
 // holders returns the nodes that a write to the span must reach, now or by a hint.
 func (v *view) holders(span *placement.Span) placement.Set {
+	if !v.WritesToBoth() {
+		return span.Before &^ v.dead
+	}
 	return (span.Before | span.After) &^ v.dead
 }
 
@@ -180,7 +183,8 @@ func (v *view) appendReadDemands(dst placement.Demands, keyspace *schema.Keyspac
 // appendWriteDemands adds, during a move, those of the replicas that are not being read. They may be too few for the
 // level, as a new datacenter's old ones are, and then all of them will do.
 func (v *view) appendWriteDemands(dst placement.Demands, keyspace *schema.Keyspace, span *placement.Span, t terms) placement.Demands {
-	if dst = v.appendReadDemands(dst, keyspace, span, t); v.Move == nil {
+	dst = v.appendReadDemands(dst, keyspace, span, t)
+	if !v.WritesToBoth() {
 		return dst
 	}
 	for _, demand := range v.appendDemands(nil, keyspace, span, t, !v.IsFilled()) {

@@ -41,7 +41,7 @@ type write struct {
 // writeReplicated is Write for a ring that is not alone.
 func (r *Ring) writeReplicated(ctx context.Context, v *view, w write, now clock.Seconds, isLogged bool) error {
 	for i := range w.updates {
-		if err := v.assureWrite(w.updates[i].Table, w.updates[i].Key.Token, w.level); err != nil {
+		if err := r.assureWrite(ctx, v, w.updates[i].Table, w.updates[i].Key.Token, w.level); err != nil {
 			return err
 		}
 	}
@@ -75,7 +75,7 @@ func (r *Ring) replicate(ctx context.Context, w write) error {
 		for p.pending != 0 && p.outdated == 0 { // the error's counts should not depend on who answered first
 			p.count(ctx)
 		}
-		if !r.shouldRetry(ctx, &p) {
+		if !r.shouldRetry(ctx, &p) && !r.makeWayFor(ctx, &w, &p) {
 			return p.shortfall(w.level, w.writeType)
 		}
 	}

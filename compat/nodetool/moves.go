@@ -87,6 +87,8 @@ func (r *run) describeMove() []string {
 	lines := []string{"Move: " + strings.Join(causes, ", "), "Step 1 of 2: the new replicas copy from the old"}
 	if move.IsFilled {
 		lines[1] = "Step 2 of 2: reads turn to the new replicas"
+	} else if move.IsPaused {
+		lines[1] = "Step 1 of 2: paused until every node answers, while the old replicas take all requests"
 	}
 	if awaited := r.awaited(); len(awaited) > 0 {
 		lines = append(lines, "Waiting for: "+strings.Join(awaited, ", "))

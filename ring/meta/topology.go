@@ -16,14 +16,21 @@ import (
 )
 
 // Move is a change of who holds what: of the members, by their roles, or of a keyspace's replication. There is one at a
-// time, and it has two steps. Throughout, a write must meet its level among the old replicas and among the new.
+// time, and it has three steps. In the last two, a write must meet its level among the old replicas and among the new.
 //
-//  1. Reads go to the old replicas, from which the new ones copy. A replica refuses requests made for an earlier
+//  1. Requests go to the old replicas alone, while every node removes what it has of the ranges that it does not hold.
+//     Such rows have missed every delete since it gave them up.
+//  2. Reads go to the old replicas, from which the new ones copy. A replica refuses requests made for an earlier
 //     topology, so a write either is there to be copied, or was sent to the new replicas too.
-//  2. Reads go to the new replicas. Once every node knows that, nobody can still be reading the old ones.
+//  3. Reads go to the new replicas. Once every node knows that, nobody can still be reading the old ones.
+//
+// The old replicas have every write throughout, so a move can be paused at any point, and then copy again.
 type Move struct {
-	// IsFilled is true in the second step.
-	IsFilled bool `json:"filled,omitempty"`
+	// IsCleared is true from the second step, and IsFilled in the third.
+	IsCleared bool `json:"cleared,omitempty"`
+	IsFilled  bool `json:"filled,omitempty"`
+	// IsPaused leaves requests to the old replicas, because a new one does not answer. The second step follows.
+	IsPaused bool `json:"paused,omitempty"`
 	// Before holds the old replication of the keyspaces for which it changes.
 	Before map[string]schema.Replication `json:"before,omitempty"`
 }
@@ -54,6 +61,11 @@ func (s *State) ReplicationBefore(keyspace *schema.Keyspace) schema.Replication 
 
 // IsFilled reports whether reads go to the replicas that a move leads to.
 func (s *State) IsFilled() bool { return s.Move == nil || s.Move.IsFilled }
+
+// WritesToBoth reports whether a move is under way whose new replicas take writes.
+func (s *State) WritesToBoth() bool {
+	return s.Move != nil && (s.Move.IsFilled || s.Move.IsCleared && !s.Move.IsPaused)
+}
 
 func (s *State) hasTables() bool {
 	for _, keyspace := range s.Schema {
@@ -127,12 +139,13 @@ func (s *State) replace(candidate placement.Node, old *placement.Node) (*Change,
 }
 
 // Expel returns the change that gives a member up for dead. Whatever move is under way starts again without it, since it may
-// have been meant to receive data. That is sound in either step, for the old replicas have had every write. A decommission is
+// have been meant to receive data. That is sound in any step, for the old replicas have had every write. A decommission is
 // called off, as the remaining nodes may now be too few.
 func (s *State) Expel(id uuid.UUID) *Change {
 	move := &Move{}
 	if s.Move != nil {
-		move.Before = s.Move.Before
+		// What has been copied stays, since it may be all that is left of this member's rows.
+		move.Before, move.IsCleared = s.Move.Before, s.Move.IsCleared || s.Move.IsFilled
 	}
 	change := s.reshape(move, func(node *placement.Node) {
 		switch {
@@ -184,7 +197,7 @@ func (s *State) Decommission(leaver *placement.Node, force bool) (*Change, error
 // Advance returns the change that follows once every node has done its part of the move's present step.
 func (s *State) Advance() *Change {
 	if !s.Move.IsFilled {
-		return &Change{Reshapes: true, Move: &Move{IsFilled: true, Before: s.Move.Before}}
+		return &Change{Reshapes: true, Move: &Move{IsCleared: true, IsFilled: s.WritesToBoth(), Before: s.Move.Before}}
 	}
 	change := s.reshape(nil, func(node *placement.Node) {
 		if node.Role == placement.Joining {
@@ -195,6 +208,14 @@ func (s *State) Advance() *Change {
 	return change
 }
 
+// Pause returns the change that leaves requests to the old replicas, or nil if they already are.
+func (s *State) Pause() *Change {
+	if !s.WritesToBoth() {
+		return nil
+	}
+	return &Change{Reshapes: true, Move: &Move{IsCleared: true, IsPaused: true, Before: s.Move.Before}}
+}
+
 // followReplication starts the move that a change of keyspaces calls for. s is the state after it.
 func (s *State) followReplication(old *State, changed map[string]*schema.Keyspace) error {
 	for name, keyspace := range changed {
@@ -202,7 +223,8 @@ func (s *State) followReplication(old *State, changed map[string]*schema.Keyspac
 		switch {
 		case was == nil || was.System:
 		case keyspace == nil && s.Move != nil: // a later keyspace of that name has no past
-			s.Move = &Move{IsFilled: s.Move.IsFilled, Before: maps.Clone(s.Move.Before)}
+			s.Move = new(*s.Move)
+			s.Move.Before = maps.Clone(s.Move.Before)
 			delete(s.Move.Before, name)
 		case keyspace == nil || reflect.DeepEqual(was.Replication, keyspace.Replication):
 		case old.Move != nil:
