@@ -24,6 +24,7 @@ const (
 	HintShelf
 	BatchShelf
 	PaxosShelf
+	ArrearsShelf
 )
 
 // PaxosPrefix starts the keys of the Paxos shelf that belong to a table. They are discarded with it.
@@ -91,7 +92,7 @@ func (s *Store) Browse(shelf Shelf, from []byte, visit func(key, value []byte) b
 
 // ClearShelves empties them all.
 func (s *Store) ClearShelves() error {
-	return s.logged(func() error { return s.discardIfAny(IdentityShelf.key(nil), (PaxosShelf + 1).key(nil)) })
+	return s.logged(func() error { return s.discardIfAny(IdentityShelf.key(nil), (ArrearsShelf + 1).key(nil)) })
 }
 
 // SyncToDisk is Sync for what must survive a power cut, whatever the configuration.

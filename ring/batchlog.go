@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/cassd/cassd/engine"
+	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/parcel"
+	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/internal/packed"
 	"github.com/cassd/cassd/ring/placement"
 )
@@ -36,7 +38,7 @@ func batchKeepers(v *view) placement.Set {
 func (r *Ring) writeLogged(ctx context.Context, v *view, w write) error {
 	name := binary.BigEndian.AppendUint64(nil, uint64(r.replica.Clock.WriteTime()))
 	name = binary.BigEndian.AppendUint64(name, rand.Uint64())
-	entry := parcel.AppendUpdates(packed.AppendFixed(slices.Clone(name), r.hintExpiry(w.updates)), w.updates)
+	entry := parcel.AppendUpdates(packed.AppendFixed(slices.Clone(name), mutation.Never), w.updates)
 	keepers := batchKeepers(v)
 	p := newPoll(v, placement.Demands{{Among: keepers, Required: keepers.Size()}}, keepers)
 	for place := range keepers.Places() {
@@ -91,28 +93,29 @@ func (r *Ring) serveForgetBatch(_ context.Context, in *incoming) error {
 	return r.Store().Shelve(engine.BatchShelf, engine.Entry{Key: in.Rest})
 }
 
-// replayBatches writes the batches whose coordinators have not reported in time.
-func (r *Ring) replayBatches() (err error) {
+// replayBatches writes the batches whose coordinators have not reported in time. It returns when the oldest of the others
+// was made, by its coordinator's clock.
+func (r *Ring) replayBatches() (oldest clock.Seconds, err error) {
+	oldest = mutation.Never
 	if !r.hasLogged.Swap(false) {
-		return nil
+		return oldest, nil
 	}
-	remains := false
 	defer func() {
-		if remains || err != nil {
+		if oldest != mutation.Never || err != nil {
 			r.hasLogged.Store(true)
 		}
 	}()
 	for from := []byte{}; ; {
-		round, err := r.takeRound(engine.BatchShelf, nil, from)
+		round, err := r.takeRound(engine.BatchShelf, nil, from, roundBytes)
 		if err != nil || len(round) == 0 {
-			return err
+			return oldest, err
 		}
 		for _, entry := range round {
 			stored := packed.Reader{Rest: entry.Value}
 			if r.replica.Clock.Now().Sub(time.UnixMilli(int64(stored.Fixed()))).Abs() < batchPatience {
-				remains = true
+				oldest = min(oldest, clock.Seconds(binary.BigEndian.Uint64(entry.Key)/1e6))
 			} else if err := r.replayBatch(entry.Key, stored.Rest); err != nil {
-				return err
+				return oldest, err
 			}
 		}
 		from = keyAfter(round)

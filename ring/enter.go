@@ -256,12 +256,10 @@ func (r *Ring) startDuties() error {
 	r.duties.Go(r.keepWatch)
 	r.duties.Go(r.keepMarking)
 	r.duties.Go(r.awaitFate)
-	r.hasLogged.Store(true)
 	r.repeat("Ending abandoned reads", r.unpinIdle)
 	r.repeat("Finishing conditional writes", r.finishAbandonedRounds)
 	r.repeat("Dropping old Paxos states", (&expirer{Ring: r}).expireBallots)
-	r.repeat("Delivering hints", r.deliverHints)
-	r.repeat("Completing logged batches", r.replayBatches)
+	r.startHealing()
 	r.repeat("Moving data", (&mover{Ring: r}).doPart)
 	r.repeat("Recording a change of the ring", r.steer)
 	return nil

@@ -5,28 +5,33 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/cassd/cassd/engine"
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/parcel"
+	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/internal/packed"
 	"github.com/cassd/cassd/ring/link"
 	"github.com/cassd/cassd/ring/placement"
 )
 
-// A hint is a write that a replica has not acknowledged. Its key is the node's number and a serial one, and its value is the
-// moment of its expiry and the updates.
-const (
-	// maxHintBytes bounds the hints for one node. What it misses beyond that, only a repair or a read brings it.
-	maxHintBytes = 256 << 20
-	// A delivery sends hints, and then forgets them, in rounds of this size.
-	roundEntries, roundBytes = 512, 4 << 20
-)
+// A hint is a write that a replica has not acknowledged. Its key is the node's number, a serial one and the topology that
+// it was made for, and its value is an expiry and the updates. It holds the horizon back, so it is safe at any age.
+
+// maxHintBytes bounds the hints for one node. What it misses beyond that becomes arrears.
+const maxHintBytes = 256 << 20
+
+// HintPolicy says which missed writes get no hint, and no repair until one is asked for. The zero value skips none.
+type HintPolicy struct {
+	Disabled bool
+	// Window, unless it is zero, is how long a node that is down gets hints.
+	Window time.Duration
+}
 
 var errDown = fmt.Errorf("%w: it is down", link.ErrNotSent)
 
@@ -34,23 +39,25 @@ var errDown = fmt.Errorf("%w: it is down", link.ErrNotSent)
 type hintLedger struct {
 	mutex sync.Mutex
 	bytes map[uint64]int64
+	bound int64
 	// isUnsynced says that a hint may have been stored after its write was acknowledged.
 	isUnsynced bool
+	downSince  map[uint64]time.Time
 	lastSerial atomic.Uint64
+	// couriers has the numbers of the nodes to which hints are being delivered.
+	couriers sync.Map
 }
 
-// add returns the new total.
-func (l *hintLedger) add(number uint64, bytes int) int64 {
+// add reports whether the new total is within the bound.
+func (l *hintLedger) add(number uint64, bytes int) bool {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	if l.bytes == nil {
-		l.bytes = map[uint64]int64{}
-	}
 	total := l.bytes[number] + int64(bytes)
-	if l.bytes[number], l.isUnsynced = total, true; total == 0 {
+	l.bytes[number], l.isUnsynced = total, true
+	if total == 0 {
 		delete(l.bytes, number)
 	}
-	return total
+	return total <= l.bound
 }
 
 func (l *hintLedger) bytesFor(number uint64) int64 {
@@ -65,15 +72,33 @@ func (l *hintLedger) isEmpty() bool {
 	return len(l.bytes) == 0
 }
 
-// review returns the nodes that have hints, and whether any have been added since the last review.
-func (l *hintLedger) review() (numbers []uint64, needsSync bool) {
+// review notes who is down. It returns the nodes that have hints, and whether any have been added since the last review.
+func (l *hintLedger) review(v *view) (numbers []uint64, needsSync bool) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
+	earlier := l.downSince
+	l.downSince = map[uint64]time.Time{}
+	for place := range v.down().Places() {
+		number := placement.Number(v.Nodes[place].ID)
+		since, wasDown := earlier[number]
+		if !wasDown {
+			since = time.Now()
+		}
+		l.downSince[number] = since
+	}
 	needsSync, l.isUnsynced = l.isUnsynced, false
 	return slices.Collect(maps.Keys(l.bytes)), needsSync
 }
 
+func (l *hintLedger) skips(policy HintPolicy, number uint64) bool {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	since, isDown := l.downSince[number]
+	return policy.Disabled || policy.Window > 0 && isDown && time.Since(since) >= policy.Window
+}
+
 func (r *Ring) countHints() error {
+	r.hints.bytes, r.hints.bound = map[uint64]int64{}, maxHintBytes
 	return r.Store().Browse(engine.HintShelf, nil, func(key, value []byte) bool {
 		r.hints.add(binary.BigEndian.Uint64(key), len(key)+len(value))
 		r.hints.lastSerial.Store(max(r.hints.lastSerial.Load(), binary.BigEndian.Uint64(key[8:])))
@@ -83,131 +108,79 @@ func (r *Ring) countHints() error {
 
 func (r *Ring) now() clock.Seconds { return clock.Seconds(r.replica.Clock.Now().Unix()) }
 
-// hintExpiry is the moment from which a tombstone over the updates may have been purged, so that they could bring back
-// what it deleted.
-func (r *Ring) hintExpiry(updates []mutation.Update) clock.Seconds {
-	grace := int32(math.MaxInt32)
-	for i := range updates {
-		grace = min(grace, updates[i].Table.Options.GCGraceSeconds)
-	}
-	return r.now() + clock.Seconds(grace)
+// missable is what becomes of a consignment if a node does not take it. It outlasts the request, unlike the updates.
+type missable struct {
+	encoded  []byte
+	tables   []schema.StorageID
+	topology uint64
+	// isReplay overrides the policy and the bound, since there may be no other copy. It only moves within the store.
+	isReplay bool
 }
 
-// hint reports whether it has stored one.
-func (r *Ring) hint(number uint64, expiry clock.Seconds, updates []byte) bool {
-	key := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, number), r.hints.lastSerial.Add(1))
-	value := append(packed.AppendFixed(make([]byte, 0, 8+len(updates)), expiry), updates...)
-	err := errors.New("the hints for it are at their bound")
-	if size := len(key) + len(value); r.hints.add(number, size) <= maxHintBytes {
-		if err = r.Store().Shelve(engine.HintShelf, engine.Entry{Key: key, Value: value}); err == nil {
-			return true
+func tablesOf(updates []mutation.Update) (tables []schema.StorageID) {
+	for i := range updates {
+		if !slices.Contains(tables, updates[i].Table.Storage) {
+			tables = append(tables, updates[i].Table.Storage)
 		}
 	}
-	r.hints.add(number, -len(key)-len(value))
-	r.own.failures.Do(func() { r.logger.Warn("A node has missed writes, and will need nodetool repair", "cause", err) })
+	return tables
+}
+
+// hint reports whether it has stored one. If not, it has recorded arrears.
+func (r *Ring) hint(number uint64, missed *missable) bool {
+	isSkipped := !missed.isReplay && r.hints.skips(r.config.Hints, number)
+	if !isSkipped && r.storeHint(number, missed) == nil {
+		return true
+	}
+	// A store that fails here cannot record a clean stop either, so its next start makes up for the loss.
+	isNew, _ := r.owe([]uint64{number}, missed.tables, isSkipped)
+	if p := r.view().peerOf(number); isNew && p != nil && isSkipped {
+		r.logger.Warn("A node gets no hints, as configured, and will need nodetool repair", "address", p.lastStatus().Ring)
+	} else if isNew && p != nil {
+		r.logger.Warn("A node has missed more writes than hints hold, and will repair itself", "address", p.lastStatus().Ring)
+	}
 	return false
 }
 
-func (r *Ring) deliverHints() error {
-	numbers, needsSync := r.hints.review()
-	var failures error
-	if needsSync {
-		failures = r.Sync()
+var errHintBound = errors.New("the hints for it are at their bound")
+
+func (r *Ring) storeHint(number uint64, missed *missable) error {
+	key := make([]byte, 0, hintKeyBytes)
+	for _, part := range []uint64{number, r.hints.lastSerial.Add(1), missed.topology} {
+		key = binary.BigEndian.AppendUint64(key, part)
 	}
-	for _, number := range numbers {
-		if p := r.view().peerOf(number); p == nil || p.isUp.Load() {
-			failures = errors.Join(failures, r.deliverTo(number))
-		}
+	size, err := len(key)+8+len(missed.encoded), errHintBound
+	if fits := r.hints.add(number, size); fits || missed.isReplay {
+		value := append(packed.AppendFixed(make([]byte, 0, size), mutation.Never), missed.encoded...)
+		err = r.Store().Shelve(engine.HintShelf, engine.Entry{Key: key, Value: value})
 	}
-	return failures
+	if err != nil {
+		r.hints.add(number, -size)
+	}
+	return err
 }
 
-// takeRound returns the next entries of a shelf that start with prefix, from a key on.
-func (r *Ring) takeRound(shelf engine.Shelf, prefix, from []byte) (round []engine.Entry, err error) {
-	size := 0
-	err = r.Store().Browse(shelf, from, func(key, value []byte) bool {
-		if !slices.Equal(key[:len(prefix)], prefix) {
-			return false
-		}
-		round, size = append(round, engine.Entry{Key: slices.Clone(key), Value: slices.Clone(value)}), size+len(value)
-		return len(round) < roundEntries && size < roundBytes
-	})
-	return round, err
-}
+const hintKeyBytes = 24
 
-func keyAfter(round []engine.Entry) []byte { return append(slices.Clone(round[len(round)-1].Key), 0) }
-
-// deliverTo makes one pass over a node's hints. Those that fail stay for the next.
-func (r *Ring) deliverTo(number uint64) error {
-	prefix := binary.BigEndian.AppendUint64(nil, number)
-	for from := prefix; r.ctx.Err() == nil; {
-		round, err := r.takeRound(engine.HintShelf, prefix, from)
-		if err != nil || len(round) == 0 {
-			return err
-		}
-		outcomes := make(chan reply, len(round))
-		for i, hint := range round {
-			r.deliver(number, hint.Value, func(_ []byte, err error) { outcomes <- reply{place: i, err: err} })
-		}
-		var delivered []engine.Entry
-		freed := 0
-		for range round {
-			var outcome reply
-			select {
-			case outcome = <-outcomes:
-			case <-r.ctx.Done():
-				return nil
-			}
-			if outcome.err == nil {
-				hint := round[outcome.place]
-				delivered, freed = append(delivered, engine.Entry{Key: hint.Key}), freed+len(hint.Key)+len(hint.Value)
-			} else if !didNothing(outcome.err) && !errors.Is(outcome.err, link.ErrNoReply) { // those are the usual reasons for a hint
-				err = outcome.err
-			}
-		}
-		if len(delivered) == 0 {
-			return err
-		}
-		if err := r.Store().Shelve(engine.HintShelf, delivered...); err != nil {
-			return err
-		}
-		r.hints.add(number, -freed)
-		r.changes.raise()
-		from = keyAfter(round)
+// hintTopology is zero for a hint of format 1, which does not say.
+func hintTopology(key []byte) uint64 {
+	if len(key) < hintKeyBytes {
+		return 0
 	}
-	return nil
+	return binary.BigEndian.Uint64(key[16:])
 }
 
 // revive returns the write that a hint or a logged batch stands for. It has no updates if none is still worth writing.
+// Only those of format 1 expire: no horizon kept the tombstones that may have come after them.
 func (r *Ring) revive(value []byte) (w write, err error) {
 	stored := packed.Reader{Rest: value}
-	w = write{terms: r.view().termsOf(placement.Any), writeType: writeSimple, expiry: clock.Seconds(stored.Fixed())}
-	if w.expiry < r.now() {
+	w = write{terms: r.view().termsOf(placement.Any), writeType: writeSimple, isReplay: true}
+	if expiry := clock.Seconds(stored.Fixed()); expiry < r.now() {
 		return w, stored.Err()
 	}
-	if w.updates, err = parcel.ParseUpdates(stored.Rest, r.Store().Table); errors.Is(err, parcel.ErrUnknownTable) {
+	w.updates, err = parcel.ParseUpdates(stored.Rest, r.Store().Table)
+	if errors.Is(err, parcel.ErrUnknownTable) {
 		err = nil
 	}
 	return w, err
-}
-
-// deliver sends a hint to its node. If that no longer holds all of it, it goes to all who now do.
-func (r *Ring) deliver(number uint64, hint []byte, done link.Done) {
-	v := r.view()
-	w, err := r.revive(hint)
-	if err != nil || len(w.updates) == 0 {
-		done(nil, err)
-		return
-	}
-	to, place := v.peerOf(number), v.placeOf(number)
-	if to == nil || slices.ContainsFunc(w.updates, func(u mutation.Update) bool {
-		keyspace := v.keyspaceOf(u.Table)
-		return keyspace == nil || !v.holders(v.spanOf(keyspace, u.Key.Token)).Has(place)
-	}) {
-		done(nil, r.replicate(r.ctx, w))
-		return
-	}
-	c := w.callFor(w.updates)
-	c.isBulk, c.timeout = true, rangeTimeout
-	r.send(v, to, c, done)
 }

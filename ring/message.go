@@ -35,6 +35,7 @@ const (
 	kindBallots // a page of Paxos states
 	kindUnpin
 	kindPeek // a Paxos state, with no promise
+	kindArrears // the claims that a repair has met, answered by those that remain
 )
 
 // header starts every request.

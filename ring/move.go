@@ -74,7 +74,7 @@ func (m *mover) evictAll(v *view) error {
 func (m *mover) work(v *view) (isDone bool, err error) {
 	switch {
 	case v.Move.IsFilled && v.local.Role == placement.Leaving: // its other duties deliver the writes that it holds for others
-		batches, err := m.takeRound(engine.BatchShelf, nil, nil)
+		batches, err := m.takeRound(engine.BatchShelf, nil, nil, 1)
 		return len(batches) == 0 && m.hints.isEmpty(), err
 	case v.Move.IsFilled:
 		return true, nil

@@ -116,13 +116,39 @@ func (r *Ring) Repair(ctx context.Context, scope RepairScope) (Progress, error) 
 	if down := needed &^ v.live(); down != 0 {
 		return Progress{}, fmt.Errorf("Endpoint not alive: %v", v.names(down)) //nolint:staticcheck // Cassandra's phrase
 	}
+	claims, err := r.exchangeClaims(ctx, v, nil)
+	if err != nil {
+		return Progress{}, err
+	}
 	c := copier{Ring: r, ctx: ctx, v: v, progress: Progress{Activity: "repairing", Total: len(ranges)}}
 	for _, transfers := range ranges {
 		if err := c.equalize(transfers, scope.OnlyReceives); err != nil {
 			return c.progress, err
 		}
 	}
-	return c.progress, r.Sync()
+	covered := v.coveredBy(scope, others)
+	claims = slices.DeleteFunc(claims, func(c claim) bool {
+		place := v.placeOf(c.Node)
+		return place < 0 || !covered[c.Table].Has(place)
+	})
+	return c.progress, r.reportRepaired(ctx, v, claims)
+}
+
+// coveredBy returns, for each table, the nodes to which a repair with some others has brought all that they lacked.
+func (v *view) coveredBy(scope RepairScope, others placement.Set) map[schema.StorageID]placement.Set {
+	covered, receivers := map[schema.StorageID]placement.Set{}, v.self
+	if !scope.OnlyReceives {
+		receivers |= others
+	}
+	for _, table := range scope.Tables {
+		covered[table.Storage] = receivers
+	}
+	v.eachSpan(scope.Tables, func(table *schema.Table, span placement.Span) {
+		if span.After&v.self == 0 || span.After&^v.self&^others != 0 {
+			covered[table.Storage] &^= span.After
+		}
+	})
+	return covered
 }
 
 func (c *copier) equalize(transfers []transfer, onlyReceives bool) error {

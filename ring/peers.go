@@ -58,6 +58,9 @@ type Status struct {
 	Settled   uint64   `json:"settled"`
 	LoadBytes int64    `json:"load_bytes"`
 	Progress  Progress `json:"progress,omitzero"`
+	Horizon   Horizon  `json:"horizon,omitzero"`
+	// Behind has the numbers of the nodes that should repair themselves, for arrears that it holds.
+	Behind []uint64 `json:"behind,omitempty"`
 	// Unbuilt are the views of that schema which it is still building.
 	Unbuilt []schema.StorageID `json:"unbuilt,omitempty"`
 	Ballots BallotStatus       `json:"ballots,omitzero"`

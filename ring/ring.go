@@ -63,6 +63,7 @@ type Config struct {
 	Locate func(current netip.Addr, targets ...[]netip.Addr) netip.Addr
 	// IsStranger, if set, reports whether a server other than that member takes clients at an address.
 	IsStranger func(ctx context.Context, client netip.AddrPort, member uuid.UUID) bool
+	Hints      HintPolicy
 	// Listen opens the ring port, and says where others reach it. It is called if there are seeds, or other members.
 	Listen func(hasRing func() bool) (link.Network, netip.AddrPort, error)
 }
@@ -98,6 +99,7 @@ type Ring struct {
 	hasEntered atomic.Bool
 
 	hints     hintLedger
+	arrears   arrearsLedger
 	hasLogged atomic.Bool // the batch shelf may hold something
 	proposers keyLocks
 	upkeep    chan struct{} // a lock: one repair or cleanup at a time
@@ -148,7 +150,7 @@ func (r *Ring) start(ctx context.Context) error {
 		return err
 	}
 	r.current.Store(&view{State: stored, local: local})
-	if err := errors.Join(r.countHints(), r.replica.LoadBallots()); err != nil {
+	if err := errors.Join(r.loadOwed(r.view()), r.replica.LoadBallots()); err != nil {
 		return err
 	}
 	r.wasEmpty = stored.Epoch == 0
@@ -273,5 +275,5 @@ func (r *Ring) Close() error {
 		p.close()
 	}
 	r.replica.UnpinAll()
-	return errors.Join(r.closeHistory(), r.Store().Close())
+	return errors.Join(r.recordStop(), r.closeHistory(), r.Store().Close())
 }

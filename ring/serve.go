@@ -74,6 +74,8 @@ func handlerOf(k kind) handler {
 		return handler{run: (*Ring).serveBallot, isQuick: always}
 	case kindCommit:
 		return handler{run: (*Ring).serveCommit}
+	case kindArrears:
+		return handler{run: (*Ring).serveArrears}
 	case kindBallots:
 		return handler{run: (*Ring).serveBallots}
 	}

@@ -23,7 +23,8 @@ import (
 const (
 	transferRows    = 1024
 	transferTimeout = 15 * time.Second
-	// transferAttempts is how often a call is made to a node that seems to be up.
+	// transferAttempts is how often a call is made to a node that seems to be up. Each has twice the time of the last,
+	// since the link may be too slow for a page.
 	transferAttempts = 8
 )
 
@@ -118,8 +119,8 @@ func (c *copier) hand(t transfer, updates []byte, pushes bool) (err error) {
 
 func (c *copier) call(t transfer, k kind, body []byte) (reply []byte, err error) {
 	other := c.v.peers[t.other]
-	for range transferAttempts {
-		reply, err = c.ask(c.ctx, c.v, other, call{kind: k, body: body, timeout: transferTimeout, isBulk: true})
+	for attempt := range transferAttempts {
+		reply, err = c.ask(c.ctx, c.v, other, call{kind: k, body: body, timeout: transferTimeout << attempt, isBulk: true})
 		if !errors.Is(err, link.ErrNoReply) || !other.isUp.Load() {
 			break
 		}

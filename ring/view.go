@@ -148,10 +148,10 @@ func (v *view) readers(span *placement.Span) placement.Set {
 
 // holders returns the nodes that a write to the span must reach, now or by a hint.
 func (v *view) holders(span *placement.Span) placement.Set {
-	if !v.WritesToBoth() {
-		return span.Before &^ v.dead
+	if v.WritesToBoth() {
+		return (span.Before | span.After) &^ v.dead
 	}
-	return (span.Before | span.After) &^ v.dead
+	return cmp.Or(span.Before&^v.dead, span.Before) // hints for the dead are passed on to their heirs
 }
 
 func (v *view) spanOf(keyspace *schema.Keyspace, token mutation.Token) *placement.Span {

@@ -1,7 +1,6 @@
 package ring
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -34,8 +33,8 @@ type write struct {
 	ballot paxos.Ballot
 	// isStored says that this node has them already.
 	isStored bool
-	// expiry, if set, is that of the hint or the logged batch that they come from. Further hints must not outlast it.
-	expiry clock.Seconds
+	// isReplay says that they come from a hint or a logged batch.
+	isReplay bool
 }
 
 // writeReplicated is Write for a ring that is not alone.
@@ -125,38 +124,38 @@ func withoutRepeats(demands placement.Demands, earlier int) placement.Demands {
 func (r *Ring) disperse(v *view, w *write) (poll, *atomic.Bool) {
 	parts, demands, all := consign(v, w)
 	p, live, isHinted := newPoll(v, demands, all), v.live(), new(atomic.Bool)
-	var own *consignment
-	var ownEncoded []byte
-	for i, part := range parts {
-		c, expiry := w.callFor(part.updates), cmp.Or(w.expiry, r.hintExpiry(part.updates))
-		encoded := c.body
+	var own []mutation.Update
+	var ownMissed *missable
+	for _, part := range parts {
+		c := w.callFor(part.updates)
+		missed := &missable{encoded: c.body, tables: tablesOf(part.updates), topology: v.TopologyEpoch, isReplay: w.isReplay}
 		if w.ballot != 0 {
-			encoded = encoded[8:]
+			missed.encoded = c.body[8:]
 		}
 		if part.to&v.self != 0 {
-			own, ownEncoded = &parts[i], encoded
+			own, ownMissed = part.updates, missed
 		}
 		for place := range (part.to &^ v.self).Places() {
-			to, done := v.peers[place], p.expect(place)
+			number, done := placement.Number(v.Nodes[place].ID), p.expect(place)
 			hintOnError := func(reply []byte, err error) {
-				if err != nil && r.hint(to.number, expiry, encoded) {
+				if err != nil && r.hint(number, missed) {
 					isHinted.Store(true)
 				}
 				done(reply, err)
 			}
 			if live.Has(place) {
-				r.send(v, to, c, hintOnError)
+				r.send(v, v.peers[place], c, hintOnError)
 			} else {
 				hintOnError(nil, errDown)
 			}
 		}
 	}
 	if own != nil {
-		if err := r.storeOwn(v, w, own.updates, ownEncoded); err == nil {
+		if err := r.storeOwn(v, w, own, ownMissed.encoded); err == nil {
 			p.agreed |= v.self
 		} else {
 			p.noteError(reply{place: v.nearest[0], err: err})
-			r.hint(placement.Number(r.id), cmp.Or(w.expiry, r.hintExpiry(own.updates)), ownEncoded)
+			r.hint(placement.Number(r.id), ownMissed)
 		}
 	}
 	return p, isHinted

@@ -27,6 +27,8 @@ type State struct {
 	// TopologyEpoch is the epoch of the last change to who holds what, and zero until a second node is admitted.
 	TopologyEpoch uint64 `json:"topology_epoch,omitempty"`
 	Move          *Move  `json:"move,omitempty"`
+	// DepartureEpoch is the epoch at which a member was last taken off the list. Its hints may have gone with it.
+	DepartureEpoch uint64 `json:"departure_epoch,omitempty"`
 	// Proposals names the latest changes, the newest last, so that a node can tell whether its own was among them.
 	Proposals []uint64 `json:"proposals,omitempty"`
 	// IsPartial says that the ring was started on a snapshot of only some keyspaces or tables.
@@ -74,6 +76,9 @@ func (s *State) Apply(change *Change) (*State, error) {
 	}
 	if change.Nodes != nil {
 		next.Nodes = change.Nodes
+	}
+	if len(next.Nodes) < len(s.Nodes) {
+		next.DepartureEpoch = next.Epoch
 	}
 	next.Schema, next.Roles = edited(s.Schema, change.Keyspaces), edited(s.Roles, change.Roles)
 	next.Checkpoints = edited(s.Checkpoints, change.Checkpoints)

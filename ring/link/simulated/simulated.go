@@ -21,6 +21,8 @@ type Weather struct {
 	// A frame takes up to Delay, and one in Lingering takes up to a hundred times that.
 	Delay     time.Duration
 	Lingering float64
+	// BytesPerSecond, unless it is zero, is what each pipe carries each way.
+	BytesPerSecond int
 }
 
 // World is the nodes' surroundings. It is safe for concurrent use.
@@ -144,10 +146,12 @@ type pipe struct {
 	ctx      context.Context
 	end      context.CancelFunc
 	out, in  chan []byte
+	// busyUntil is when the frames that have been sent will have left. The world's mutex guards it.
+	busyUntil time.Time
 }
 
 func (p *pipe) Send(frame []byte) error {
-	for _, delay := range p.fate() {
+	for _, delay := range p.fate(len(frame)) {
 		deliver := func() {
 			select {
 			case p.out <- slices.Clone(frame):
@@ -164,19 +168,24 @@ func (p *pipe) Send(frame []byte) error {
 }
 
 // fate returns the delay of each copy that arrives.
-func (p *pipe) fate() (delays []time.Duration) {
+func (p *pipe) fate(bytes int) (delays []time.Duration) {
 	w := p.from.world
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	if p.ctx.Err() != nil || w.cut[[2]string{p.from.address, p.to.address}] || w.random.Float64() < w.weather.Drop {
 		return nil
 	}
+	var queued time.Duration
+	if rate := w.weather.BytesPerSecond; rate > 0 {
+		queued = max(time.Until(p.busyUntil), 0) + time.Duration(bytes)*time.Second/time.Duration(rate)
+		p.busyUntil = time.Now().Add(queued)
+	}
 	for more := true; more; more = w.random.Float64() < w.weather.Repeat {
 		longest := w.weather.Delay
 		if w.random.Float64() < w.weather.Lingering {
 			longest *= 100
 		}
-		delays = append(delays, time.Duration(w.random.Float64()*float64(longest)))
+		delays = append(delays, queued+time.Duration(w.random.Float64()*float64(longest)))
 	}
 	return delays
 }
