@@ -12,8 +12,8 @@ import (
 	"github.com/gocql/gocql"
 
 	"github.com/cassd/cassd/compat/nodetool"
-	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/internal/node"
+	"github.com/cassd/cassd/ring"
 	"github.com/cassd/cassd/ring/link/simulated"
 )
 
@@ -121,21 +121,20 @@ func TestNodetoolGrowsAndShrinksARing(t *testing.T) {
 
 func TestNodetoolRepairsAndRebuilds(t *testing.T) {
 	t.Parallel()
-	now := new(clock.Clock)
-	r := startManagedRing(t, node.Config{Datacenter: "east", Clock: now}, node.Config{Datacenter: "east"}, node.Config{Datacenter: "west"})
+	east := node.Config{Datacenter: "east", Hints: ring.HintPolicy{Disabled: true}}
+	r := startManagedRing(t, east, east, node.Config{Datacenter: "west"})
 	first, west, session := r.nodes[0], r.nodes[2], r.nodes[0].session()
 	fillReplicated(t, session, "{'class': 'NetworkTopologyStrategy', 'east': 2}", 20)
 	execute(t, session, "ALTER KEYSPACE ks WITH replication = {'class': 'NetworkTopologyStrategy', 'east': 2, 'west': 1}")
 	west.nodetool("rebuild east")
 	same(t, west.storedPartitions(), 20)
 
-	// With no grace the hint of a missed write expires at once, so only these commands can mend it.
-	execute(t, session, "ALTER TABLE ks.t WITH gc_grace_seconds = 0")
+	// Without hints, only these commands can mend a missed write.
 	miss := func(k int) {
 		r.world.Sever(managedAddress(0), managedAddress(2))
 		first.await("status", `DN  127.0.2.3 `)
 		must(t, session.Query("INSERT INTO ks.t (k) VALUES (?)", k).Consistency(gocql.LocalQuorum).Exec())
-		now.Advance(time.Minute)
+		first.expect("netstats", "Tables that need nodetool repair on 127.0.2.3, since hints were skipped: 1")
 		first.refuses("repair", 2, "Endpoint not alive")
 		first.expect("repair -local -pr ks t", "Repair completed successfully: 0 of")
 		r.world.Heal()

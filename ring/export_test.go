@@ -24,6 +24,13 @@ func (r *Ring) LoseHints() error {
 	return r.Store().Shelve(engine.HintShelf, all...)
 }
 
+// BoundHints lowers the size of the hints that are kept for one node.
+func (r *Ring) BoundHints(bytes int64) {
+	r.hints.mutex.Lock()
+	defer r.hints.mutex.Unlock()
+	r.hints.bound = bytes
+}
+
 // Answer returns the reply to a request from a member that has this node's state.
 func (r *Ring) Answer(ctx context.Context, k uint8, body []byte) ([]byte, error) {
 	request := r.headerFor(r.view(), kind(k), placement.Number(r.id)).append(nil)

@@ -55,6 +55,7 @@ type site struct {
 	skew             time.Duration
 	disk             *engine.Disk // nil if folder is on the real one
 	folder           string
+	hints            ring.HintPolicy
 	current          *life // nil while it is down
 }
 
@@ -147,7 +148,7 @@ func (s *site) start() {
 		Store: engine.Config{
 			Dir: s.folder, Disk: s.disk, CacheBytes: 4 << 20, SyncEveryCommit: !s.syncsLazily, Clock: now, Logger: logger,
 		},
-		Datacenter: s.datacenter, Rack: s.rack, TokenCount: 3, Seeds: s.seeds, Replace: s.replaces,
+		Datacenter: s.datacenter, Rack: s.rack, TokenCount: 3, Seeds: s.seeds, Replace: s.replaces, Hints: s.hints,
 		Listen: func(func() bool) (link.Network, netip.AddrPort, error) { return l.host, s.address, nil },
 	}
 	s.mutex.Lock()

@@ -133,8 +133,8 @@ func TestHintsOutlastTheirCoordinator(t *testing.T) {
 		if got := nodes[2].run(placement.One, "SELECT v FROM t WHERE k IN (1, 4, 9)").ints(); !slices.Equal(got, []int{2, 4}) {
 			t.Errorf("the node that was down has %v", got)
 		}
-		if len(nodes[2].stored("brief")) > 0 {
-			t.Error("a hint was delivered after gc_grace_seconds")
+		if len(nodes[2].stored("brief")) == 0 {
+			t.Error("a write was lost with a hint that was older than gc_grace_seconds")
 		}
 	})
 }

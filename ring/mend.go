@@ -36,7 +36,7 @@ func (m *mender) isBehind(v *view) bool {
 
 func (m *mender) mend() error {
 	v := m.view()
-	if v.Move != nil || !m.isBehind(v) {
+	if v.WritesToBoth() || !m.isBehind(v) { // a paused move may wait for ever
 		return nil
 	}
 	// A node that has just started must first hear from those that skipped hints for it.
@@ -82,8 +82,8 @@ func (m *mender) plan(v *view, claims []claim) {
 
 func (v *view) transfersToSelf(table *schema.Table) (transfers []transfer) {
 	v.eachSpan([]*schema.Table{table}, func(_ *schema.Table, span placement.Span) {
-		if span.After&v.self != 0 {
-			transfers = appendTransfers(transfers, []*schema.Table{table}, span, span.After&^v.self)
+		if span.Before&v.self != 0 {
+			transfers = appendTransfers(transfers, []*schema.Table{table}, span, span.Before&^v.self&^v.dead)
 		}
 	})
 	return transfers

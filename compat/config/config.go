@@ -38,6 +38,9 @@ type Config struct {
 	Seeds     Seeds
 	// RingAdvertise is the host that other nodes are told to dial, and Replace the dead node that this one takes over from.
 	RingPort, RingAdvertise, Replace string
+	// HintWindow is how long a node that is down gets hints.
+	HintsDisabled bool
+	HintWindow    time.Duration
 
 	Encryption Encryption
 	Logins     Logins
@@ -79,6 +82,7 @@ func Load(sources Sources) (*Config, error) {
 	r.readEncryption(&c.Encryption)
 	r.readLogins(&c.Logins, sources.Auth)
 	r.readStorage(c)
+	r.readHints(c)
 	r.readRequests(c)
 	r.readCQL(&c.CQL)
 	r.judgeTheRest()
@@ -178,6 +182,20 @@ func (r *reader) readStorage(c *Config) {
 	mode := r.choice("commitlog_sync", "periodic", "batch", "group")
 	c.SyncEveryCommit = mode == "batch" || mode == "group"
 	c.StartupCQL, c.SkipInitScripts = r.text(startupCQL), r.isOn(ignoreInitScripts)
+}
+
+func (r *reader) readHints(c *Config) {
+	enabled := true
+	r.flag("hinted_handoff_enabled", &enabled)
+	c.HintsDisabled = !enabled
+	r.parse("max_hint_window", func(value string) error {
+		window := time.Duration(quantity(value, timeUnits))
+		if window < 0 || window >= math.MaxInt32*time.Millisecond {
+			return errors.New("expected a time of less than 2147483647ms, written like 0ms, 20s or 3h")
+		}
+		c.HintWindow = max(window, time.Nanosecond) // zero would mean that it was not set
+		return nil
+	})
 }
 
 // readRequests gives statements the longest time that any kind is allowed, for cassd has one limit for all.

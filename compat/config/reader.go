@@ -187,10 +187,13 @@ func (r *reader) size(name string, target *int, least, most int64) {
 	})
 }
 
+var timeUnits = map[string]int64{
+	"ms": int64(time.Millisecond), "s": int64(time.Second), "m": int64(time.Minute), "h": int64(time.Hour), "d": int64(24 * time.Hour),
+}
+
 func (r *reader) duration(name string, target *time.Duration) {
 	r.parse(name, func(value string) error {
-		const ms = int64(time.Millisecond)
-		nanoseconds := quantity(value, map[string]int64{"ms": ms, "s": 1e3 * ms, "m": 6e4 * ms, "h": 36e5 * ms, "d": 864e5 * ms})
+		nanoseconds := quantity(value, timeUnits)
 		if nanoseconds <= 0 {
 			return errors.New("expected a time above zero, written like 500ms or 20s")
 		}

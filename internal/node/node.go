@@ -67,6 +67,7 @@ type Config struct {
 	Memory          bool
 	MemoryBytes     int64 // the most data that Memory may hold; by default a quarter of the memory that there is
 	SyncEveryCommit bool
+	Hints           ring.HintPolicy
 	CacheBytes      int64
 	Disk            *engine.Disk // if set, Dir is on it
 

@@ -85,6 +85,7 @@ func (n *Node) openRing(ctx context.Context, config Config) (*ring.Ring, error) 
 		Rack:            config.Rack,
 		Address:         reportedAddress(config.Listen),
 		Tokens:          config.Tokens,
+		Hints:           config.Hints,
 		TokenCount:      config.TokenCount,
 		SystemKeyspaces: system.Keyspaces(),
 		Listen: func(hasRing func() bool) (link.Network, netip.AddrPort, error) {
