@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/cassd/cassd/engine/mutation"
+	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/ring/placement"
 )
@@ -31,7 +32,7 @@ type Horizon struct {
 
 func (r *Ring) startHealing() {
 	r.hasLogged.Store(true)
-	r.repeat("Syncing hints", r.deliverHints)
+	r.repeat("Delivering hints", r.deliverHints)
 	r.repeat("Completing logged batches", (&warden{Ring: r, reached: dawn}).tend)
 	r.repeat("Repairing missed writes", (&mender{Ring: r}).mend)
 }
@@ -50,7 +51,6 @@ type warden struct {
 	reunited time.Time
 }
 
-// tend goes in the order in which a write is handed on, from a batch to hints to arrears, so that none slips between.
 func (w *warden) tend() error {
 	v := w.view()
 	if v.IsAlone() {
@@ -60,16 +60,25 @@ func (w *warden) tend() error {
 	if err := w.noteLostCoordinators(v); err != nil {
 		return err
 	}
-	settled := w.readClock()
-	oldestBatch, err := w.replayBatches()
-	if err != nil {
-		oldestBatch = dawn
-	}
-	// A repair carries rows that a later tombstone must still meet.
-	if w.hints.isEmpty() && len(w.arrears.claims()) == 0 && len(w.upkeep) == 0 {
-		w.reached = max(w.reached, min(settled, oldestBatch-horizonLag))
-	}
+	settled, err := w.findSettled()
+	w.reached = max(w.reached, settled)
 	return errors.Join(err, w.publish(v))
+}
+
+// findSettled returns a moment before which this node has nothing left to hand on. It looks in the order in which a write
+// passes from a proposal or a batch to hints, and then to arrears, so that none slips between.
+func (w *warden) findSettled() (clock.Seconds, error) {
+	lagged, hasProposals := w.readClock(), false
+	oldestBatch, err := w.replayBatches()
+	err = errors.Join(err, w.replica.EachAbandoned(proposerPatience, func(*schema.Table, mutation.PartitionKey) bool {
+		hasProposals = true
+		return false
+	}))
+	isRepairing := len(w.upkeep) > 0 // a repair carries rows that a later tombstone must still meet
+	if err != nil || hasProposals || isRepairing || !w.hints.isEmpty() || len(w.arrears.claims()) > 0 {
+		return dawn, err
+	}
+	return min(lagged, oldestBatch-horizonLag), nil
 }
 
 // readClock returns the time of horizonLag readings ago.
