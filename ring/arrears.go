@@ -23,14 +23,27 @@ import (
 type arrear struct {
 	Node  uint64           `json:"node"`
 	Table schema.StorageID `json:"table"`
-	// IsSkipped says that the HintPolicy is the cause, so that the repair must be asked for.
-	IsSkipped bool `json:"skipped,omitempty"`
+	Cause cause            `json:"cause"`
 }
+
+// cause is a set of bits, which are stored. With none, a write had no room among the hints.
+type cause uint8
+
+const (
+	skipped  cause = 1 << iota // by the HintPolicy, so the repair must be asked for
+	presumed                   // no write is known to have been missed
+)
+
+func (a arrear) isSkipped() bool { return a.Cause&skipped != 0 }
 
 const arrearKeyBytes = 8 + 4 + 1
 
 func (a arrear) key() []byte {
-	return packed.AppendBool(binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(nil, a.Node), uint32(a.Table)), a.IsSkipped)
+	return append(binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(nil, a.Node), uint32(a.Table)), byte(a.Cause))
+}
+
+func parseArrear(key []byte) arrear {
+	return arrear{binary.BigEndian.Uint64(key), schema.StorageID(binary.BigEndian.Uint32(key[8:])), cause(key[12])}
 }
 
 // claim is an arrear as it stood when a repair began. Each further miss gives it another mark.
@@ -60,7 +73,7 @@ func (r *Ring) loadOwed(stored *view) error {
 	ledger.marks, ledger.departure = map[arrear]uint64{}, stored.DepartureEpoch
 	err := r.Store().Browse(engine.ArrearsShelf, nil, func(key, value []byte) bool {
 		if len(key) == arrearKeyBytes {
-			ledger.marks[arrear{binary.BigEndian.Uint64(key), schema.StorageID(binary.BigEndian.Uint32(key[8:])), key[12] != 0}] = rand.Uint64()
+			ledger.marks[parseArrear(key)] = rand.Uint64()
 		} else {
 			ledger.departure, wasStopped = (&packed.Reader{Rest: value}).Fixed(), true
 		}
@@ -86,13 +99,13 @@ func (r *Ring) recordStop() error {
 }
 
 // owe records that some nodes have missed writes to some tables, and reports whether any of that is news.
-func (r *Ring) owe(nodes []uint64, tables []schema.StorageID, isSkipped bool) (isNew bool, err error) {
+func (r *Ring) owe(nodes []uint64, tables []schema.StorageID, why cause) (isNew bool, err error) {
 	r.arrears.mutex.Lock()
 	defer r.arrears.mutex.Unlock()
 	var added []engine.Entry
 	for _, node := range nodes {
 		for _, table := range tables {
-			owed := arrear{node, table, isSkipped}
+			owed := arrear{node, table, why}
 			if _, isKnown := r.arrears.marks[owed]; !isKnown {
 				added = append(added, engine.Entry{Key: owed.key(), Value: []byte{}})
 			}
@@ -111,7 +124,11 @@ func (r *Ring) presumeMissed(v *view, nodes ...uint64) error {
 	for _, table := range v.storedTables() {
 		tables = append(tables, table.Storage)
 	}
-	_, err := r.owe(nodes, tables, r.config.Hints.Disabled)
+	why := presumed
+	if r.config.Hints.Disabled {
+		why |= skipped
+	}
+	_, err := r.owe(nodes, tables, why)
 	return err
 }
 
@@ -149,7 +166,7 @@ func (r *Ring) reviewArrears() (behind []uint64, err error) {
 	for _, c := range claims {
 		if r.view().placeOf(c.Node) < 0 || r.Store().Table(c.Table) == nil {
 			void = append(void, c)
-		} else if !c.IsSkipped && r.hints.bytesFor(c.Node) == 0 {
+		} else if !c.isSkipped() && r.hints.bytesFor(c.Node) == 0 {
 			nodes[c.Node] = true
 		}
 	}
@@ -158,15 +175,31 @@ func (r *Ring) reviewArrears() (behind []uint64, err error) {
 
 // Arrears returns how many tables a member may lack writes to, as far as this node knows and hints do not cover: those
 // that it repairs by itself, and those that wait for a repair to be asked for.
-func (r *Ring) Arrears(id uuid.UUID) (lost, skipped int) {
+func (r *Ring) Arrears(id uuid.UUID) (unasked, asked int) {
+	mustAsk := map[schema.StorageID]bool{}
 	for _, c := range r.arrears.claims() {
-		if c.Node == placement.Number(id) && c.IsSkipped {
-			skipped++
-		} else if c.Node == placement.Number(id) {
-			lost++
+		if c.Node == placement.Number(id) {
+			mustAsk[c.Table] = mustAsk[c.Table] || c.isSkipped()
 		}
 	}
-	return lost, skipped
+	for _, isSkipped := range mustAsk {
+		if isSkipped {
+			asked++
+		}
+	}
+	return len(mustAsk) - asked, asked
+}
+
+// hasMissed reports whether a node is known to lack a write that this one coordinated.
+func (r *Ring) hasMissed(number uint64) bool {
+	r.arrears.mutex.Lock()
+	defer r.arrears.mutex.Unlock()
+	for owed := range r.arrears.marks {
+		if owed.Node == number && owed.Cause&presumed == 0 {
+			return true
+		}
+	}
+	return r.hints.bytesFor(number) > 0
 }
 
 // serveArrears settles the claims that it is given, and answers with the rest.

@@ -128,13 +128,15 @@ func tablesOf(updates []mutation.Update) (tables []schema.StorageID) {
 
 // hint reports whether it has stored one. If not, it has recorded arrears.
 func (r *Ring) hint(number uint64, missed *missable) bool {
-	isSkipped := !missed.isReplay && r.hints.skips(r.config.Hints, number)
-	if !isSkipped && r.storeHint(number, missed) == nil {
+	var why cause
+	if !missed.isReplay && r.hints.skips(r.config.Hints, number) {
+		why = skipped
+	} else if r.storeHint(number, missed) == nil {
 		return true
 	}
 	// A store that fails here cannot record a clean stop either, so its next start makes up for the loss.
-	isNew, _ := r.owe([]uint64{number}, missed.tables, isSkipped)
-	if p := r.view().peerOf(number); isNew && p != nil && isSkipped {
+	isNew, _ := r.owe([]uint64{number}, missed.tables, why)
+	if p := r.view().peerOf(number); isNew && p != nil && why == skipped {
 		r.logger.Warn("A node gets no hints, as configured, and will need nodetool repair", "address", p.lastStatus().Ring)
 	} else if isNew && p != nil {
 		r.logger.Warn("A node has missed more writes than hints hold, and will repair itself", "address", p.lastStatus().Ring)

@@ -70,7 +70,7 @@ func (m *mender) plan(v *view, claims []claim) {
 	m.topology, m.jobs = v.TopologyEpoch, map[schema.StorageID]*mending{}
 	for _, table := range v.storedTables() {
 		own, job := byTable[table.Storage], earlier[table.Storage]
-		if len(own) == 0 || slices.ContainsFunc(own, func(c claim) bool { return c.IsSkipped }) {
+		if len(own) == 0 || slices.ContainsFunc(own, claim.isSkipped) {
 			continue
 		}
 		if job == nil || slices.ContainsFunc(own, func(c claim) bool { return !slices.Contains(job.claims, c) }) {

@@ -34,7 +34,7 @@ const (
 	kindCommit
 	kindBallots // a page of Paxos states
 	kindUnpin
-	kindPeek // a Paxos state, with no promise
+	kindPeek    // a Paxos state, with no promise
 	kindArrears // the claims that a repair has met, answered by those that remain
 )
 

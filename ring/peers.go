@@ -37,7 +37,7 @@ type Status struct {
 	// Stamp orders one run's statuses.
 	Stamp clock.Micros `json:"stamp"`
 	placement.Addresses
-	// Missing has the numbers of the members that it takes for down, and Owed of those for which it holds hints.
+	// Missing has the numbers of the members that it takes for down, and Owed of those that have missed its writes.
 	Missing []uint64 `json:"missing,omitempty"`
 	Owed    []uint64 `json:"owed,omitempty"`
 	// IsFirstSeed says that its first seed means itself, and MayFound that it has not been told to join a ring all the same.
@@ -93,7 +93,7 @@ func (r *Ring) status() Status {
 		if p != nil && !p.isUp.Load() {
 			status.Missing = append(status.Missing, p.number)
 		}
-		if p != nil && r.hints.bytesFor(p.number) > 0 {
+		if p != nil && r.hasMissed(p.number) {
 			status.Owed = append(status.Owed, p.number)
 		}
 	}

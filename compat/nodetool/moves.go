@@ -123,9 +123,9 @@ func (r *run) netStats() error {
 			}
 			lines = append(lines, fmt.Sprintf("Hints pending for %s: %s", r.nameOf(m), size))
 		}
-		lost, skipped := r.Ring.Arrears(m.ID)
-		if lost > 0 {
-			lines = append(lines, fmt.Sprintf("Tables that %s will repair by itself: %d", r.nameOf(m), lost))
+		unasked, skipped := r.Ring.Arrears(m.ID)
+		if unasked > 0 {
+			lines = append(lines, fmt.Sprintf("Tables that %s will repair by itself: %d", r.nameOf(m), unasked))
 		}
 		if skipped > 0 {
 			lines = append(lines, fmt.Sprintf("Tables that need nodetool repair on %s, since hints were skipped: %d", r.nameOf(m), skipped))
