@@ -80,7 +80,8 @@ func TestAFailedConditionShowsMaskedValuesMasked(t *testing.T) {
 func TestAGuessAtAMaskedValueNeedsSelectMasked(t *testing.T) {
 	t.Parallel()
 	_, root, ann := maskedServer(t, node.Config{})
-	const open, guess = "UPDATE ks.cards SET v = 1 WHERE k = 1 AND c = 1 IF v = 1", "UPDATE ks.cards SET v = 1 WHERE k = 1 AND c = 1 IF card > 'h'"
+	const update = "UPDATE ks.cards SET v = 1 WHERE k = 1 AND c = 1 "
+	const open, guess = update + "IF v = 1", update + "IF card > 'h'"
 	guesses := []message.Message{
 		rawQuery(guess), batchMessage(open, guess), rawQuery("BEGIN BATCH " + open + "; " + guess + " APPLY BATCH"),
 		rawQuery("DELETE v FROM ks.cards WHERE k = 1 AND c = 1 IF notes CONTAINS 'x'"),
@@ -103,24 +104,23 @@ func TestAGuessAtAMaskedValueNeedsSelectMasked(t *testing.T) {
 	}
 }
 
-func pageOf(statement string, state []byte) *message.Query {
-	query := rawQuery(statement)
-	query.Options.PageSize, query.Options.PagingState = 1, state
-	return query
-}
-
 func TestAPagingStateHidesMaskedKeys(t *testing.T) {
 	t.Parallel()
 	config := node.Config{Dir: t.TempDir(), Auth: true}
 	server, root, ann := maskedServer(t, config)
 	const scan = "SELECT v FROM ks.people"
-	first := ask[*message.RowsResult](ann, pageOf(scan, nil))
+	pageAfter := func(state []byte) *message.Query {
+		query := rawQuery(scan)
+		query.Options.PageSize, query.Options.PagingState = 1, state
+		return query
+	}
+	first := ask[*message.RowsResult](ann, pageAfter(nil))
 	same(t, bytes.Contains(first.Metadata.PagingState, []byte("hush")), false)
 
 	// A state that the role can make for itself would tell it which keys come after a guess.
-	forged := ask[*message.RowsResult](root, pageOf(scan, nil)).Metadata.PagingState
+	forged := ask[*message.RowsResult](root, pageAfter(nil)).Metadata.PagingState
 	for _, state := range [][]byte{forged, first.Metadata.PagingState[:20], first.Metadata.PagingState[:1]} {
-		ann.write(ann.encode(1, pageOf(scan, state)))
+		ann.write(ann.encode(1, pageAfter(state)))
 		ann.expectError(primitive.ErrorCodeProtocolError, "paging state")
 	}
 
@@ -133,7 +133,7 @@ func TestAPagingStateHidesMaskedKeys(t *testing.T) {
 		if len(cells) == 3 {
 			root.run("GRANT UNMASK ON ks.people TO ann")
 		}
-		page := ask[*message.RowsResult](ann, pageOf(scan, state))
+		page := ask[*message.RowsResult](ann, pageAfter(state))
 		cells, state = append(cells, slices.Concat(page.Data...)...), page.Metadata.PagingState
 	}
 	same(t, string(bytes.Join(cells, []byte(" "))), want)

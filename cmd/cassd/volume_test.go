@@ -3,7 +3,8 @@ package main
 import "testing"
 
 func TestAFoldersVolumeIsItsInnermostMount(t *testing.T) {
-	const mounts = "overlay / overlay rw 0 0\n/dev/sda /data/fast ext4 rw 0 0\n/dev/sda /data ext4 rw 0 0\n/dev/sda /my\\040disk ext4 rw 0 0\n"
+	const mounts = "overlay / overlay rw 0 0\n/dev/sda /data/fast ext4 rw 0 0\n" +
+		"/dev/sda /data ext4 rw 0 0\n/dev/sda /my\\040disk ext4 rw 0 0\n"
 	for folder, want := range map[string]string{
 		"/data": "/data", "/data/cassandra/": "/data", "/data/fast/x": "/data/fast", "/my disk/x": "/my disk",
 		"/database": "", "data": "", "": "",

@@ -16,9 +16,10 @@ import (
 )
 
 const (
-	// HealthRoute needs no login and no TLS. Its answer has TLSHeader if the caller needs TLS for every other route.
+	// HealthRoute needs no login and no TLS.
 	HealthRoute = "/healthz"
-	TLSHeader   = "Cassd-Tls-Required"
+	// TLSHeader is in its answer if the caller needs TLS for every other route.
+	TLSHeader = "Cassd-Tls-Required"
 
 	dialTimeout = 10 * time.Second
 )

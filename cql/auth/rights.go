@@ -52,7 +52,8 @@ func (r *Rights) IsDropped() bool { return len(r.roles) == 0 }
 // checkNotReplaced keeps a dropped role from what any role may do to the role of its own name.
 func (r *Rights) checkNotReplaced() error {
 	if r.replaced {
-		return failure.Unauthorizedf("User %s was dropped after this connection logged in: log in again as the new role of that name", r.name)
+		return failure.Unauthorizedf(
+			"User %s was dropped after this connection logged in: log in again as the new role of that name", r.name)
 	}
 	return nil
 }

@@ -161,7 +161,8 @@ func TestToolsUseTLSWhereTheNodeAsksForIt(t *testing.T) {
 	far.expectNodetool(t, "running", as("--tls-ca", own.path)...)
 	far.expectNodetool(t, "Credentials required", "--tls-ca", own.path)
 
-	server := dump.Server{Address: far.Addr().String(), Role: "root", Password: "secret", TLS: nodetool.TLSOptions{UsualAuthority: own.path}}
+	server := dump.Server{Address: far.Addr().String(), Role: "root", Password: "secret"}
+	server.TLS.UsualAuthority = own.path
 	err := dump.Request{Keyspace: "ks", Table: "absent"}.FromServer(t.Context(), io.Discard, server)
 	if err == nil || !strings.Contains(err.Error(), "does not exist") {
 		t.Error(err)
