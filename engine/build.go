@@ -8,6 +8,7 @@ import (
 
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/schema"
+	"github.com/cassd/cassd/internal/failure"
 )
 
 // A new index or view is kept up by writers from the moment it is in the catalog, so a build has only to derive each
@@ -18,6 +19,7 @@ const (
 	promptRows = 10_000
 	// checkpointRows is how much work a build can lose to a restart.
 	checkpointRows = 10_000
+	buildPoll      = 5 * time.Millisecond
 	buildRetry     = 5 * time.Second
 )
 
@@ -25,6 +27,31 @@ const (
 func (s *Store) IsBuilt(id schema.StorageID) bool {
 	notes := s.catalog.Load().notes[id]
 	return notes != nil && (notes.has(built) || notes.vectors != nil)
+}
+
+// AwaitView returns once a table is not a view, or is one that has all its rows. An index that is being built is done
+// without, but nothing can stand in for a view.
+func (s *Store) AwaitView(ctx context.Context, table *schema.Table, patience time.Duration) error {
+	isPartial := func() bool {
+		notes := s.catalog.Load().notes[table.Storage]
+		return notes != nil && !notes.has(built)
+	}
+	if table.View == nil || !isPartial() {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	ticker := time.NewTicker(buildPoll)
+	defer ticker.Stop()
+	for isPartial() {
+		select {
+		case <-ticker.C:
+		case <-ctx.Done():
+			return failure.Newf(failure.Overloaded, "The materialized view %s.%s is still being built, and would lack rows. "+
+				"Try again once system.built_views lists it", table.Keyspace, table.Name)
+		}
+	}
+	return nil
 }
 
 // build is the part of what a table derives that is not yet complete.

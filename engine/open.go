@@ -17,6 +17,7 @@ import (
 	"github.com/cassd/cassd/engine/internal/layout"
 	"github.com/cassd/cassd/engine/internal/lazysync"
 	"github.com/cassd/cassd/engine/internal/record"
+	"github.com/cassd/cassd/engine/internal/watermark"
 )
 
 const fsyncPeriod = time.Second
@@ -55,8 +56,11 @@ func (s *Store) startPebble(files vfs.FS, dir string, lock *pebble.Lock) (err er
 	if err := checkSeals(files, dir, files.Remove); err != nil {
 		return err
 	}
+	if err := watermark.Check(files, dir, files.Remove); err != nil {
+		return err
+	}
 	options := pebbleOptions(s.config)
-	s.logs.FS, options.FS = files, &s.logs
+	s.logs.FS, options.FS = watermark.Wrap(files, dir), &s.logs
 	if !s.config.SyncEveryCommit {
 		s.lazyLog = lazysync.Wrap(&s.logs, dir, fsyncPeriod)
 		options.FS = s.lazyLog

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +12,7 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/cassd/cassd/engine/internal/watermark"
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/schema"
 )
@@ -33,7 +35,8 @@ func OpenStopped(dir string) (*Stopped, error) {
 	options := pebbleOptions(s.config)
 	options.ReadOnly, options.FS, options.EventListener = true, readerFS{vfs.Default}, s.trouble()
 	pebbleDir := filepath.Join(dir, "pebble")
-	err := checkSeals(vfs.Default, pebbleDir, func(string) error { return nil })
+	keep := func(string) error { return nil }
+	err := cmp.Or(checkSeals(vfs.Default, pebbleDir, keep), watermark.Check(vfs.Default, pebbleDir, keep))
 	if err == nil {
 		s.db, err = pebble.Open(pebbleDir, options)
 	}
