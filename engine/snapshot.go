@@ -27,6 +27,8 @@ import (
 const (
 	snapshotsFolder  = "snapshots"
 	snapshotManifest = "snapshot.json"
+	// snapshotMark holds the time at which a snapshot was taken. It lies among Pebble's files, which may be restored alone.
+	snapshotMark = "cassd-snapshot"
 	// unfinishedFolder is outside snapshotsFolder. What a crash leaves there goes at the next change to the snapshots.
 	unfinishedFolder = "snapshot-unfinished"
 	maxSnapshotName  = 200
@@ -129,7 +131,11 @@ func (s *Store) SnapshotMark() ([]byte, error) {
 	if s.config.Memory || s.config.fs != nil {
 		return nil, nil
 	}
-	manifest, err := os.ReadFile(filepath.Join(s.config.Dir, snapshotManifest))
+	mark, err := os.ReadFile(filepath.Join(s.config.Dir, "pebble", snapshotMark))
+	if !errors.Is(err, os.ErrNotExist) {
+		return mark, err
+	}
+	manifest, err := os.ReadFile(filepath.Join(s.config.Dir, snapshotManifest)) // all that format 1 had
 	if errors.Is(err, os.ErrNotExist) {
 		return nil, nil
 	}
@@ -206,26 +212,29 @@ func (s *Store) checkpoint(folder string) error {
 }
 
 func writeManifest(folder string, snapshot *Snapshot) error {
-	path := filepath.Join(folder, snapshotManifest)
-	file, err := os.Create(path + ".new")
+	mark, markErr := snapshot.Created.MarshalText()
+	manifest, err := json.Marshal(snapshot)
+	if err := cmp.Or(markErr, err); err != nil {
+		return err
+	}
+	return errors.Join(writeDurably(filepath.Join(folder, "pebble", snapshotMark), mark),
+		writeDurably(filepath.Join(folder, snapshotManifest), append(manifest, '\n')))
+}
+
+func writeDurably(path string, content []byte) error {
+	file, err := os.Create(path)
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(json.NewEncoder(file).Encode(snapshot), file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return renameDurably(file.Name(), path)
+	_, err = file.Write(content)
+	return errors.Join(err, file.Sync(), file.Close(), syncDir(vfs.Default, filepath.Dir(path)))
 }
 
 func renameDurably(from, to string) error {
 	if err := os.Rename(from, to); err != nil {
 		return err
 	}
-	parent, err := vfs.Default.OpenDir(filepath.Dir(to))
-	if err != nil {
-		return err
-	}
-	return errors.Join(parent.Sync(), parent.Close())
+	return syncDir(vfs.Default, filepath.Dir(to))
 }
 
 // Snapshots lists the snapshots in the order of their folders' names, and the bytes of the sorted tables that only

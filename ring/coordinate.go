@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/netip"
+	"time"
 
 	"github.com/cassd/cassd/engine"
 	"github.com/cassd/cassd/engine/mutation"
@@ -20,6 +21,9 @@ var ErrStaleSchema = engine.ErrStaleSchema
 // DefaultPort is the port between nodes, which tools take for a part of a node's name, so a lone node gives it too.
 const DefaultPort = 7000
 
+// viewPatience is how long a read waits for its view to be built. It is less than a request may take.
+const viewPatience = 10 * time.Second
+
 // Decision looks at a partition's rows and returns the updates to make, stamped with that time, or none.
 // The updates must not share the rows' bytes.
 type Decision func(rows *mutation.Cursor, at clock.Micros) ([]mutation.Update, error)
@@ -33,6 +37,9 @@ func (r *Ring) Read(ctx context.Context, query *mutation.Query, level placement.
 		return failure.Invalidf("ANY ConsistencyLevel is only supported for writes")
 	case level.IsSerial() && len(query.Keys) > 1:
 		return failure.Invalidf("SERIAL/LOCAL_SERIAL consistency may only be requested for one partition at a time")
+	}
+	if err := r.Store().AwaitView(ctx, query.Table, viewPatience); err != nil {
+		return err
 	}
 	v := r.view()
 	if keyspace := v.Schema[query.Table.Keyspace]; keyspace == nil {

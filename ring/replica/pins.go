@@ -69,6 +69,9 @@ func (r *Replica) AppendPinnedPage(ctx context.Context, dst []byte, query *mutat
 	case pin.Use == PinIfUnfinished && len(query.Table.Clustering) == 0:
 		return r.AppendPage(ctx, dst, query, rows, topology)
 	}
+	if err := r.Store.AwaitView(ctx, query.Table, viewLag); err != nil {
+		return nil, err
+	}
 	moment, err := r.Store.Moment(query.Lookups)
 	if err != nil {
 		return nil, err

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -31,6 +32,9 @@ type Replica struct {
 	ballots  ballots
 	usage    sync.Map // from a table's ID to its *tableUsage
 }
+
+// viewLag is how long a read waits for this replica to build a view that its coordinator has built already.
+const viewLag = time.Second
 
 // ErrMoved refuses a request, with nothing done, that was made for an earlier topology.
 var ErrMoved = errors.New("the ring's topology has changed")
@@ -84,6 +88,9 @@ func (r *Replica) openCursor(ctx context.Context, stream mutation.Stream, query 
 // AppendPage appends this replica's page of about that many rows.
 func (r *Replica) AppendPage(ctx context.Context, dst []byte, query *mutation.Query, rows int, topology uint64) ([]byte, error) {
 	began := measure.Now()
+	if err := r.Store.AwaitView(ctx, query.Table, viewLag); err != nil {
+		return nil, err
+	}
 	stream, err := r.Store.Scan(query)
 	if err != nil {
 		return nil, err
