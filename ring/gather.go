@@ -22,11 +22,14 @@ type pageRequest struct {
 	pin   replica.Pin
 }
 
-// appendPageRequest starts with whether the page is quick to read, so that the replica need not parse the rest to know.
-// A pin may follow.
-func appendPageRequest(dst []byte, part *mutation.Query, rows int) []byte {
-	dst = packed.AppendBool(dst, !part.IsRange && len(part.Lookups) == 0)
-	return parcel.AppendQuery(packed.AppendUint(dst, uint64(rows)), part)
+// append starts with whether the page is quick to read, so that the replica need not parse the rest to know.
+func (p *pageRequest) append(dst []byte, withPin bool) []byte {
+	dst = packed.AppendBool(dst, !p.query.IsRange && len(p.query.Lookups) == 0)
+	dst = parcel.AppendQuery(packed.AppendUint(dst, uint64(p.rows)), p.query)
+	if withPin {
+		dst = packed.AppendUint(packed.AppendFixed(dst, p.pin.ID), uint64(p.pin.Use))
+	}
+	return dst
 }
 
 func isQuickRead(in *incoming) bool { return len(in.Rest) > 0 && in.Rest[0] != 0 }
@@ -35,9 +38,7 @@ func isQuickRead(in *incoming) bool { return len(in.Rest) > 0 && in.Rest[0] != 0
 func (r *Ring) askForPages(ctx context.Context, p *poll, nodes placement.Set, request *pageRequest) {
 	v := p.view
 	if others := nodes &^ v.self; others != 0 {
-		body := appendPageRequest(make([]byte, 0, 112), request.query, request.rows)
-		body = packed.AppendUint(packed.AppendFixed(body, request.pin.ID), uint64(request.pin.Use))
-		c := call{kind: kindRead, body: body, timeout: readTimeout}
+		c := call{kind: kindRead, body: request.append(make([]byte, 0, 112), true), timeout: readTimeout}
 		if request.query.IsRange {
 			c.timeout = rangeTimeout
 		}

@@ -9,6 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/cassd/cassd/ring"
 	"github.com/cassd/cassd/ring/link/simulated"
 	"github.com/cassd/cassd/ring/placement"
 )
@@ -135,4 +136,40 @@ func TestAReadOutlastsAReplicaLostInMidPartition(t *testing.T) {
 			c.heal()
 		}
 	})
+}
+
+func TestARepairCarriesWholeBatches(t *testing.T) {
+	const size = 2500
+	for giver := range 2 {
+		simulate(t, 1, func(c *cluster) {
+			nodes := []*site{c.add("dc"), c.add("dc")}
+			for _, node := range nodes {
+				node.hints.Disabled = true
+				node.start()
+				node.member()
+			}
+			nodes[0].define(simple(2), ledgerTable)
+			nodes[0].openLedger(1, size)
+			nodes[giver].isolate()
+			nodes[giver].run(placement.One, "%s", transferText(1, 0, size-1, 5))
+			c.world.Heal()
+			time.Sleep(5 * time.Second)
+			c.world.SetWeather(simulated.Weather{Delay: 10 * time.Millisecond})
+			var repair sync.WaitGroup
+			defer repair.Wait()
+			repair.Go(func() {
+				l := nodes[0].member()
+				if _, err := l.Repair(l.ctx, ring.RepairScope{Tables: l.tables()}); err != nil {
+					t.Error(err)
+				}
+			})
+			balances := []int{0, 0}
+			for deadline := time.Now().Add(time.Minute); balances[0] == 0 && time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+				balances = nodes[1-giver].run(placement.One, "SELECT balance FROM ledger WHERE bank = 1 AND id IN (0, %d)", size-1).ints()
+			}
+			if balances[0] != -5 || balances[1] != 5 {
+				t.Errorf("with node %d giving, the other has the balances %v", giver, balances)
+			}
+		})
+	}
 }

@@ -1,17 +1,13 @@
 package ring
 
 import (
-	"bytes"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/cassd/cassd/engine/mutation"
-	"github.com/cassd/cassd/engine/parcel"
 	"github.com/cassd/cassd/engine/schema"
-	"github.com/cassd/cassd/internal/packed"
 	"github.com/cassd/cassd/ring/link"
 	"github.com/cassd/cassd/ring/placement"
 	"github.com/cassd/cassd/ring/replica"
@@ -79,42 +75,16 @@ func (c *copier) push(t transfer) error {
 }
 
 func (c *copier) compare(t transfer, pushes bool) (differed bool, err error) {
-	query := mutation.Query{Table: t.table, IsRange: true, First: t.span.First, Last: t.span.Last, Slices: mutation.AllRows()}
-	for isFirst := true; isFirst || query.Resume != nil; isFirst = false {
-		query.Now = c.now()
-		page, err := c.replica.AppendPage(c.ctx, nil, &query, transferRows, c.v.TopologyEpoch)
-		if err != nil {
-			return differed, c.explain(t, err)
-		}
-		hash := sha256.Sum256(page)
-		theirs, err := c.call(t, kindCompare, appendPageRequest(packed.AppendBytes(nil, hash[:]), &query, transferRows))
-		if err != nil {
-			return differed, c.explain(t, err)
-		}
-		if len(theirs) > 0 && !pushes {
-			page = theirs
-		}
-		var updates []byte
-		if query.Resume, updates, err = parcel.SplitPage(page); err == nil && len(theirs) > 0 {
-			differed, err = true, c.hand(t, updates, pushes)
-		}
-		if err != nil {
-			return differed, c.explain(t, err)
-		}
+	x := comparison{copier: c, transfer: t, pushes: pushes}
+	defer c.unpin(&x.pin)
+	x.query = mutation.Query{Table: t.table, IsRange: true, First: t.span.First, Last: t.span.Last, Slices: mutation.AllRows()}
+	for more := true; more && err == nil; {
+		more, err = x.step()
 	}
-	return differed, nil
-}
-
-func (c *copier) hand(t transfer, updates []byte, pushes bool) (err error) {
-	c.progress.Bytes += int64(len(updates))
-	switch c.report(); {
-	case len(updates) == 0:
-	case pushes:
-		_, err = c.call(t, kindWrite, updates)
-	default:
-		err = c.storeEncoded(updates, c.v.TopologyEpoch)
+	if err != nil {
+		return x.differed, c.explain(t, err)
 	}
-	return err
+	return x.differed, nil
 }
 
 func (c *copier) call(t transfer, k kind, body []byte) (reply []byte, err error) {
@@ -140,16 +110,4 @@ func (c *copier) explain(t transfer, err error) error {
 		return nil
 	}
 	return fmt.Errorf("%s.%s with %s: %w", t.table.Keyspace, t.table.Name, c.v.Nodes[t.other], err)
-}
-
-// serveCompare answers with nothing if its page has the caller's hash.
-func (r *Ring) serveCompare(ctx context.Context, in *incoming) error {
-	theirs, start := in.Bytes(), len(in.out)
-	if err := r.serveRead(ctx, in); err != nil {
-		return err
-	}
-	if own := sha256.Sum256(in.out[start:]); bytes.Equal(own[:], theirs) {
-		in.out = in.out[:start]
-	}
-	return nil
 }

@@ -17,7 +17,7 @@ const (
 	// maxPins bounds the moments that are kept. Beyond it, a new one takes the place of another.
 	maxPins = 4096
 	// pinPatience is how long a moment is kept unused, in case its coordinator has gone.
-	pinPatience = 15 * time.Second
+	pinPatience = 30 * time.Second
 )
 
 // ErrUnpinned refuses a page of a moment that is no longer kept. The read can only begin again.
