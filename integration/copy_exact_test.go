@@ -159,7 +159,8 @@ func TestEachCopyMakesTheTargetAnswerAsTheSourceDoes(t *testing.T) {
 	for seed := range uint64(4) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			p := startCopyOf(t, "CREATE TYPE u (a int, b int)",
-				"CREATE TABLE t (p int, c int, st set<int> STATIC, v int, s set<int>, m map<int, int>, l list<int>, u u, PRIMARY KEY (p, c))")
+				"CREATE TABLE t (p int, c int, st set<int> STATIC, v int, s set<int>, m map<int, int>, l list<int>, u u, "+
+					"PRIMARY KEY (p, c))")
 			if seed%2 == 1 {
 				p = p.toCassandra()
 			}
@@ -186,7 +187,8 @@ func TestLaterWritesOnTheTargetWin(t *testing.T) {
 	eachKindOfSide(t, statements, func(t *testing.T, p copyPair) {
 		p.copies(transfer.Options{})
 		executeAll(t, p.target, "UPDATE t USING TIMESTAMP 11 SET v = 0 WHERE k = 0", "UPDATE t SET w = 2 WHERE k = 1",
-			"DELETE FROM t WHERE k = 2", "UPDATE t USING TIMESTAMP 11 SET l = [3] WHERE k = 3", "INSERT INTO t (k) VALUES (9) USING TIMESTAMP 1")
+			"DELETE FROM t WHERE k = 2", "UPDATE t USING TIMESTAMP 11 SET l = [3] WHERE k = 3",
+			"INSERT INTO t (k) VALUES (9) USING TIMESTAMP 1")
 		before := p.targetRows()
 		var log logBuffer
 		p.copies(transfer.Options{Log: &log})
@@ -213,7 +215,8 @@ func TestCopyNamesWhatItCannotCarryBeforeItWrites(t *testing.T) {
 			values, "INSERT INTO t (k) VALUES (1)", []string{"UPDATE t USING TIMESTAMP 1 SET v = 2 WHERE k = 1"}, "keep a value in v",
 		},
 		"an older INSERT": {
-			values, "UPDATE t USING TTL 900 SET v = 1 WHERE k = 1", []string{"INSERT INTO t (k) VALUES (1) USING TIMESTAMP 1"}, "an earlier INSERT",
+			values, "UPDATE t USING TTL 900 SET v = 1 WHERE k = 1", []string{"INSERT INTO t (k) VALUES (1) USING TIMESTAMP 1"},
+			"an earlier INSERT",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -245,7 +248,8 @@ func TestCopyChangesOnlyItsOwnCountersUnlessTold(t *testing.T) {
 	p := startCopyOf(t, "CREATE TABLE t (k int PRIMARY KEY, n counter)", "UPDATE t SET n = n + 3 WHERE k = 1")
 	options := transfer.Options{ResumeFile: filepath.Join(t.TempDir(), "resume")}
 	stopped := func() {
-		execute(t, p.target, "INSERT INTO system_cassd.faults (name, pattern, error, times, applied) VALUES ('stop', 'SET', 'invalid', 1, true)")
+		execute(t, p.target, "INSERT INTO system_cassd.faults (name, pattern, error, times, applied) "+
+			"VALUES ('stop', 'SET', 'invalid', 1, true)")
 		p.refuses(options, "injected by fault")
 		execute(t, p.source, "UPDATE t SET n = n + 1 WHERE k = 1")
 	}
@@ -261,6 +265,19 @@ func TestCopyChangesOnlyItsOwnCountersUnlessTold(t *testing.T) {
 	execute(t, p.source, "DELETE FROM t WHERE k = 1")
 	p.refuses(transfer.Options{}, "n is 5 on the target and null on the source")
 	p.copies(transfer.Options{OverwriteCounters: true, Verify: true})
+}
+
+func TestAResumedCopyTrustsNoRowsThatTheTargetHasLost(t *testing.T) {
+	p := startCopyOf(t, "CREATE TABLE t (k int PRIMARY KEY, v int)", "INSERT INTO t (k, v) VALUES (1, 1)",
+		"CREATE TABLE z (k int PRIMARY KEY)", "INSERT INTO z (k) VALUES (1)")
+	options := transfer.Options{ResumeFile: filepath.Join(t.TempDir(), "resume")}
+	execute(t, p.target, "INSERT INTO system_cassd.faults (name, pattern, error) VALUES ('stop', 'INTO ks.z', 'invalid')")
+	p.refuses(options, "injected by fault")
+	execute(t, p.target, "TRUNCATE t")
+	p.refuses(options, "injected by fault")
+	p.answersAlike()
+	executeAll(t, p.target, "ALTER TABLE t DROP v", "ALTER TABLE t ADD v int")
+	p.refuses(options, "discard the value of v")
 }
 
 func TestCopyDoublesNoListWhenAWriteArrivesAfterIt(t *testing.T) {
@@ -291,7 +308,8 @@ func TestCopyWaitsForACounterThatIsLate(t *testing.T) {
 		}
 		return late.meddle(request)
 	})
-	options := transfer.Options{From: transfer.Endpoint{Config: p.from}, To: transfer.Endpoint{Config: p.to}, Parallel: 1, Settle: 10 * time.Second}
+	options := transfer.Options{Parallel: 1, Settle: 10 * time.Second}
+	options.From.Config, options.To.Config = p.from, p.to
 	ended := make(chan error)
 	go func() { ended <- transfer.Run(t.Context(), options) }()
 	<-readBack

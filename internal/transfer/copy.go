@@ -62,7 +62,7 @@ type rangeCopy struct {
 
 func (c *tableCopy) copyRange(ctx context.Context, i int, tokens span) error {
 	tokens = c.bookmark.remainder(i, tokens)
-	r := &rangeCopy{tableCopy: c, walk: c.sides.walk(tokens)}
+	r := &rangeCopy{tableCopy: c, walk: c.walk(tokens)}
 	if !c.hadRows && !c.table.isFragile() {
 		r.walk.target.ended = true
 	}

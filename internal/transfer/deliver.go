@@ -96,7 +96,7 @@ func (r *rangeCopy) write(ctx context.Context, pending []*delivery) (*doubtError
 			}
 			if isDoubtful {
 				firstDoubt.CompareAndSwap(nil, &doubt)
-				return nil
+				err = nil
 			}
 			return err
 		})
@@ -166,7 +166,7 @@ func (r *rangeCopy) readBack(ctx context.Context, pairs []*pair, level placement
 			return position{}, err
 		}
 		if p.ours == nil && p.theirs == nil {
-			p.theirs = &row{token: key.token, key: key.key, static: key.static, cells: make([]cell, len(key.cells)), marker: marker{shown: true}}
+			p.theirs = key.emptied()
 		}
 	}
 	return target.pageStart, r.findTargetEnds(ctx, pairs, target.readAt)

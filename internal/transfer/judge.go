@@ -160,7 +160,8 @@ func (p *pair) judgeElements(c *column, ours, theirs []element, at clock.Seconds
 		case cmp.Or(comparePrecedence(e.stamp, their.stamp), bytes.Compare(e.value, their.value)) > 0:
 			v.stale = true
 		default:
-			return obstaclef("the target has another %s of the very same write time, and would keep it; write it again on the source", c.name)
+			return obstaclef("the target has another %s of the very same write time, and would keep it; "+
+				"write it again on the source", c.name)
 		}
 	}
 	oldest, _ := writeTimes(ours)

@@ -59,7 +59,8 @@ type reader struct {
 func (j *job) newReader(s *side) *reader {
 	r := &reader{scanner: j.newScanner(s), markers: newMarkerFinder(s), deletionsOf: map[bool]*statement{}}
 	for _, static := range []bool{false, true} {
-		r.deletionsOf[static] = statementf("SELECT %s FROM %s WHERE %s", deletionsSelector, s.table, each(s.table.keyOf(static), " = ?", " AND "))
+		where := each(s.table.keyOf(static), " = ?", " AND ")
+		r.deletionsOf[static] = statementf("SELECT %s FROM %s WHERE %s", deletionsSelector, s.table, where)
 	}
 	return r
 }

@@ -74,7 +74,8 @@ func (p *probe) ask(ctx context.Context, group *errgroup.Group, rows []*search, 
 				for i, s := range rows {
 					clusterings[i] = tuple.Join(s.key[keyWidth:])
 				}
-				err := answerFor(rows, p.someRows, slices.Concat(rows[0].key[:keyWidth], [][]byte{value.ListOf(tuple).Join(clusterings)})...)
+				values := append(slices.Clip(rows[0].key[:keyWidth]), value.ListOf(tuple).Join(clusterings))
+				err := answerFor(rows, p.someRows, values...)
 				if !isRefusal(err, primitive.ErrorCodeInvalid) { // A guardrail can forbid a long IN list.
 					return err
 				}

@@ -74,6 +74,15 @@ func (b *bookmark) advance(i int, through, rows int64) {
 	b.Through[i], b.Rows = through, b.Rows+rows
 }
 
+func (b *bookmark) forget(i int) {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	delete(b.Through, i)
+	if len(b.Through) == 0 {
+		b.Rows = 0
+	}
+}
+
 func shapeSum(t *table) uint32 { return crc32.ChecksumIEEE([]byte(strings.Join(t.shape, "\n"))) }
 
 // openBookmarks reads the resume file if there is one, and otherwise makes sure that it can be written.

@@ -70,6 +70,11 @@ func (t *table) columnsOf(r *row) []*column {
 	return t.regulars
 }
 
+// emptied returns a row of the same key that holds nothing.
+func (r *row) emptied() *row {
+	return &row{token: r.token, key: r.key, static: r.static, cells: make([]cell, len(r.cells)), marker: marker{shown: true}}
+}
+
 // cell returns null for a row that is not there.
 func (r *row) cell(i int) cell {
 	if r == nil {

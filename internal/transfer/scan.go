@@ -75,7 +75,7 @@ func (c *cursor) fill(ctx context.Context) (bool, error) {
 		c.pageStart = c.position
 		c.pagingState, c.ended = response.PagingState, response.PagingState == nil
 		if err := c.decode(response.Rows); err != nil {
-			return false, c.server.blame(err)
+			return false, c.blame(err)
 		}
 	}
 	return len(c.rows) > 0, nil
@@ -109,7 +109,7 @@ func (c *cursor) skipTo(ctx context.Context, wanted *row) (*row, error) {
 
 func (c *cursor) fetch(ctx context.Context) (response *wire.Response, err error) {
 	size := c.pageRows.Load()
-	err = c.server.retry(ctx, func(ctx context.Context, conn *client.Conn) (err error) {
+	err = c.retry(ctx, func(ctx context.Context, conn *client.Conn) (err error) {
 		c.readAt = now()
 		options := c.optionsAt(c.readAt, value.FromInt64(c.after), value.FromInt64(c.through))
 		options.Consistency, options.PageSize, options.PagingState = c.level, int(size), c.pagingState

@@ -50,7 +50,8 @@ func (j *job) survey(ctx context.Context, chosen []*keyspace, present catalog, s
 		found[t] = one
 	}
 	if s.obstacles > 0 {
-		return nil, fmt.Errorf("nothing was written, since %s cannot be copied, such as %s", counted(s.obstacles, "row"), printable(s.first))
+		return nil, fmt.Errorf("nothing was written, since %s cannot be copied, such as %s",
+			counted(s.obstacles, "row"), printable(s.first))
 	}
 	if !j.source.showsMarkers {
 		j.report.notef("The source does not show which rows were made by INSERT. Each is copied as if it was, " +
@@ -64,29 +65,26 @@ func (j *job) survey(ctx context.Context, chosen []*keyspace, present catalog, s
 
 func (s *surveyor) surveyTable(ctx context.Context, both *sides) (finding, error) {
 	t, bookmark, judge := both.table, s.saved.Tables[both.table.String()], s.newJudge(both, s.saved)
-	var hasRows, lacks atomic.Bool
-	err := s.eachRange(ctx, func(ctx context.Context, _ int, tokens span) error {
-		if hasRows.Load() {
-			return nil
-		}
-		more, err := both.to.open(tokens).fill(ctx)
-		hasRows.CompareAndSwap(false, more)
-		return err
-	})
-	// Where the target has no row, only a dropped column or a deleted counter can stand in the way.
-	findsDeletedCounters := t.hasCounters() && s.target.showsMarkers
-	needsAll := findsDeletedCounters || slices.ContainsFunc(t.columns, func(c *column) bool {
+	hasRows, err := s.findRows(ctx, both.to, bookmark)
+	hasDropped := slices.ContainsFunc(t.columns, func(c *column) bool {
 		_, wasDropped := judge.dropped[c.name]
 		return wasDropped
 	})
-	wasBegun := hasRows.Load() || bookmark != nil
+	// Where the target has no row, only a dropped column or a deleted counter can stand in the way.
+	needsAll := hasDropped || t.hasCounters() && s.target.showsMarkers
+	wasBegun := hasRows || bookmark != nil
 	if err != nil || !wasBegun && !needsAll {
 		return finding{existed: true}, err
 	}
+	var lacks atomic.Bool
 	onBothSides := func(p *pair) bool { return p.ours != nil && p.theirs != nil }
 	meter := s.report.measure(t, "checked", 0)
 	err = s.eachRange(ctx, func(ctx context.Context, i int, tokens span) error {
-		walk := both.walk(bookmark.remainder(i, tokens))
+		left := tokens
+		if !hasDropped { // A drop takes with it what an earlier run has copied.
+			left = bookmark.remainder(i, tokens)
+		}
+		walk := both.walk(left)
 		for {
 			pairs, err := walk.next(ctx)
 			if err == nil {
@@ -110,7 +108,7 @@ func (s *surveyor) surveyTable(ctx context.Context, both *sides) (finding, error
 		}
 	})
 	meter.stop(err == nil)
-	found := finding{existed: true, hadRows: hasRows.Load()}
+	found := finding{existed: true, hadRows: hasRows}
 	if wasBegun && lacks.Load() {
 		found.quietAt = s.started.Add(s.briefSettle())
 		if !s.target.alone { // Hints set out only once their node is back, which the survey has just shown.
@@ -118,6 +116,24 @@ func (s *surveyor) surveyTable(ctx context.Context, both *sides) (finding, error
 		}
 	}
 	return found, err
+}
+
+// findRows reports whether the target has any. A range in which it has none is begun afresh, for the table may have been
+// truncated since its bookmark was saved.
+func (s *surveyor) findRows(ctx context.Context, target *reader, saved *bookmark) (bool, error) {
+	var hasRows atomic.Bool
+	err := s.eachRange(ctx, func(ctx context.Context, i int, tokens span) error {
+		if hasRows.Load() && saved == nil {
+			return nil
+		}
+		more, err := target.open(tokens).fill(ctx)
+		hasRows.CompareAndSwap(false, more)
+		if err == nil && !more && saved != nil {
+			saved.forget(i)
+		}
+		return err
+	})
+	return hasRows.Load(), err
 }
 
 func (s *surveyor) note(t *table, p *pair, obstacle string) {

@@ -145,11 +145,11 @@ func (c cell) liveAt(at clock.Seconds) []element {
 }
 
 func differingAspect(c *column, ours, theirs []element) string {
+	comparesTimes := !c.isCounter() && (!c.isList() || !isRestamped(ours, theirs))
 	switch {
 	case !slices.EqualFunc(ours, theirs, func(a, b element) bool { return bytes.Equal(a.key, b.key) && bytes.Equal(a.value, b.value) }):
 		return "value"
-	case !c.isCounter() && !(c.isList() && isRestamped(ours, theirs)) &&
-		!slices.EqualFunc(ours, theirs, func(a, b element) bool { return a.written == b.written }):
+	case comparesTimes && !slices.EqualFunc(ours, theirs, func(a, b element) bool { return a.written == b.written }):
 		return "write time"
 	case !slices.EqualFunc(ours, theirs, func(a, b element) bool { return expireTogether(a.expires, b.expires) }):
 		return "expiry"

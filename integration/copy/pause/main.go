@@ -93,7 +93,8 @@ func (t *trial) dropFromTarget(ctx context.Context) error {
 
 func (t *trial) load(ctx context.Context) error {
 	var script strings.Builder
-	fmt.Fprintf(&script, "CREATE KEYSPACE copy_pause WITH replication = {'class': 'SimpleStrategy', 'replication_factor': %d};", t.replication)
+	fmt.Fprintf(&script, "CREATE KEYSPACE copy_pause WITH replication = {'class': 'SimpleStrategy', 'replication_factor': %d};",
+		t.replication)
 	for _, table := range tables {
 		fmt.Fprintf(&script, "CREATE TABLE copy_pause.%s (k int PRIMARY KEY, v %s);", table.name, table.columnType)
 		for k := range rows {
@@ -105,7 +106,8 @@ func (t *trial) load(ctx context.Context) error {
 }
 
 func (t *trial) copyCommand(ctx context.Context, flags ...string) *exec.Cmd {
-	command := exec.CommandContext(ctx, t.binary, append([]string{"copy", "--from", t.source.Address, "--to", t.target.Address}, flags...)...)
+	words := append([]string{"copy", "--from", t.source.Address, "--to", t.target.Address}, flags...)
+	command := exec.CommandContext(ctx, t.binary, words...)
 	command.Stdout, command.Stderr = os.Stdout, os.Stderr
 	return command
 }
