@@ -80,9 +80,10 @@ func (r *rangeCopy) write(ctx context.Context, pending []*delivery) (*doubtError
 	group.SetLimit(requestsPerRange)
 	readAt := r.walk.source.readAt
 	var firstDoubt atomic.Pointer[doubtError]
+	isStopped := func() bool { return firstDoubt.Load() != nil }
 	send := func(rows []*delivery, writes []write) {
 		group.Go(func() error {
-			if firstDoubt.Load() != nil {
+			if isStopped() {
 				return nil
 			}
 			err := r.sender.send(ctx, writes, readAt)
@@ -104,7 +105,7 @@ func (r *rangeCopy) write(ctx context.Context, pending []*delivery) (*doubtError
 	var writes []write
 	start := 0
 	for i, d := range pending {
-		if firstDoubt.Load() != nil {
+		if isStopped() {
 			break
 		}
 		if err := r.admit(ctx, d.pair); err != nil {
