@@ -67,6 +67,9 @@ func New(config Config) *Executor {
 // Sync returns when every write that has been executed is durable.
 func (e *Executor) Sync() error { return e.environment.Ring.Sync() }
 
+// Settings returns what the node was configured with. The caller must not edit it.
+func (e *Executor) Settings() *request.Settings { return &e.environment.Settings }
+
 // HasPeers reports whether a statement may have to wait for other nodes.
 func (e *Executor) HasPeers() bool { return !e.environment.Ring.State().IsAlone() }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/frontend/wire"
 	"github.com/cassd/cassd/internal/failure"
 )
 
@@ -20,7 +21,13 @@ const (
 
 func (c *connection) throwsOnOverload() bool {
 	agreed := c.startup.Load()
-	return agreed != nil && agreed.options[throwOnOverloadOption] == "1"
+	if agreed == nil {
+		return false
+	}
+	if asked, given := agreed.options[throwOnOverloadOption]; given {
+		return asked == "1"
+	}
+	return agreed.version >= wire.V5 && c.server.config.Executor.Settings().ThrowOnOverload
 }
 
 func errOverBudget(what string, limit int) error {

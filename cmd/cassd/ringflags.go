@@ -36,7 +36,7 @@ func defineRingFlags(flags *pflag.FlagSet, options *serverOptions) {
 func (o *serverOptions) adoptRing(ctx context.Context, cassandra *config.Config, host string) (err error) {
 	ring := &o.Ring
 	ring.Port, ring.Advertise = cmp.Or(ring.Port, cassandra.RingPort), cassandra.RingAdvertise
-	ring.Replace = cmp.Or(ring.Replace, cassandra.Replace)
+	ring.Replace, ring.GuardAskedBy = cmp.Or(ring.Replace, cassandra.Replace), cassandra.RingGuard
 	if o.secretFile != "" {
 		if ring.Secret, err = readSecret(o.secretFile); err != nil {
 			return fmt.Errorf("cannot use the ring secret in %s: %w", o.secretFile, err)
@@ -47,7 +47,7 @@ func (o *serverOptions) adoptRing(ctx context.Context, cassandra *config.Config,
 		return nil
 	}
 	// Every set-up for Cassandra has seeds, and most mean a single node. They must go on working where the port could not open.
-	needsGuard := (o.Auth || o.TLS.ClientCA != "" || cassandra.Encryption.Mutual) && !ring.IsGuarded()
+	needsGuard := (o.Auth || o.TLS.ClientCA != "" || cassandra.Encryption.Mutual || ring.GuardAskedBy != "") && !ring.IsGuarded()
 	prefersSolitude := needsGuard || seeds.AreFromFile || strings.HasSuffix(o.Listen, ":0")
 	if prefersSolitude && seeds.AreThisNode(ctx, host, net.DefaultResolver.LookupNetIP) {
 		o.Logger.Info("The seeds name only this node, so no other can join it: --seeds opens the ring port")

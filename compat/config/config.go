@@ -41,6 +41,8 @@ type Config struct {
 	// HintWindow is how long a node that is down gets hints.
 	HintsDisabled bool
 	HintWindow    time.Duration
+	// RingGuard names the setting, if any, that asks for strangers to be kept off the ring port.
+	RingGuard string
 
 	Encryption Encryption
 	Logins     Logins
@@ -79,6 +81,7 @@ func Load(sources Sources) (*Config, error) {
 	c := new(Config)
 	r.readIdentity(c)
 	r.readNetwork(c)
+	r.readRingGuard(c)
 	r.readEncryption(&c.Encryption)
 	r.readLogins(&c.Logins, sources.Auth)
 	r.readStorage(c)
@@ -145,6 +148,18 @@ func (r *reader) readNetwork(c *Config) {
 	c.RingPort, c.Replace = r.port("storage_port"), r.text(replaceAddress)
 }
 
+// readRingGuard only looks at its settings, for cassd admits nodes in ways of its own, and uses none of their stores.
+func (r *reader) readRingGuard(c *Config) {
+	const options = "server_encryption_options."
+	scope, mutual := r.settings[options+"internode_encryption"], r.settings[options+"require_client_auth"]
+	if isOn, _ := parseFlag(mutual.value); isOn && scope.value != "" && !strings.EqualFold(scope.value, "none") {
+		c.RingGuard = mutual.origin
+	}
+	if class, found := r.settings["internode_authenticator"]; found && !sameValue(class.value, "AllowAllInternodeAuthenticator") {
+		c.RingGuard = class.origin
+	}
+}
+
 // readLogins does not take a password for a wish for logins: the official image ignores it, and set-ups for that image
 // have clients that send none.
 func (r *reader) readLogins(l *Logins, forced bool) {
@@ -175,12 +190,21 @@ func (r *reader) readLogins(l *Logins, forced bool) {
 	}
 }
 
+// syncPeriod is how often cassd syncs its log unless it does so for every commit.
+const syncPeriod = time.Second
+
 func (r *reader) readStorage(c *Config) {
 	if dirs := splitList(r.text("data_file_directories")); len(dirs) > 0 {
 		c.Dir = dirs[0]
 	}
 	mode := r.choice("commitlog_sync", "periodic", "batch", "group")
-	c.SyncEveryCommit = mode == "batch" || mode == "group"
+	// To Cassandra a period of zero is none at all.
+	period := syncPeriod
+	if given := r.settings["commitlog_sync_period"]; strings.TrimRight(given.value, "smhd") == "0" {
+		r.take("commitlog_sync_period")
+	}
+	r.duration("commitlog_sync_period", &period)
+	c.SyncEveryCommit = mode == "batch" || mode == "group" || period < syncPeriod
 	c.StartupCQL, c.SkipInitScripts = r.text(startupCQL), r.isOn(ignoreInitScripts)
 }
 
@@ -228,6 +252,8 @@ func (r *reader) readCQL(s *request.Settings) {
 	r.size("commitlog_segment_size", &segment, 1<<20, math.MaxInt32)
 	s.MaxMutationBytes = segment / 2
 	r.size("max_mutation_size", &s.MaxMutationBytes, 1<<10, math.MaxInt32)
+
+	r.flag("native_transport_throw_on_overload", &s.ThrowOnOverload)
 
 	r.feature("materialized_views_enabled", &s.Views)
 	r.feature("dynamic_data_masking_enabled", &s.Masking)

@@ -140,17 +140,21 @@ func TestEachSetting(t *testing.T) {
 		"seed_provider:\n- class_name: SimpleSeedProvider\n  parameters:\n  - seeds: 'a:7000, b'": func(c *Config) {
 			c.Seeds.Hosts, c.Seeds.AreFromFile = []string{"a:7000", "b"}, true
 		},
-		"data_file_directories:\n- /a\n- /b":     func(c *Config) { c.Dir = "/a" },
-		"commitlog_sync: batch":                  func(c *Config) { c.SyncEveryCommit = true },
-		"read_request_timeout_in_ms: 60000":      func(c *Config) { c.RequestTimeout = time.Minute },
-		"hinted_handoff_enabled: false":          func(c *Config) { c.HintsDisabled = true },
-		"max_hint_window: 3h":                    func(c *Config) { c.HintWindow = 3 * time.Hour },
-		"max_hint_window_in_ms: 0":               func(c *Config) { c.HintWindow = time.Nanosecond },
-		"native_transport_timeout: 3s":           func(c *Config) { c.RequestTimeout = 3 * time.Second },
-		"native_transport_max_frame_size: 64MiB": func(c *Config) { c.MaxRequestBytes = 64 << 20 },
-		"commitlog_segment_size_in_mb: 64":       func(c *Config) { c.CQL.MaxMutationBytes = 32 << 20 },
-		"enable_materialized_views: true":        func(c *Config) { c.CQL.Views = request.Enabled },
-		"dynamic_data_masking_enabled: False":    func(c *Config) { c.CQL.Masking = request.Disabled },
+		"data_file_directories:\n- /a\n- /b":       func(c *Config) { c.Dir = "/a" },
+		"commitlog_sync: batch":                    func(c *Config) { c.SyncEveryCommit = true },
+		"commitlog_sync_period_in_ms: 50":          func(c *Config) { c.SyncEveryCommit = true },
+		"commitlog_sync_period: 10000ms":           func(*Config) {},
+		"commitlog_sync_period: 0ms":               func(*Config) {},
+		"native_transport_throw_on_overload: true": func(c *Config) { c.CQL.ThrowOnOverload = true },
+		"read_request_timeout_in_ms: 60000":        func(c *Config) { c.RequestTimeout = time.Minute },
+		"native_transport_timeout: 3s":             func(c *Config) { c.RequestTimeout = 3 * time.Second },
+		"native_transport_max_frame_size: 64MiB":   func(c *Config) { c.MaxRequestBytes = 64 << 20 },
+		"commitlog_segment_size_in_mb: 64":         func(c *Config) { c.CQL.MaxMutationBytes = 32 << 20 },
+		"enable_materialized_views: true":          func(c *Config) { c.CQL.Views = request.Enabled },
+		"dynamic_data_masking_enabled: False":      func(c *Config) { c.CQL.Masking = request.Disabled },
+		"hinted_handoff_enabled: false":            func(c *Config) { c.HintsDisabled = true },
+		"max_hint_window: 3h":                      func(c *Config) { c.HintWindow = 3 * time.Hour },
+		"max_hint_window_in_ms: 0":                 func(c *Config) { c.HintWindow = time.Nanosecond },
 		"client_encryption_options: {enabled: true, optional: true, require_client_auth: true}\n" +
 			"native_transport_port_ssl: 9142": func(c *Config) {
 			c.Encryption.Enabled, c.Encryption.Optional, c.Encryption.Mutual, c.Encryption.Port = true, true, true, "9142"

@@ -18,6 +18,7 @@ type Encryption struct {
 
 	certificateFile, keyFile string
 	keys, authorities        store
+	restrictions             restrictions
 }
 
 func (r *reader) readEncryption(e *Encryption) {
@@ -26,6 +27,7 @@ func (r *reader) readEncryption(e *Encryption) {
 	e.keys = store{r.text(encryption + "keystore"), cmp.Or(r.text(encryption+"keystore_password"), "cassandra")}
 	e.authorities = store{r.text(encryption + "truststore"), cmp.Or(r.text(encryption+"truststore_password"), "cassandra")}
 	e.Mutual = r.isOn(encryption + "require_client_auth")
+	e.restrictions = r.readRestrictions()
 	r.text(encryption + "store_type") // a store's first bytes tell, as they do for Java
 	r.choice(encryption+"ssl_context_factory", "DefaultSslContextFactory", "PEMBasedSslContextFactory")
 	given := r.settings["native_transport_port_ssl"]
@@ -40,7 +42,8 @@ func (e *Encryption) Load() (*tls.Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("client encryption is enabled, but %w", err)
 	}
-	config := &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
+	config := &tls.Config{Certificates: []tls.Certificate{certificate}}
+	e.restrictions.apply(config)
 	if !e.Mutual {
 		return config, nil
 	}

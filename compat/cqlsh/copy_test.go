@@ -126,8 +126,8 @@ func TestCopyOverManyPagesAndFiles(t *testing.T) {
 func TestCopySaysWhenDigitsAreLost(t *testing.T) {
 	f := newFixture(t, node.Config{})
 	f.importPeople("1,,0.1234567890123456\n", "").expect(0)
-	f.run("COPY people TO 'out.csv';").expect(0, "1 values lost digits")
-	f.run("COPY people TO 'out.csv' WITH DOUBLEPRECISION = 21;").expect(0).without("lost digits")
+	f.run("COPY people TO 'out.csv' WITH DOUBLEPRECISION = 12;").expect(0, "1 values lost digits")
+	f.run("COPY people TO 'out.csv';").expect(0).without("lost digits")
 }
 
 func TestRowsOfAFailedCopyAreNotRunAsStatements(t *testing.T) {
@@ -156,4 +156,21 @@ func TestCopyAndDescribeQuoteNamesThatReadAsConstants(t *testing.T) {
 	schema := f.run(`DESCRIBE TYPE "true"; DESCRIBE TABLE "false";`).expect(0).text
 	f.run(`DROP TABLE "false"; DROP TYPE "true";` + schema).expect(0)
 	f.run(`COPY "false" FROM 'in.csv'; COPY "false" TO STDOUT;`).expect(0, "1 rows imported", "1,{false: 2}")
+}
+
+func TestCopyLosesNothingByDefault(t *testing.T) {
+	f := newFixture(t, node.Config{})
+	f.run(`CREATE TABLE exact (k int, c text, t text, f float, d double, l list<double>, PRIMARY KEY (k, c));
+		INSERT INTO exact (k, c, t, f, d, l) VALUES (1, '', '', 1.2345678e-9, 0.1234567890123456, [51.5073509, 1e-300]);
+		INSERT INTO exact (k, c, f, d) VALUES (1, 'a, b', 3.4028235e38, 1234567890123456.5);
+		INSERT INTO exact (k, c, t, f) VALUES (1, 'c, d', '', 0.1);`).expect(0)
+	want := f.run("SELECT JSON * FROM exact;").expect(0).text
+	for _, options := range []string{"HEADER = true", "DELIMITER = ';' AND THOUSANDSSEP = '.' AND DECIMALSEP = ','"} {
+		f.run(fmt.Sprintf("COPY exact TO 'out.csv' WITH %[1]s; TRUNCATE exact; COPY exact FROM 'out.csv' WITH %[1]s;", options)).expect(0)
+		f.same(f.run("SELECT JSON * FROM exact;").text, want)
+	}
+
+	// A program that quotes every field writes a null so too.
+	f.importPeople("\"1\",\"\",\"\"\n", "").expect(0)
+	f.run("SELECT JSON name FROM people;").expect(0, `{"name": null}`)
 }

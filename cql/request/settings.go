@@ -13,6 +13,8 @@ type Settings struct {
 	Forbidden      [len(GuardrailSettings)]bool // by Guardrail
 	// ExpiryEndsIn2038 keeps expiry times within what Cassandra 4's files can hold.
 	ExpiryEndsIn2038 bool
+	// ThrowOnOverload stands in for the STARTUP option, for a client of protocol 5 that does not send it.
+	ThrowOnOverload bool
 
 	// DefaultFactor is the replication factor of a keyspace that names none.
 	DefaultFactor     int

@@ -33,6 +33,8 @@ type RingConfig struct {
 	Secret  []byte
 	// TLS makes the nodes check each other's certificates. It needs all three files.
 	TLS TLSFiles
+	// GuardAskedBy names a setting that forbids the ring port to open with neither of those.
+	GuardAskedBy string
 
 	// Transport serves the ring port. It is needed if there are seeds or other members, unless Network is set.
 	Transport func(net.Listener, *link.Guard) link.Network
@@ -119,6 +121,10 @@ func (n *Node) openRingPort(config Config, hasRing func() bool) (_ link.Network,
 	if (config.Auth || n.needsCertificates(config)) && !config.Ring.IsGuarded() {
 		return nil, advertised, errors.New("clients must log in or show a certificate, and the ring port would be a way round that: " +
 			"give every node the same --ring-secret-file, or --ring-cert, --ring-key and --ring-ca for mutual TLS")
+	}
+	if config.Ring.GuardAskedBy != "" && !config.Ring.IsGuarded() {
+		return nil, advertised, fmt.Errorf("%s: it asks that only known nodes join, and cassd checks that in its own way: "+
+			"give every node the same --ring-secret-file, or --ring-cert, --ring-key and --ring-ca", config.Ring.GuardAskedBy)
 	}
 	terms, err := config.Ring.terms(config.ClusterName)
 	if err != nil {

@@ -45,7 +45,7 @@ func (j *Job) copyTo(ctx context.Context) error {
 	}
 	err = errors.Join(err, j.Print(fmt.Sprintf("\n%d rows exported to %d files in %s.\n", e.progress.rows, e.files, elapsed)))
 	if e.rounded > 0 {
-		j.Warn(fmt.Sprintf("%d values lost digits. To keep them all, add WITH FLOATPRECISION = 21 AND DOUBLEPRECISION = 21.", e.rounded))
+		j.Warn(fmt.Sprintf("%d values lost digits. To keep them all, leave out FLOATPRECISION and DOUBLEPRECISION.", e.rounded))
 	}
 	if err != nil {
 		j.Fail("The export stopped early: the file lacks rows.")
@@ -119,13 +119,17 @@ func (e *exporter) write(page *wire.Response) error {
 				return err
 			}
 		}
+		var emptyTexts []int
 		for i, v := range row {
+			if v != nil && len(v) == 0 && e.style.Null == "" && page.Columns[i].Type.IsString() {
+				emptyTexts = append(emptyTexts, i)
+			}
 			cell := e.style.Value(page.Columns[i].Type, v)
 			if fields[i] = cell.Text; cell.Rounded {
 				e.rounded++
 			}
 		}
-		if err := e.writeRow(fields); err != nil {
+		if err := e.writeRow(fields, emptyTexts...); err != nil {
 			return err
 		}
 		e.rowsInFile++
@@ -134,8 +138,8 @@ func (e *exporter) write(page *wire.Response) error {
 	return nil
 }
 
-func (e *exporter) writeRow(fields []string) error {
-	_, err := e.out.Write(e.dialect.AppendRow(e.out.AvailableBuffer(), fields))
+func (e *exporter) writeRow(fields []string, emptyTexts ...int) error {
+	_, err := e.out.Write(e.dialect.AppendRow(e.out.AvailableBuffer(), fields, emptyTexts...))
 	return err
 }
 

@@ -221,6 +221,9 @@ func (i *importer) convert(row textfile.Row) ([][]byte, error) {
 		if err != nil {
 			return nil, fmt.Errorf("Failed to parse %s for column %s: %w", render.Quote(clip(text)), column.Name, err)
 		}
+		if t.IsString() && slices.Contains(row.EmptyTexts, at) {
+			v = []byte{}
+		}
 		if v == nil && column.IsKey() {
 			return nil, nullKey(column, t.IsString() && text == "")
 		}

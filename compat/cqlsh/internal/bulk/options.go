@@ -192,8 +192,9 @@ func (r *optionReader) dialect() textfile.Dialect {
 func (r *optionReader) style(timestampFormat string) render.Style {
 	s := render.Style{
 		ForFile: true, Null: r.given["null"], TimestampFormat: r.text("datetimeformat", timestampFormat),
-		FloatDigits:      min(r.number("floatprecision", 5, 0), render.MaxDigits),
-		DoubleDigits:     min(r.number("doubleprecision", 12, 0), render.MaxDigits),
+		FloatDigits:         min(r.number("floatprecision", 5, 0), render.MaxDigits),
+		DoubleDigits:        min(r.number("doubleprecision", 12, 0), render.MaxDigits),
+		FloatDigitsAreLeast: r.given["floatprecision"] == "", DoubleDigitsAreLeast: r.given["doubleprecision"] == "",
 		DecimalSeparator: r.given["decimalsep"], ThousandsSeparator: r.given["thousandssep"],
 	}
 	decimal, thousands := s.Separators(false)

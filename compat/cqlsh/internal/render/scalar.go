@@ -74,9 +74,18 @@ func (p *printer) float(f float64, bits int, withoutExponent bool) string {
 	default:
 		text = strconv.FormatFloat(f, 'g', max(p.digits, 1), 64)
 	}
-	if p.ForFile {
-		back, _ := strconv.ParseFloat(text, bits) // An overflow is a loss too.
-		p.rounded = p.rounded || back != f
+	if !p.ForFile {
+		return text
+	}
+	back, _ := strconv.ParseFloat(text, bits) // An overflow is a loss too.
+	switch {
+	case back == f:
+	case !p.keepsAll:
+		p.rounded = true
+	case withoutExponent || !strings.Contains(text, "e"):
+		return strconv.FormatFloat(f, 'f', -1, bits)
+	default:
+		return strconv.FormatFloat(f, 'e', -1, bits)
 	}
 	return text
 }

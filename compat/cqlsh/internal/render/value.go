@@ -35,9 +35,11 @@ const (
 type Style struct {
 	Color                     bool
 	FloatDigits, DoubleDigits int
-	TimestampFormat           string // for strftime
-	Zone                      *time.Location
-	Null, True, False         string
+	// FloatDigitsAreLeast and DoubleDigitsAreLeast give a number in a file more digits, if it needs them to be read back.
+	FloatDigitsAreLeast, DoubleDigitsAreLeast bool
+	TimestampFormat                           string // for strftime
+	Zone                                      *time.Location
+	Null, True, False                         string
 	// The separators may be "", for a point and for no grouping.
 	DecimalSeparator, ThousandsSeparator string
 	// ForFile prints what can be read back: text has no escapes, and times have no rounding.
@@ -69,10 +71,10 @@ func (s *Style) Name(name string, color Color) Cell {
 
 // Value prints a value. One that is not valid for its type is printed as a blob.
 func (s *Style) Value(t *value.Type, v []byte) Cell {
-	p := printer{Style: s, digits: s.FloatDigits}
+	p := printer{Style: s, digits: s.FloatDigits, keepsAll: s.FloatDigitsAreLeast}
 	// Stock cqlsh gives a nested double the digits of a float.
 	if t.Kind == value.KindDouble {
-		p.digits = s.DoubleDigits
+		p.digits, p.keepsAll = s.DoubleDigits, s.DoubleDigitsAreLeast
 	}
 	switch {
 	case v == nil:
@@ -87,10 +89,11 @@ func (s *Style) Value(t *value.Type, v []byte) Cell {
 
 type printer struct {
 	*Style
-	digits  int
-	out     strings.Builder
-	width   int
-	rounded bool
+	digits   int
+	keepsAll bool
+	out      strings.Builder
+	width    int
+	rounded  bool
 }
 
 func (p *printer) cell() Cell { return Cell{p.out.String(), p.width, p.rounded} }

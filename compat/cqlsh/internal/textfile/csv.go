@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 )
 
@@ -14,14 +15,13 @@ type Dialect struct {
 	Escape    byte // the same as Quote where quotes are doubled
 }
 
-// AppendRow appends fields and a line end.
-func (d Dialect) AppendRow(dst []byte, fields []string) []byte {
+// AppendRow appends fields and a line end. The empty fields at the places in emptyTexts are quoted, to tell them from nulls.
+func (d Dialect) AppendRow(dst []byte, fields []string, emptyTexts ...int) []byte {
 	for i, field := range fields {
 		if i > 0 {
 			dst = append(dst, d.Delimiter...)
 		}
-		quoted := strings.Contains(field, d.Delimiter) || strings.ContainsAny(field, "\r\n") ||
-			d.Escape == d.Quote && strings.IndexByte(field, d.Quote) >= 0 || field == "" && len(fields) == 1
+		quoted := d.needsQuotes(field) || field == "" && (len(fields) == 1 || slices.Contains(emptyTexts, i))
 		if quoted {
 			dst = append(dst, d.Quote)
 		}
@@ -38,6 +38,11 @@ func (d Dialect) AppendRow(dst []byte, fields []string) []byte {
 	return append(dst, "\r\n"...)
 }
 
+func (d Dialect) needsQuotes(field string) bool {
+	return strings.Contains(field, d.Delimiter) || strings.ContainsAny(field, "\r\n") ||
+		d.Escape == d.Quote && strings.IndexByte(field, d.Quote) >= 0
+}
+
 // Row is one record of a file.
 type Row struct {
 	Fields []string // good until the next Read
@@ -45,6 +50,9 @@ type Row struct {
 	Line   int      // where it begins
 	// Unclosed says that the file ended inside quotes.
 	Unclosed bool
+	// EmptyTexts are the places of the fields that are a bare pair of quotes. It has none once the file has shown quotes round
+	// a field that needs none, since a program that quotes everything writes a null in that way too.
+	EmptyTexts []int
 }
 
 // Reader reads CSV. A quote inside a quoted field may be escaped or doubled. An escape character stands for itself
@@ -59,6 +67,10 @@ type Reader struct {
 	// The state of a row that has quotes or escapes.
 	field           []byte
 	begun, inQuotes bool
+	wasQuoted       bool
+	emptyTexts      []int
+
+	quotesFreely bool
 }
 
 // NewReader returns a reader that has read linesBefore lines.
@@ -73,7 +85,7 @@ func (r *Reader) Read() (Row, error) {
 		return Row{}, err
 	}
 	r.line++
-	r.fields = r.fields[:0]
+	r.fields, r.emptyTexts = r.fields[:0], nil
 	row := Row{Text: line, Line: r.line}
 	if strings.IndexByte(line, r.dialect.Quote) < 0 && strings.IndexByte(line, r.dialect.Escape) < 0 {
 		for field := range strings.SplitSeq(strings.TrimRight(line, "\r\n"), r.dialect.Delimiter) {
@@ -83,6 +95,9 @@ func (r *Reader) Read() (Row, error) {
 		err = r.readOn(&row)
 	}
 	row.Fields = r.fields
+	if !r.quotesFreely && len(r.fields) > 1 {
+		row.EmptyTexts = r.emptyTexts
+	}
 	return row, err
 }
 
@@ -129,7 +144,7 @@ func (r *Reader) scan(line string) bool {
 			c == d.Quote && r.inQuotes && rest != "" && rest[0] == d.Quote:
 			r.field, rest = append(r.field, rest[0]), rest[1:]
 		case c == d.Quote && (r.inQuotes || !r.begun):
-			r.inQuotes = !r.inQuotes
+			r.inQuotes, r.wasQuoted = !r.inQuotes, true
 		default:
 			r.field = append(r.field, c)
 		}
@@ -147,6 +162,14 @@ func (r *Reader) scan(line string) bool {
 }
 
 func (r *Reader) endField() {
-	r.fields = append(r.fields, string(r.field))
-	r.field, r.begun, r.inQuotes = r.field[:0], false, false
+	field := string(r.field)
+	switch {
+	case !r.wasQuoted:
+	case field == "":
+		r.emptyTexts = append(r.emptyTexts, len(r.fields))
+	case !r.dialect.needsQuotes(field):
+		r.quotesFreely = true
+	}
+	r.fields = append(r.fields, field)
+	r.field, r.begun, r.inQuotes, r.wasQuoted = r.field[:0], false, false, false
 }
