@@ -38,6 +38,7 @@ func (p program) testConfiguration(t *testing.T) {
 	t.Run("precedence", p.testPrecedence)
 	t.Run("logins", p.testConfiguredLogins)
 	t.Run("encryption", p.testConfiguredEncryption)
+	t.Run("ring guard", p.testConfiguredRingGuard)
 	t.Run("addresses", p.testConfiguredAddresses)
 	t.Run("sizes", p.testConfiguredSizes)
 	expectRefusal(t, p.command(t, []string{"CASSANDRA_SEEDS=127.0.0.9:x"}), "CASSANDRA_SEEDS: the seed 127.0.0.9:x")
@@ -98,6 +99,25 @@ func (p program) testConfiguredEncryption(t *testing.T) {
 	flags := []string{"--memory", "--tls-cert", files.Certificate, "--tls-key", files.Key}
 	expectRefusal(t, p.command(t, mutual, flags...), "add --tls-client-ca")
 	p.start(t, mutual, append(flags, "--tls-client-ca", files.Certificate)...).log.await(t, "names=client_encryption_options")
+}
+
+func (p program) testConfiguredRingGuard(t *testing.T) {
+	secret := filepath.Join(folderWith(t, "secret", "a long and random secret"), "secret")
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	_, port, _ := net.SplitHostPort(free.Addr().String())
+	must(t, free.Close())
+	ring := []string{"--memory", "--seeds", "127.0.0.1", "--ring-port", port}
+	for name, yaml := range map[string]string{
+		"require_client_auth":                "server_encryption_options: {internode_encryption: all, require_client_auth: true}",
+		"internode_authenticator.class_name": "internode_authenticator: {class_name: MutualTlsInternodeAuthenticator}",
+	} {
+		conf := []string{confWith(t, yaml), "CASSANDRA_SEEDS=127.0.0.1"}
+		expectRefusal(t, p.command(t, conf, ring...), name+": it asks that only known nodes join")
+		p.start(t, conf, append(ring, "--ring-secret-file", secret)...).kill()
+		p.start(t, conf, "--memory").kill() // a lone node opens no ring port
+	}
+	p.start(t, []string{confWith(t, "server_encryption_options: {internode_encryption: none, require_client_auth: true}")}, ring...)
 }
 
 func (p program) testConfiguredAddresses(t *testing.T) {

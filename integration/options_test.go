@@ -20,7 +20,8 @@ func optionsOf(level placement.Consistency, flag primitive.QueryFlag, field ...b
 }
 
 func (c *rawClient) sendBody(opcode primitive.OpCode, parts ...[]byte) {
-	c.write(c.wrap(wire.AppendRequest(nil, wire.Frame{Header: wire.Header{Version: wire.V5, Opcode: opcode}, Body: slices.Concat(parts...)})))
+	frame := wire.Frame{Header: wire.Header{Version: wire.V5, Opcode: opcode}, Body: slices.Concat(parts...)}
+	c.write(c.wrap(wire.AppendRequest(nil, frame)))
 }
 
 func longString(text string) []byte { return append(intBytes(len(text)), text...) }

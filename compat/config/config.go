@@ -148,15 +148,18 @@ func (r *reader) readNetwork(c *Config) {
 	c.RingPort, c.Replace = r.port("storage_port"), r.text(replaceAddress)
 }
 
-// readRingGuard only looks at its settings, for cassd admits nodes in ways of its own, and uses none of their stores.
+// readRingGuard takes only the wish for a guard. cassd admits nodes in ways of its own, and uses none of the key stores.
 func (r *reader) readRingGuard(c *Config) {
 	const options = "server_encryption_options."
 	scope, mutual := r.settings[options+"internode_encryption"], r.settings[options+"require_client_auth"]
 	if isOn, _ := parseFlag(mutual.value); isOn && scope.value != "" && !strings.EqualFold(scope.value, "none") {
 		c.RingGuard = mutual.origin
+		r.take(options + "internode_encryption")
+		r.take(options + "require_client_auth")
 	}
 	if class, found := r.settings["internode_authenticator"]; found && !sameValue(class.value, "AllowAllInternodeAuthenticator") {
 		c.RingGuard = class.origin
+		r.take("internode_authenticator")
 	}
 }
 

@@ -66,8 +66,8 @@ func (x *restriction) appendOperand(r *request.Request, dst [][]byte, o *operand
 	return dst, nil
 }
 
-// appendChoices appends the values of each operand of = or IN, one operand after another.
-func (x *restriction) appendChoices(r *request.Request, dst [][]byte) (_ [][]byte, err error) {
+// choices returns the values of each operand of = or IN, one operand after another.
+func (x *restriction) choices(r *request.Request) (dst [][]byte, err error) {
 	if x.list != nil {
 		return x.appendList(dst, r.Values[x.list.marker])
 	}
@@ -149,7 +149,7 @@ func (s *restrictionSet) combinations(r *request.Request) ([][][]byte, error) {
 	// Cassandra takes an empty value in an IN of tuples for an unset one, and blames the next single column.
 	seemsUnset := false
 	for i, x := range *s {
-		values, err := x.appendChoices(r, nil)
+		values, err := x.choices(r)
 		if err == nil {
 			err = x.checkKeyValues(values)
 		}

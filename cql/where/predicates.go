@@ -71,13 +71,13 @@ func (w *Restrictions) checkFilterable(x *restriction) error {
 func (x *restriction) appendPredicates(r *request.Request, dst []schema.Predicate) ([]schema.Predicate, error) {
 	switch x.form {
 	case equality:
-		values, err := x.appendChoices(r, nil)
+		values, err := x.choices(r)
 		for i := range values {
 			dst = append(dst, schema.Predicate{Column: x.columns[i].ID, Operator: schema.Equal, Values: values[i : i+1]})
 		}
 		return dst, err
 	case membership:
-		values, err := x.appendChoices(r, nil)
+		values, err := x.choices(r)
 		if len(x.columns) == 1 {
 			values = slices.DeleteFunc(values, func(v []byte) bool { return v == nil || value.IsUnset(v) })
 		}

@@ -23,7 +23,7 @@ func (w *Restrictions) SeemsToAdmitRows(r *request.Request) bool {
 	}
 	// Only the last list of several values can make two neighbours of the product equal.
 	for _, x := range slices.Backward(named) {
-		values, _ := x.appendChoices(r, nil) // combinations has found no error
+		values, _ := x.choices(r) // combinations has found no error
 		choices := slices.Collect(slices.Chunk(values, len(x.columns)))
 		if len(choices) < 2 {
 			continue

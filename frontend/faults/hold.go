@@ -50,7 +50,8 @@ func (h *Hit) Apply(run func() error) error {
 func (h *Hit) checkNotRestored() error {
 	select {
 	case <-h.restored:
-		return failure.Invalidf("A checkpoint was restored while the request was held, so it has no effect (injected by fault '%s')", h.Name)
+		return failure.Invalidf(
+			"A checkpoint was restored while the request was held, so it has no effect (injected by fault '%s')", h.Name)
 	default:
 		return nil
 	}
