@@ -49,6 +49,9 @@ type warden struct {
 	// live are the numbers of the nodes that were last seen up, and reunited is when one of them last came up.
 	live     []uint64
 	reunited time.Time
+	// held is the ring's horizon, which has not moved since that moment.
+	held      clock.Seconds
+	heldSince time.Time
 }
 
 func (w *warden) tend() error {
@@ -62,7 +65,19 @@ func (w *warden) tend() error {
 	}
 	settled, err := w.findSettled()
 	w.reached = max(w.reached, settled)
-	return errors.Join(err, w.publish(v))
+	err = errors.Join(err, w.publish(v))
+	w.warnIfHeld(v)
+	return err
+}
+
+func (w *warden) warnIfHeld(v *view) {
+	if horizon := w.Store().Horizon(); horizon != w.held {
+		w.held, w.heldSince = horizon, time.Now()
+	} else if time.Since(w.heldSince) >= time.Hour {
+		w.heldSince = time.Now()
+		w.logger.Warn("Tombstones are being kept until every replica has them. Start or remove the nodes that are down, "+
+			"and see nodetool netstats on each node", "down", v.names(v.down()))
+	}
 }
 
 // findSettled returns a moment before which this node has nothing left to hand on. It looks in the order in which a write

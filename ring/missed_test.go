@@ -166,7 +166,7 @@ func TestSkippedHintsWaitForARepair(t *testing.T) {
 				time.Sleep(10 * time.Second)
 				first.run(placement.Quorum, "DELETE FROM t WHERE k = 2")
 				stale.restart()
-				time.Sleep(5 * time.Minute)
+				time.Sleep(purgeTime)
 				if got, want := stale.ownRows(), map[bool]int{true: 2, false: 1}[policy.Disabled]; got != want {
 					t.Errorf("the stale node has %d rows, not %d", got, want)
 				}
@@ -198,7 +198,7 @@ func TestALateReplayBringsNothingBack(t *testing.T) {
 					"hint": "write_timeout ONE 0/1 SIMPLE", "batch": "write_timeout ONE 0/1 BATCH",
 				}[name])
 				west.run(placement.One, "DELETE FROM t WHERE k = 1")
-				time.Sleep(5 * time.Minute)
+				time.Sleep(purgeTime)
 				c.heal()
 				found := west.run(placement.One, "SELECT k FROM t").ints()
 				if len(found) != strings.Count(statement, "INSERT")-1 || len(found) > 0 && found[0] != 2 {
