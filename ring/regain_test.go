@@ -1,6 +1,7 @@
 package ring_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -135,15 +136,18 @@ func TestADeadReceiverBlocksNoWrite(t *testing.T) {
 			for step, isFilled := range map[string]bool{"copying": false, "filled": true} {
 				t.Run(name+"/"+fate+"/"+step, func(t *testing.T) {
 					t.Parallel()
-					simulate(t, 0, func(c *cluster) { outlastReceiver(c, begin, fail, isFilled) })
+					simulate(t, 0, func(c *cluster) { outlastReceiver(c, 3, begin, fail, isFilled) })
 				})
 			}
 		}
 	}
+	for size := 1; size <= 2; size++ { // where the joiner's vote could matter
+		simulate(t, 0, func(c *cluster) { outlastReceiver(c, size, moves["join"], (*site).crash, false) })
+	}
 }
 
-func outlastReceiver(c *cluster, begin func(*cluster, []*site) *site, fail func(*site), isFilled bool) {
-	nodes := c.form("dc", "dc", "dc")
+func outlastReceiver(c *cluster, size int, begin func(*cluster, []*site) *site, fail func(*site), isFilled bool) {
+	nodes := c.form(slices.Repeat([]string{"dc"}, size)...)
 	through := nodes[0]
 	through.define("'NetworkTopologyStrategy', 'dc': 1", briefSchema)
 	writeRows(through)
