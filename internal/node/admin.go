@@ -98,8 +98,17 @@ func (n *Node) startAdmin(config Config) error {
 		Logger:      config.Logger,
 	})
 	config.Logger.Info("Admin port open", "address", frontend.AddressOf(listeners[0].Addr()),
-		"console", "http://"+n.adminAddress+console.Root)
+		"console", n.consoleURL(config))
 	return nil
+}
+
+// consoleURL uses HTTPS where the console would refuse a plain caller on this machine.
+func (n *Node) consoleURL(config Config) string {
+	isOnLoopback := netip.MustParseAddrPort(n.adminAddress).Addr().IsLoopback()
+	if n.tls != nil && !isOnLoopback || n.needsCertificates(config) && !config.Auth {
+		return "https://" + n.adminAddress + console.Root
+	}
+	return "http://" + n.adminAddress + console.Root
 }
 
 func (n *Node) newConsole(config Config) http.Handler {

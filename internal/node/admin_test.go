@@ -1,8 +1,10 @@
 package node
 
 import (
+	"crypto/tls"
 	"fmt"
 	"net/netip"
+	"strings"
 	"testing"
 )
 
@@ -24,6 +26,27 @@ func TestAdminPortFollowsCQLs(t *testing.T) {
 		hosts, port := c.given.beside(netip.MustParseAddrPort(c.cql))
 		if got := fmt.Sprintf("%v %s", hosts, port); got != c.want {
 			t.Errorf("%+v beside %s is %s, want %s", c.given, c.cql, got, c.want)
+		}
+	}
+}
+
+func TestTheLoggedConsoleAddressIsOneThatServes(t *testing.T) {
+	oneWay, mutual := &tls.Config{}, &tls.Config{ClientAuth: tls.RequireAndVerifyClientCert}
+	for _, c := range []struct {
+		address string
+		tls     *tls.Config
+		auth    bool
+		want    string
+	}{
+		{"192.0.2.1:7199", nil, false, "http://"},
+		{"127.0.0.1:7199", oneWay, false, "http://"},
+		{"192.0.2.1:7199", oneWay, true, "https://"},
+		{"127.0.0.1:7199", mutual, true, "http://"},
+		{"[::1]:7199", mutual, false, "https://"},
+	} {
+		n := &Node{adminAddress: c.address, tls: c.tls}
+		if got := n.consoleURL(Config{Auth: c.auth}); !strings.HasPrefix(got, c.want+c.address) {
+			t.Errorf("%+v gives %s", c, got)
 		}
 	}
 }
