@@ -56,6 +56,13 @@ func (s *Session) RoleID() string {
 	return ""
 }
 
+// HasLapsed reports whether the last statement found that a new role has the name of the session's own. Nothing serves the
+// client then but to log in again.
+func (s *Session) HasLapsed() bool {
+	rights := s.rights.Load()
+	return rights != nil && rights.IsReplaced()
+}
+
 // authorize checks a statement against the roles in force and the guardrails, and gives the request its rights.
 func (s *Session) authorize(statement *Statement, r *request.Request) error {
 	if s.executor.gate == nil {

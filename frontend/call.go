@@ -244,6 +244,9 @@ func (c *connection) run(ctx context.Context, k *call, out *replies) {
 	c.finishTrace(r.Trace, &reply, err)
 	if k.failed = err != nil; k.failed {
 		c.refuse(out, reply, err)
+		if c.session.HasLapsed() {
+			c.stopReading() // a driver logs in again only on a new connection
+		}
 		return
 	}
 	out.addResult(reply, &r.Result, k.metadata())

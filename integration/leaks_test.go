@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -187,16 +189,44 @@ func TestADroppedRolesConnectionGetsNothingOfItsNamesake(t *testing.T) {
 		address := startNode(t, node.Config{Auth: true, Logins: auth.Options{AllowAll: allowAll}}).Addr()
 		root := logIn(t, address, "cassandra", "cassandra")
 		root.run(createKeyspace, "CREATE TABLE ks.t (k int PRIMARY KEY)", createLogin("ann"))
-		dropped := logIn(t, address, "ann", "secret")
+		statements := []string{"SELECT * FROM ks.t", "ALTER ROLE ann WITH PASSWORD = 'mine'", "LIST ROLES", "DROP TABLE ks.t"}
+		var dropped []*rawClient
+		for range statements {
+			dropped = append(dropped, logIn(t, address, "ann", "secret"))
+		}
 		root.run("DROP ROLE ann")
-		dropped.expectUnauthorized(rawQuery("SELECT * FROM ks.t"))
+		dropped[0].expectUnauthorized(rawQuery("SELECT * FROM ks.t"))
 		root.run(createLogin("ann") + " AND SUPERUSER = true")
-		for _, statement := range []string{"SELECT * FROM ks.t", "ALTER ROLE ann WITH PASSWORD = 'mine'", "LIST ROLES", "DROP TABLE ks.t"} {
-			dropped.write(dropped.encode(1, rawQuery(statement)))
-			dropped.expectError(primitive.ErrorCodeUnauthorized, "log in again")
+		for i, statement := range statements {
+			dropped[i].refused(rawQuery(statement), primitive.ErrorCodeUnauthorized, "log in again")
+			dropped[i].expectClosed() // or a driver would keep it in its pool for ever
 		}
 		logIn(t, address, "ann", "secret").run("SELECT * FROM ks.t")
 	}
+}
+
+// The roles in this store have no ID and no secret.
+func TestARoleOfFormat1IsToldFromItsNamesake(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	must(t, os.CopyFS(dir, os.DirFS(filepath.Join(storesFolder, "format-1"))))
+	address := startNode(t, node.Config{Dir: dir, Auth: true}).Addr()
+	root, reader := logIn(t, address, "cassandra", "cassandra"), logIn(t, address, "reader", "a stored password")
+	root.run("CREATE TABLE ks.names (name text MASKED WITH DEFAULT PRIMARY KEY)", "GRANT SELECT ON ks.names TO reader",
+		"INSERT INTO ks.names (name) VALUES ('hush0')", "INSERT INTO ks.names (name) VALUES ('hush1')")
+	scan := rawQuery("SELECT * FROM ks.names")
+	scan.Options.PageSize = 1
+	scan.Options.PagingState = ask[*message.RowsResult](reader, scan).Metadata.PagingState
+	same(t, bytes.Contains(scan.Options.PagingState, []byte("hush")), false)
+	same(t, reader.shown(scan), "****")
+
+	reader.traced(rawQuery("SELECT * FROM ks.names /* of reader */"))
+	traces := rawQuery("SELECT parameters FROM system_traces.sessions")
+	root.run("ALTER ROLE reader WITH PASSWORD = 'another'")
+	same(t, strings.Contains(reader.shown(traces), "of reader"), true)
+	root.run("DROP ROLE reader", createLogin("reader"))
+	reader.refused(traces, primitive.ErrorCodeUnauthorized, "log in again")
+	same(t, logIn(t, address, "reader", "secret").shown(traces), "")
 }
 
 func TestFindingsHoldNoLiteral(t *testing.T) {

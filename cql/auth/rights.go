@@ -23,8 +23,7 @@ type Rights struct {
 	epoch     uint64
 	roles     []*meta.Role // its own and then all that it inherits; none if it has been dropped
 	superuser bool
-	// replaced says that the role has been dropped, and another has its name.
-	replaced bool
+	replaced  bool
 }
 
 func (g *Gate) rightsOf(role *meta.Role, state *meta.State) *Rights {
@@ -48,6 +47,9 @@ func (r *Rights) RoleID() string { return r.id }
 
 // IsDropped reports whether the role is gone, even if another has its name.
 func (r *Rights) IsDropped() bool { return len(r.roles) == 0 }
+
+// IsReplaced reports whether the role has been dropped, and another has its name.
+func (r *Rights) IsReplaced() bool { return r.replaced }
 
 // checkNotReplaced keeps a dropped role from what any role may do to the role of its own name.
 func (r *Rights) checkNotReplaced() error {
