@@ -87,9 +87,6 @@ func TestAGuessAtAMaskedValueNeedsSelectMasked(t *testing.T) {
 	guesses := []message.Message{
 		rawQuery(guess), batchMessage(open, guess), rawQuery("BEGIN BATCH " + open + "; " + guess + " APPLY BATCH"),
 		rawQuery("DELETE v FROM ks.cards WHERE k = 1 AND c = 1 IF notes CONTAINS 'x'"),
-		rawQuery("UPDATE ks.people SET v = 0 WHERE name = 'hush0' AND town = 'hush0' IF EXISTS"),
-		rawQuery("INSERT INTO ks.people (name, town) VALUES ('hush0', 'hush0') IF NOT EXISTS"),
-		rawQuery(`INSERT INTO ks.people JSON '{"name": "hush0", "town": "hush0"}' IF NOT EXISTS`),
 		rawQuery("SELECT count(*) FROM ks.visits WHERE k = 1 GROUP BY floor(at, 1h, '2020-01-01')"),
 	}
 	ann.run(open, "UPDATE ks.cards SET card = 'x' WHERE k = 1 AND c = 2 IF EXISTS", "INSERT INTO ks.people (name, town) VALUES ('a', 'b')")
@@ -104,6 +101,17 @@ func TestAGuessAtAMaskedValueNeedsSelectMasked(t *testing.T) {
 		}
 		root.run("REVOKE " + permission + " ON KEYSPACE ks FROM ann")
 	}
+}
+
+// A condition tells no more about a key than a plain write and a count do, and Cassandra allows it.
+func TestAConditionalWriteMayNameItsRowByAMaskedKey(t *testing.T) {
+	t.Parallel()
+	_, _, ann := maskedServer(t, node.Config{})
+	const insert = "INSERT INTO ks.people (name, town) VALUES ('hush', 'hush') IF NOT EXISTS"
+	same(t, ann.shown(rawQuery(insert)), "\x01")
+	same(t, ann.shown(rawQuery(insert)), "\x00 **** **** ")
+	same(t, ann.shown(rawQuery("UPDATE ks.people SET v = 1 WHERE name = 'hush' AND town = 'hush' IF v = null")), "\x01")
+	same(t, ann.shown(rawQuery("DELETE FROM ks.people WHERE name = 'hush' AND town = 'hush' IF EXISTS")), "\x01")
 }
 
 func TestAPagingStateHidesMaskedKeys(t *testing.T) {

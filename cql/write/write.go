@@ -69,16 +69,8 @@ const (
 // IsConditional reports whether the statement has an IF clause.
 func (s *Statement) IsConditional() bool { return s.guard != unconditional }
 
-// Tested returns the columns whose stored values decide whether a conditional statement applies: those that name its row,
-// and those in its IF clause. It is nil for any other statement.
-func (s *Statement) Tested() []*schema.Column {
-	if !s.IsConditional() {
-		return nil
-	}
-	columns := slices.Clone(s.Table.PartitionKey)
-	if s.touchesRows() {
-		columns = append(columns, s.Table.Clustering...)
-	}
+// Tested returns the columns in the statement's IF clause.
+func (s *Statement) Tested() (columns []*schema.Column) {
 	for i := range s.conditions {
 		columns = append(columns, s.conditions[i].column)
 	}
