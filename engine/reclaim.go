@@ -47,7 +47,7 @@ func (a *audit) markWritten() {
 }
 
 // begin reports whether an audit is due, and if so takes it for begun.
-func (a *audit) begin(pace urgency, restFactor time.Duration) bool {
+func (a *audit) begin(pace urgency, restFactor int) bool {
 	isDue := a.isWritten.Load() || pace == pressing && !a.wasPressing
 	if !isDue || pace != pressing && !a.auditRest.isOver(restFactor) {
 		return false
@@ -77,7 +77,7 @@ func (s *Store) reclaim(ctx context.Context, pace urgency) (err error) {
 		err = errors.Join(err, s.runAudit(ctx, &s.shelves, pace, []keySpan{storageSpan(notesStorage+1, LastReservedStorage)}))
 	}
 	for _, t := range inForce.tables {
-		restFactor := time.Duration(immortalRest)
+		restFactor := immortalRest
 		if t.notes.has(mortal) || len(t.Dropped) > 0 {
 			restFactor = sweepRest
 		}

@@ -42,7 +42,8 @@ func TestDeadDataFreesItsSpaceWithinTheGrace(t *testing.T) {
 			u.Ranges, u.Rows = []mutation.RangeTombstone{{Slice: mutation.RowSlice(u.Rows[0].Key), Deletion: d}}, nil
 		}),
 		"collection": eachRow(func(u *mutation.Update, d mutation.Deletion) {
-			u.Rows[0].Cells[0] = mutation.Cell{Column: colV, Kind: mutation.CollectionTombstone, Stamp: mutation.Stamp{Time: d.Time, Expiry: d.At}}
+			stamp := mutation.Stamp{Time: d.Time, Expiry: d.At}
+			u.Rows[0].Cells[0] = mutation.Cell{Column: colV, Kind: mutation.CollectionTombstone, Stamp: stamp}
 		}),
 		"drop table": func(f *fixture) { f.alter(f.tables[1]) },
 		"drop column": func(f *fixture) {
@@ -96,7 +97,9 @@ func TestAShedValueIsStillItsCell(t *testing.T) {
 		t.Fatalf("the purged row is %+v", shed)
 	}
 	// Against any other version, it wins or loses as the value would have.
-	for _, other := range []mutation.Stamp{{Time: 4}, {Time: 5}, {Time: 6}, stamp, mutation.NewStamp(5, 50, 1000), mutation.NewStamp(5, 200, 1000)} {
+	for _, other := range []mutation.Stamp{
+		{Time: 4}, {Time: 5}, {Time: 6}, stamp, mutation.NewStamp(5, 50, 1000), mutation.NewStamp(5, 200, 1000),
+	} {
 		got, want := written(other), written(other)
 		got.Merge(shed)
 		want.Merge(written(stamp))

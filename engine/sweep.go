@@ -2,7 +2,6 @@ package engine
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,10 +20,6 @@ import (
 // it, for they leave out what is dead by the same rule.
 
 const (
-	sweepInterval = 10 * time.Second
-	// sweepRest is how many times the duration of its vain work a table rests, which bounds the share of a core that goes
-	// on reading live data. The work on dead data is paid for by the writes that made it.
-	sweepRest = 20
 	// dyingSeconds is how soon data must expire for its reading to earn no rest. So each row is read a few more times at most.
 	dyingSeconds = 60
 	// sparedBytes is how much a sweep leaves of expired values that are still in their grace. So a small table is not
@@ -37,38 +32,6 @@ const (
 	maxCoveredRows = 1000
 )
 
-// Sweep purges now whatever is due.
-func (s *Store) Sweep(ctx context.Context) error { return s.tidy(ctx, prompt) }
-
-// urgency says how hard the upkeep tries.
-type urgency int
-
-const (
-	leisurely urgency = iota // tables rest between visits
-	prompt                   // sweeps do not wait, though audits do
-	pressing                 // a store in memory is at its limit, so small gains count too
-)
-
-func (s *Store) tidy(ctx context.Context, pace urgency) error {
-	s.maintenance.Lock()
-	defer s.maintenance.Unlock()
-	return errors.Join(s.sweepDue(ctx, pace), s.reclaim(ctx, pace))
-}
-
-// rest bounds the work that is spent on live data.
-type rest struct {
-	began time.Time
-	vain  time.Duration
-}
-
-// restAfter starts the rest after work that began then, and found a part of some bytes to be dead.
-func restAfter(began time.Time, dead, all int64) rest {
-	live := 1 - min(max(float64(dead)/float64(max(all, 1)), 0), 1)
-	return rest{began: time.Now(), vain: time.Duration(live * float64(time.Since(began)))}
-}
-
-func (r rest) isOver(factor time.Duration) bool { return time.Since(r.began) >= factor*r.vain }
-
 // NoteCovered is told how many covered rows a read passed over. Those that were written after their tombstone
 // have made no sweep due, so one is brought forward if they slow reads down.
 func (s *Store) NoteCovered(definition *schema.Table, rows int) {
@@ -77,41 +40,6 @@ func (s *Store) NoteCovered(definition *schema.Table, rows int) {
 	}
 	if t := s.catalog.Load().tables[definition.Storage]; t != nil {
 		t.notes.sweepBy(0)
-	}
-}
-
-func (s *Store) sweepInBackground(ctx context.Context) {
-	ticker := time.NewTicker(cmp.Or(s.config.sweepInterval, sweepInterval))
-	defer ticker.Stop()
-	var flushes int64
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-s.sweepWanted:
-			s.relieve(ctx)
-		case <-ticker.C:
-			isCalm := s.Statistics().Flushes == flushes
-			if err := s.keepTidy(ctx, isCalm); err != nil && ctx.Err() == nil && s.Fault() == nil {
-				s.config.Logger.Error("purging dead data failed", "error", err)
-			}
-			flushes = s.Statistics().Flushes
-		}
-	}
-}
-
-// keepTidy is one round of the background sweeper. What a busy store would only take again is released in a calm one.
-func (s *Store) keepTidy(ctx context.Context, isCalm bool) error {
-	err := s.tidy(ctx, leisurely)
-	s.relieve(ctx)
-	switch {
-	case err != nil || !isCalm:
-		return err
-	case s.config.Memory:
-		s.releaseMemory()
-		return nil
-	default:
-		return s.releaseLogs()
 	}
 }
 

@@ -63,8 +63,11 @@ func TestAFullMemoryRefusesWritesUntilThereIsRoom(t *testing.T) {
 func TestAFullClusterStaysUp(t *testing.T) {
 	for _, copies := range []int{1, 3} {
 		cluster := cassdtest.StartCluster(t, cassdtest.WithMemoryLimit(3*smallMemory), cassdtest.WithCQL(fmt.Sprintf(
-			"CREATE KEYSPACE ks WITH replication = {'class': 'SimpleStrategy', 'replication_factor': %d}; USE ks; %s;", copies, memoryTable)))
-		session := connect(t, cluster.Addrs()[0], func(c *gocql.ClusterConfig) { c.Keyspace, c.Consistency, c.Dialer = "ks", gocql.All, cluster })
+			"CREATE KEYSPACE ks WITH replication = {'class': 'SimpleStrategy', 'replication_factor': %d}; USE ks; %s;",
+			copies, memoryTable)))
+		session := connect(t, cluster.Addrs()[0], func(c *gocql.ClusterConfig) {
+			c.Keyspace, c.Consistency, c.Dialer = "ks", gocql.All, cluster
+		})
 		for k, remedy := range []string{"DELETE FROM t WHERE k = 0", "TRUNCATE t", "DROP TABLE t"} {
 			rows := fillMemory(t, session, k, "")
 			if found := countRows(t, session, fmt.Sprint("t WHERE k = ", k)); rows < 50 || found < rows {

@@ -25,7 +25,8 @@ func (o *serverOptions) fitMemoryLimit(cacheGiven, inMemory bool) error {
 	}
 	if cache := cacheShare(limit, inMemory); !cacheGiven && cache < o.CacheBytes {
 		o.CacheBytes = cache
-		o.Logger.Info("Fitting the cache to the memory limit", "limit", humanize.IBytes(uint64(limit)), "cache", humanize.IBytes(uint64(cache)))
+		o.Logger.Info("Fitting the cache to the memory limit",
+			"limit", humanize.IBytes(uint64(limit)), "cache", humanize.IBytes(uint64(cache)))
 	}
 	return nil
 }

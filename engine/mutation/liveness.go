@@ -92,7 +92,8 @@ func (j Judge) Purge(row *Row, outer Deletion) bool {
 // hasShedPastMarker reports whether a value that was to live as long as the row's marker has been shed. A reader whose
 // clock is behind the sweeper's must then take the marker for dead too, or it would see a row of nulls that never was.
 func (r *Row) hasShedPastMarker() bool {
-	return r.Marker.TTL != 0 && slices.ContainsFunc(r.Cells, func(cell Cell) bool { return cell.IsShed() && cell.Expiry >= r.Marker.Expiry })
+	isPast := func(cell Cell) bool { return cell.IsShed() && cell.Expiry >= r.Marker.Expiry }
+	return r.Marker.TTL != 0 && slices.ContainsFunc(r.Cells, isPast)
 }
 
 // Never is later than every moment.

@@ -7,6 +7,7 @@
 package watermark
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -37,7 +38,7 @@ func (m mark) encode() []byte {
 
 func decode(content []byte) (m mark, isWhole bool) {
 	_, err := fmt.Sscanf(string(content), "%s %d %d", &m.file, &m.length, &m.sum)
-	return m, err == nil && strings.HasPrefix(string(content), string(m.encode()))
+	return m, err == nil && bytes.HasPrefix(content, m.encode())
 }
 
 // Check compares the files in dir with their marks, and then gives each mark's path to done. The marks must be removed
