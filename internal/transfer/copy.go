@@ -81,8 +81,7 @@ func (c *tableCopy) copyRange(ctx context.Context, i int, tokens span) error {
 			finishThrough(tokens.through, 0)
 			return nil
 		}
-		isOnTarget := func(p *pair) bool { return p.theirs != nil }
-		if err := cmp.Or(r.walk.findEnds(ctx, pairs, always), r.walk.findDeletions(ctx, pairs, isOnTarget)); err != nil {
+		if err := cmp.Or(r.walk.findEnds(ctx, pairs, always), r.walk.findDeletions(ctx, pairs, c.needsDeletions)); err != nil {
 			return err
 		}
 		if err := r.deliver(ctx, pairs); err != nil {
@@ -100,6 +99,19 @@ func (c *tableCopy) copyRange(ctx context.Context, i int, tokens span) error {
 			finishThrough(last-1, countRows(pairs[inLast:]))
 		}
 	}
+}
+
+// needsDeletions is true also of a row that the target lacks, if it may have gone with the last element of a list.
+func (c *tableCopy) needsDeletions(p *pair) bool {
+	if p.theirs != nil {
+		return true
+	}
+	for i, column := range c.table.columnsOf(p.ours) {
+		if c.existed && column.isList() && p.ours.cells[i].value != nil {
+			return true
+		}
+	}
+	return false
 }
 
 // admit holds a row back until the rate allows it.

@@ -160,11 +160,11 @@ func (w *walk) findDeletions(ctx context.Context, pairs []*pair, wanted func(*pa
 			continue
 		}
 		group.Go(func() (err error) {
-			if w.from.showsMarkers && p.theirs != nil {
-				p.ourDeletions, err = w.from.readDeletions(ctx, p.theirs, w.source.readAt)
-			}
-			if w.to.showsMarkers && p.ours != nil && w.table.isFragile() && err == nil {
+			if w.to.showsMarkers && p.ours != nil && w.table.isFragile() {
 				p.theirDeletions, err = w.to.readDeletions(ctx, p.ours, w.source.readAt)
+			}
+			if w.from.showsMarkers && (p.theirs != nil || len(p.theirDeletions) > 0) && err == nil {
+				p.ourDeletions, err = w.from.readDeletions(ctx, p.row(), w.source.readAt)
 			}
 			return err
 		})

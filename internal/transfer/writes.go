@@ -117,7 +117,8 @@ func (o *rowWrites) writeCells(p *pair) {
 		case ours.value == nil:
 		case c.isCounter():
 			o.topUp(i, theirs.value)
-		case c.isList() && (theirs.value != nil || ours.restamped):
+		case c.isList() && (theirs.value != nil || ours.restamped || p.theirDeletions.of(c) != noTime):
+			// Each write makes new elements, which the target's deletions of the old ones would not hide.
 			if p.judgeList(c, *ours, theirs).isLacking() {
 				o.mendList(i, theirs.elements)
 			}
