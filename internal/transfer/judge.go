@@ -14,6 +14,7 @@ import (
 // verdict says how the target's row, or one of its columns, stands to the source's. The zero value says that they agree.
 type verdict struct {
 	// missing says that the target has nothing where the source has a value, and stale that it has what a write would replace.
+	// An element that differs and shows no write time counts as missing: it is written over, and what outlasts that is later.
 	missing, stale bool
 	// later says that the target has a later write, which wins.
 	later bool
@@ -155,6 +156,8 @@ func (p *pair) judgeElements(c *column, ours, theirs []element, at clock.Seconds
 			v.missing = v.missing || e.expires > at
 		case bytes.Equal(e.value, their.value) &&
 			(their.written == noTime || e.written == their.written && expireTogether(e.expires, their.expires)):
+		case their.written == noTime:
+			v.missing = true
 		case their.written > e.written:
 			v.later = true
 		case cmp.Or(comparePrecedence(e.stamp, their.stamp), bytes.Compare(e.value, their.value)) > 0:
@@ -169,11 +172,11 @@ func (p *pair) judgeElements(c *column, ours, theirs []element, at clock.Seconds
 		switch until := p.ourDeletions.of(c); {
 		case e.expires <= at:
 		case until != noTime && e.written <= until, len(ours) > 0 && e.written < oldest:
-			v.stale = true
+			v = v.and(verdict{missing: e.written == noTime, stale: e.written != noTime})
 		case p.ours == nil || e.written > p.ours.lastWrite():
 			v.later = true
 		default:
-			return obstaclef("the target would keep a value in %s that the source lacks, and that is no later than the source's row; "+
+			return obstaclef("the target would keep a value in %s that the source lacks, and that is not known to be later than its row; "+
 				"delete it there, or TRUNCATE the target's table", c.name)
 		}
 	}
