@@ -1,7 +1,6 @@
 package transfer
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -34,6 +33,7 @@ type bookmarks struct {
 	Replication string               `json:"replication"`
 	Tables      map[string]*bookmark `json:"tables"`
 	// CounterTime is the write time that this copy gives to counters. One that has another was last changed by somebody else.
+	// A file of the first release has none.
 	CounterTime clock.Micros `json:"counter_time,omitempty"`
 	// Checksum covers the rest, since a token that was changed would leave rows out in silence.
 	Checksum uint32 `json:"checksum"`
@@ -107,7 +107,10 @@ func (j *job) openBookmarks(chosen []*keyspace, present catalog) (*bookmarks, er
 	if reason := saved.mismatch(fresh, tablesOf(chosen), present); reason != "" {
 		return nil, fmt.Errorf("cannot resume from %s: %s; remove the file to copy from the start", j.ResumeFile, reason)
 	}
-	saved.CounterTime = cmp.Or(saved.CounterTime, fresh.CounterTime)
+	if saved.CounterTime == 0 {
+		j.report.notef("%s is from a release whose copies could leave rows out, so this one begins at the start.", j.ResumeFile)
+		return fresh, nil
+	}
 	j.report.notef("Resuming from %s.", j.ResumeFile)
 	return saved, nil
 }
