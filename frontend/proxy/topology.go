@@ -84,6 +84,7 @@ func (c *control) readMembers() error {
 		byID:       map[uuid.UUID]*node{}, replicas: map[tokenRange][]*node{},
 	}
 	var members []*placement.Node
+	seeds := sync.OnceValue(c.resolveSeeds)
 	for i, described := range append([]row{local}, peers...) {
 		member, address := memberOf(described), c.address
 		if i > 0 {
@@ -93,7 +94,7 @@ func (c *control) readMembers() error {
 			continue
 		}
 		n := old.byID[member.ID]
-		unvouched := i > 0 && !c.vouchesFor(address, local)
+		unvouched := i > 0 && !c.vouchesFor(address, local) && !slices.Contains(seeds(), address)
 		if n == nil || n.address != address && (i == 0 || !n.isUp() || !slices.Contains(c.config.Seeds, n.address)) ||
 			n.address == address && n.unvouched != unvouched {
 			n = &node{id: member.ID, address: address, unvouched: unvouched}
@@ -124,11 +125,11 @@ func (c *control) readMembers() error {
 	return nil
 }
 
-// vouchesFor reports whether a peer's address may be dialled. A node names itself only after a login, so without TLS the
-// address must be one that the user gave, or the cluster's addresses must mean here what they mean there. Behind a tunnel or
-// a mapped port they do not, and then the followed node is not at the address that it gives for itself.
+// vouchesFor reports whether a peer's address may be dialled though the user did not give it. A node names itself only after
+// a login, so without TLS the cluster's addresses must mean here what they mean there. Behind a tunnel or a mapped port they
+// do not, and then the followed node is not at the address that it gives for itself.
 func (c *control) vouchesFor(address string, local row) bool {
-	return !c.loggedIn || c.config.TLS != nil || c.sharesNetwork(address, local) || c.isSeed(address)
+	return !c.loggedIn || c.config.TLS != nil || c.sharesNetwork(address, local)
 }
 
 func (c *control) sharesNetwork(address string, local row) bool {
@@ -143,14 +144,17 @@ func (c *control) sharesNetwork(address string, local row) bool {
 	return reached.IP.Equal(local["rpc_address"]) || reached.IP.Equal(local["broadcast_address"])
 }
 
-func (c *control) isSeed(address string) bool {
+func (c *control) resolveSeeds() (addresses []string) {
 	ctx, cancel := context.WithTimeout(c.context, connectTimeout)
 	defer cancel()
-	return slices.ContainsFunc(c.config.Seeds, func(seed string) bool {
+	for _, seed := range c.config.Seeds {
 		host, port, _ := net.SplitHostPort(seed)
 		found, _ := net.DefaultResolver.LookupHost(ctx, host) // A name that cannot be resolved vouches for nothing.
-		return slices.ContainsFunc(found, func(ip string) bool { return net.JoinHostPort(ip, port) == address })
-	})
+		for _, ip := range found {
+			addresses = append(addresses, net.JoinHostPort(ip, port))
+		}
+	}
+	return addresses
 }
 
 func errNoSuchDatacenter(wanted string, members []*placement.Node) error {
