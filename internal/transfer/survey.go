@@ -58,7 +58,8 @@ func (j *job) survey(ctx context.Context, chosen []*keyspace, present catalog, s
 			"so one that UPDATE made stays on the target if its last value is deleted there.")
 	}
 	if !j.source.showsMarkers && slices.ContainsFunc(tablesOf(chosen), func(t *table) bool { return found[t].hadRows }) {
-		j.report.notef("The source does not show its deletions, so the target keeps the rows that it has and the source lacks.")
+		j.report.notef("The source does not show its deletions, so the target keeps the rows that the source lacks, " +
+			"and the values that are later than all that the source has in their row.")
 	}
 	return found, nil
 }
