@@ -17,7 +17,8 @@ import (
 // may have accepted.
 const (
 	expiryPeriod = 5 * time.Second
-	// floorLag keeps the floor below the rounds that are under way.
+	// floorLag keeps the floor below the rounds that are under way. It is counted from the ring's slowest clock: the floor
+	// never falls, so one that followed a fast clock would postdate every conditional write, and hide later plain ones.
 	floorLag = 10 * time.Second
 	// proposerPatience is how long a proposer is given to commit.
 	proposerPatience = 2 * writeTimeout
@@ -54,18 +55,19 @@ func (e *expirer) expireBallots() error {
 	e.lastRun = time.Now()
 	v, own := e.view(), e.status().Ballots
 	own.HasAny = e.replica.HasBallots()
-	isWanted, settled := own.HasAny, own.ClearBelow
+	isWanted, settled, slowest := own.HasAny, own.ClearBelow, e.replica.Clock.WriteTime()
 	for place := range v.Nodes {
 		if !v.dead.Has(place) {
-			theirs := e.statusOf(v, place).Ballots
-			isWanted, settled = isWanted || theirs.HasAny, min(settled, theirs.ClearBelow)
+			status := e.statusOf(v, place)
+			theirs := status.Ballots
+			isWanted, settled, slowest = isWanted || theirs.HasAny, min(settled, theirs.ClearBelow), min(slowest, status.Stamp)
 			if theirs.Topology != v.TopologyEpoch {
 				settled = 0
 			}
 		}
 	}
 	if isWanted && v.Move == nil && v.down() == 0 {
-		floor := e.replica.Clock.WriteTime() - paxos.Ballot(floorLag.Microseconds())
+		floor := slowest - paxos.Ballot(floorLag.Microseconds())
 		clearBelow, err := e.replica.RaiseMarks(paxos.Marks{Floor: floor, Settled: settled})
 		if err != nil {
 			return err
