@@ -2,7 +2,6 @@ package ring
 
 import (
 	"context"
-	"reflect"
 
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/ring/paxos"
@@ -31,8 +30,8 @@ func (r *Ring) readSerially(ctx context.Context, query *mutation.Query, t terms)
 	return rows, err
 }
 
-// readAtRest reads without a round, and so without storing anything. It counts if a quorum was at rest before it, and is
-// unchanged after it: any round would have needed a promise from one of them.
+// readAtRest reads without a round, and so without storing anything. It counts if a quorum was at rest before it, and has
+// not voted by its end: any round would have needed a promise from one of them.
 func (p *proposer) readAtRest(fetch func(paxos.Ballot) ([]byte, error)) (isDone bool, err error) {
 	if err := p.aim(); err != nil {
 		return false, err
@@ -46,7 +45,7 @@ func (p *proposer) readAtRest(fetch func(paxos.Ballot) ([]byte, error)) (isDone 
 	if _, err := fetch(0); err != nil {
 		return false, err
 	}
-	unchanged := p.peek(resting).where(func(place int, s *paxos.State) bool { return reflect.DeepEqual(s, before[place]) })
+	unchanged := p.peek(resting).where(func(place int, s *paxos.State) bool { return !s.MayHaveVotedSince(before[place]) })
 	return p.last.demands.Unmet(unchanged) == nil, nil
 }
 

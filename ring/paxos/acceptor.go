@@ -103,6 +103,12 @@ func (s *State) IsAtRest(known *State) bool {
 	return known.IsObsolete() || s.Committed == known.Promised || s.Accepted.Ballot == known.Promised && !s.IsUnfinished()
 }
 
+// MayHaveVotedSince compares a state with one that the same acceptor had earlier. A vote since then was above the earlier bar,
+// so it still shows unless it has expired.
+func (s *State) MayHaveVotedSince(earlier *State) bool {
+	return s.Promised > earlier.Promised || s.Settled > earlier.Bar()
+}
+
 // Append appends the state's stored form, which leaves out the marks.
 func (s *State) Append(dst []byte) []byte {
 	dst = packed.AppendFixed(dst, s.Promised)
