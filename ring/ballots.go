@@ -2,6 +2,7 @@ package ring
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/cassd/cassd/engine/mutation"
@@ -40,6 +41,14 @@ func (r *Ring) finishAbandonedRounds() error {
 		_, _ = p.runPaxos(func(paxos.Ballot) ([]byte, error) { return nil, nil }) // if too few are up, the next pass tries again
 		return r.ctx.Err() == nil
 	})
+}
+
+// withinReach makes do with all the replicas of a datacenter that has too few for a quorum, which meet every round too.
+func withinReach(demands placement.Demands) placement.Demands {
+	for i := range demands {
+		demands[i].Required = min(demands[i].Required, demands[i].Among.Size())
+	}
+	return slices.DeleteFunc(demands, func(d placement.Demand) bool { return d.Required == 0 })
 }
 
 // expirer is the duty that drops Paxos states.

@@ -168,6 +168,9 @@ func (p *proposer) aim() error {
 		return ErrStaleSchema
 	}
 	p.last = poll{view: v, demands: v.appendWriteDemands(nil, keyspace, v.spanOf(keyspace, p.key.Token), p.terms)}
+	if p.level == placement.EachQuorum {
+		p.last.demands = withinReach(p.last.demands)
+	}
 	return p.last.demands.Assure(p.level, v.live())
 }
 

@@ -46,7 +46,11 @@ func (b *ballots) note(name []byte, state *paxos.State) {
 	if b.unfinished == nil {
 		b.unfinished = map[string]unfinished{}
 	}
-	b.unfinished[string(name)] = unfinished{cmp.Or(state.Accepted.Origin, state.Accepted.Ballot), time.Now()}
+	// A round that fails to finish an update must not make it look young, since its age holds back the purge of tombstones.
+	origin := cmp.Or(state.Accepted.Origin, state.Accepted.Ballot)
+	if b.unfinished[string(name)].origin != origin {
+		b.unfinished[string(name)] = unfinished{origin, time.Now()}
+	}
 }
 
 // LoadBallots must be called before the first vote.
