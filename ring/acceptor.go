@@ -8,6 +8,7 @@ import (
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/packed"
 	"github.com/cassd/cassd/ring/paxos"
+	"github.com/cassd/cassd/ring/placement"
 )
 
 // ballotRequest is a prepare, a proposal or a peek.
@@ -81,19 +82,33 @@ func (r *Ring) checkProposal(table *schema.Table, key mutation.PartitionKey, enc
 	return err
 }
 
-func (r *Ring) serveCommit(_ context.Context, in *incoming) error {
-	return r.commit(paxos.Proposal{Ballot: paxos.Ballot(in.Fixed()), Update: in.Rest}, in.topology)
+// addressed returns the form of a write's call that is for that node.
+func (w *write) addressed(c call, to *placement.Node) call {
+	if w.isLocalCommit && to.Datacenter != w.datacenter {
+		c.kind = kindForeignCommit
+	}
+	return c
 }
 
-func (r *Ring) commit(chosen paxos.Proposal, topology uint64) error {
+// serveCommit takes only a promise from another datacenter's commit, so that later writes here have later times. As a commit
+// it would outrank what this datacenter has chosen, and its round never saw.
+func (r *Ring) serveCommit(_ context.Context, in *incoming) error {
+	learnt := paxos.State{Promised: paxos.Ballot(in.Fixed())}
+	if in.kind == kindCommit {
+		learnt.Committed = learnt.Promised
+	}
+	return r.commit(&learnt, in.Rest, in.topology)
+}
+
+func (r *Ring) commit(learnt *paxos.State, update []byte, topology uint64) error {
 	err := untilCurrent(func() error {
-		updates, err := r.parseSound(chosen.Update, false)
+		updates, err := r.parseSound(update, false)
 		if err != nil {
 			return err
 		} else if len(updates) != 1 {
 			return packed.ErrMalformed
 		}
-		return r.replica.Learn(updates[0].Table, updates[0].Key, topology, &paxos.State{Committed: chosen.Ballot}, updates)
+		return r.replica.Learn(updates[0].Table, updates[0].Key, topology, learnt, updates)
 	})
 	if err != nil {
 		return err

@@ -294,7 +294,9 @@ func (p *proposer) commitAt(level placement.Consistency, commit paxos.Proposal) 
 	if err != nil {
 		return err
 	}
-	return p.replicate(p.ctx, write{terms: terms{level, p.datacenter}, updates: updates, writeType: writeSimple, ballot: commit.Ballot})
+	return p.replicate(p.ctx, write{
+		terms: terms{level, p.datacenter}, updates: updates, writeType: writeSimple, ballot: commit.Ballot, isLocalCommit: p.level.IsLocal(),
+	})
 }
 
 func (r *Ring) newProposer(ctx context.Context, table *schema.Table, key mutation.PartitionKey, t terms, writeType string) *proposer {

@@ -34,8 +34,9 @@ const (
 	kindCommit
 	kindBallots // a page of Paxos states
 	kindUnpin
-	kindPeek    // a Paxos state, with no promise
-	kindArrears // the claims that a repair has met, answered by those that remain
+	kindPeek          // a Paxos state, with no promise
+	kindArrears       // the claims that a repair has met, answered by those that remain
+	kindForeignCommit // a commit at LOCAL_SERIAL, for a replica in another datacenter
 )
 
 // header starts every request.

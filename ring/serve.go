@@ -72,7 +72,7 @@ func handlerOf(k kind) handler {
 		return handler{run: (*Ring).serveBallot}
 	case kindPeek:
 		return handler{run: (*Ring).serveBallot, isQuick: always}
-	case kindCommit:
+	case kindCommit, kindForeignCommit:
 		return handler{run: (*Ring).serveCommit}
 	case kindArrears:
 		return handler{run: (*Ring).serveArrears}
@@ -116,7 +116,7 @@ func (r *Ring) reach(ctx context.Context, epoch uint64) bool {
 func (r *Ring) answer(ctx context.Context, h handler, in *incoming, spare []byte) link.Answer {
 	in.out = spare[:0]
 	in.out = append(in.out, replyDone)
-	if h.writes || in.kind == kindPrepare || in.kind == kindPropose || in.kind == kindCommit {
+	if h.writes || in.kind == kindPrepare || in.kind == kindPropose || in.kind == kindCommit || in.kind == kindForeignCommit {
 		if err := r.beginStoring(); err != nil {
 			return r.refuse(in, err)
 		}

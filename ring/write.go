@@ -31,6 +31,8 @@ type write struct {
 	writeType string
 	// ballot, if set, makes the one update a Paxos commit.
 	ballot paxos.Ballot
+	// isLocalCommit says that it was chosen by the replicas of the coordinator's datacenter alone.
+	isLocalCommit bool
 	// isStored says that this node has them already.
 	isStored bool
 	// isReplay says that they come from a hint or a logged batch.
@@ -144,7 +146,7 @@ func (r *Ring) disperse(v *view, w *write) (poll, *atomic.Bool) {
 				done(reply, err)
 			}
 			if live.Has(place) {
-				r.send(v, v.peers[place], c, hintOnError)
+				r.send(v, v.peers[place], w.addressed(c, v.Nodes[place]), hintOnError)
 			} else {
 				hintOnError(nil, errDown)
 			}
@@ -178,7 +180,7 @@ func (r *Ring) storeOwn(v *view, w *write, updates []mutation.Update, encoded []
 	switch {
 	case w.isStored:
 	case w.ballot != 0:
-		err = r.commit(paxos.Proposal{Ballot: w.ballot, Update: encoded}, v.TopologyEpoch)
+		err = r.commit(&paxos.State{Committed: w.ballot}, encoded, v.TopologyEpoch)
 	default:
 		if err = r.replica.Write(updates, v.TopologyEpoch); errors.Is(err, ErrStaleSchema) {
 			err = r.storeEncoded(encoded, v.TopologyEpoch)

@@ -1,0 +1,53 @@
+package ring_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/ring/link/simulated"
+	"github.com/cassd/cassd/ring/placement"
+)
+
+// onlyLocally waits for one replica to commit.
+var onlyLocally = request.Options{Consistency: placement.One, SerialConsistency: placement.LocalSerial}
+
+const eastAndWest = "'NetworkTopologyStrategy', 'east': 3, 'west': 1"
+
+func TestAnotherDatacentersCommitHidesNoLocalWrite(t *testing.T) {
+	simulate(t, 1, func(c *cluster) {
+		nodes := c.form("east", "east", "east", "west")
+		nodes[0].define(eastAndWest, "CREATE TABLE t (k int PRIMARY KEY, v int)")
+		c.world.SetWeather(simulated.Weather{Delay: 10 * time.Millisecond})
+		_, err := nodes[0].page(onlyLocally, "INSERT INTO t (k, v) VALUES (1, 1) IF NOT EXISTS")
+		c.must(err)
+		nodes[0].isolate() // with the commit on its way
+		_, err = nodes[3].page(onlyLocally, "INSERT INTO t (k) VALUES (1) IF NOT EXISTS")
+		c.must(err)
+		time.Sleep(time.Second)
+		if found := nodes[1].run(placement.LocalSerial, "SELECT v FROM t WHERE k = 1").ints(); !slices.Equal(found, []int{1}) {
+			t.Errorf("the east's write was applied, and the east reads %v", found)
+		}
+	})
+}
+
+func TestASlowDatacenterOutbidsAnothersWrite(t *testing.T) {
+	simulate(t, 1, func(c *cluster) {
+		nodes := c.form("east", "east", "east", "west")
+		nodes[0].define(eastAndWest, "CREATE TABLE t (k int PRIMARY KEY, v int)")
+		nodes[3].crash()
+		nodes[3].skew = -5 * time.Second
+		nodes[3].start()
+		nodes[3].member()
+		c.rest()
+		_, err := nodes[0].page(onlyLocally, "INSERT INTO t (k, v) VALUES (1, 1) IF NOT EXISTS")
+		c.must(err)
+		time.Sleep(time.Second)
+		_, err = nodes[3].page(onlyLocally, "UPDATE t SET v = 2 WHERE k = 1 IF v = 1")
+		c.must(err)
+		if found := nodes[0].run(placement.All, "SELECT v FROM t WHERE k = 1").ints(); !slices.Equal(found, []int{2}) {
+			t.Errorf("the update was applied, and the row has %v", found)
+		}
+	})
+}
