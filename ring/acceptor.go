@@ -52,14 +52,14 @@ func (r *Ring) serveBallot(_ context.Context, in *incoming) error {
 		case kindPropose:
 			hasVoted = state.Accept(request.proposal, request.earlier)
 		}
-		shown, agrees := *state, hasVoted || in.kind == kindPeek
+		shown, agrees := *state, hasVoted || in.kind == kindPeek || in.kind == kindSyncedPeek
 		if !agrees || in.kind == kindPropose {
 			shown.Accepted = paxos.Proposal{}
 		}
 		in.out = shown.Append(shown.Marks.Append(packed.AppendBool(in.out, agrees)))
 		return hasVoted
 	})
-	if err != nil || !hasVoted {
+	if err != nil || !hasVoted && in.kind != kindSyncedPeek {
 		return err
 	}
 	return r.Store().SyncToDisk()

@@ -202,7 +202,8 @@ func (p *proposer) begin() (bool, error) {
 	return false, nil
 }
 
-// spreadCommit reports whether a quorum has the rows of the last commit.
+// spreadCommit reports whether a quorum has the rows of the last commit on its disks. The next proposal ends all memory of
+// that commit, and may be accepted by other replicas than these.
 func (p *proposer) spreadCommit(promised states, known *paxos.State) (bool, error) {
 	quorumHasIt := func(all states) bool {
 		return p.last.demands.Unmet(all.where(func(_ int, s *paxos.State) bool { return s.HasCommit(known) })) == nil
@@ -212,12 +213,20 @@ func (p *proposer) spreadCommit(promised states, known *paxos.State) (bool, erro
 	}
 	v, nodes := p.last.view, p.last.agreed
 	query := mutation.Query{Table: p.table, Keys: []mutation.PartitionKey{p.key}, Now: p.now()}
-	err := p.repairPartition(p.ctx, v, nodes, query, func() (bool, error) { return quorumHasIt(p.peek(nodes)), nil })
+	hasArrived := false
+	err := p.repairPartition(p.ctx, v, nodes, query, func() (bool, error) {
+		hasArrived = quorumHasIt(p.peek(kindSyncedPeek, nodes))
+		return hasArrived, nil
+	})
 	if unmet, isUnmet := errors.AsType[*unmetError](err); isUnmet {
 		p.last = unmet.poll
 		return false, nil
 	}
-	return err == nil, err
+	if err != nil || hasArrived {
+		return hasArrived, err
+	}
+	p.peek(kindSyncedPeek, nodes)
+	return p.last.isMet(), nil
 }
 
 // prepare returns the states of the replicas that promised.

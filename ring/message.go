@@ -37,6 +37,7 @@ const (
 	kindPeek          // a Paxos state, with no promise
 	kindArrears       // the claims that a repair has met, answered by those that remain
 	kindForeignCommit // a commit at LOCAL_SERIAL, for a replica in another datacenter
+	kindSyncedPeek    // a peek that waits until all that the replica has is on its disk
 )
 
 // header starts every request.

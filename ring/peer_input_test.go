@@ -74,7 +74,7 @@ func (s *site) feed(body []byte) (taken int) {
 	l := s.member()
 	ctx, cancel := context.WithTimeout(l.ctx, time.Second)
 	defer cancel()
-	for kind := range uint8(20) {
+	for kind := range uint8(32) {
 		if _, err := l.Answer(ctx, kind, slices.Clone(body)); err == nil {
 			taken++
 		}

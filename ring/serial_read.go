@@ -36,7 +36,7 @@ func (p *proposer) readAtRest(fetch func(paxos.Ballot) ([]byte, error)) (isDone 
 	if err := p.aim(); err != nil {
 		return false, err
 	}
-	before := p.peek(p.last.live())
+	before := p.peek(kindPeek, p.last.live())
 	known := before.merged()
 	resting := before.where(func(_ int, s *paxos.State) bool { return s.IsAtRest(&known) })
 	if p.last.demands.Unmet(resting) != nil {
@@ -45,13 +45,14 @@ func (p *proposer) readAtRest(fetch func(paxos.Ballot) ([]byte, error)) (isDone 
 	if _, err := fetch(0); err != nil {
 		return false, err
 	}
-	unchanged := p.peek(resting).where(func(place int, s *paxos.State) bool { return !s.MayHaveVotedSince(before[place]) })
+	after := p.peek(kindPeek, resting)
+	unchanged := after.where(func(place int, s *paxos.State) bool { return !s.MayHaveVotedSince(before[place]) })
 	return p.last.demands.Unmet(unchanged) == nil, nil
 }
 
 // peek returns the states of a quorum of some nodes, or of fewer if no more answer.
-func (p *proposer) peek(nodes placement.Set) states {
-	p.canvass(kindPeek, nodes, nil)
+func (p *proposer) peek(k kind, nodes placement.Set) states {
+	p.canvass(k, nodes, nil)
 	heard := states{}
 	for p.last.isOpen() {
 		p.hear(heard)

@@ -68,7 +68,7 @@ func handlerOf(k kind) handler {
 		return handler{run: (*Ring).serveUnpin, isQuick: always, anyEpoch: true}
 	case kindCompare:
 		return handler{run: (*Ring).serveCompare}
-	case kindPrepare, kindPropose:
+	case kindPrepare, kindPropose, kindSyncedPeek:
 		return handler{run: (*Ring).serveBallot}
 	case kindPeek:
 		return handler{run: (*Ring).serveBallot, isQuick: always}
