@@ -22,13 +22,13 @@ type ballotRequest struct {
 func (b *ballotRequest) append(dst []byte) []byte {
 	dst = packed.AppendBytes(packed.AppendUint(dst, uint64(b.storage)), b.key.Bytes)
 	dst = packed.AppendFixed(packed.AppendFixed(dst, b.proposal.Ballot), b.proposal.Origin)
-	return append(b.earlier.Append(dst), b.proposal.Update...)
+	return append(b.earlier.Append(packed.AppendBool(dst, b.proposal.IsLocal)), b.proposal.Update...)
 }
 
 func parseBallotRequest(r *packed.Reader) (b ballotRequest) {
 	b.storage, b.key = schema.StorageID(r.Uint()), mutation.PartitionKeyOf(r.Bytes())
 	b.proposal.Ballot, b.proposal.Origin = paxos.Ballot(r.Fixed()), paxos.Ballot(r.Fixed())
-	b.earlier = paxos.ParseHistory(r)
+	b.proposal.IsLocal, b.earlier = r.Bool(), paxos.ParseHistory(r)
 	b.proposal.Update = r.Rest
 	return b
 }

@@ -2,7 +2,6 @@ package ring
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/cassd/cassd/engine/mutation"
@@ -10,6 +9,7 @@ import (
 	"github.com/cassd/cassd/internal/packed"
 	"github.com/cassd/cassd/ring/paxos"
 	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/ring/replica"
 )
 
 // Paxos states expire in three steps. Each replica finishes the rounds that it has accepted and whose proposers have gone.
@@ -34,21 +34,17 @@ type BallotStatus struct {
 	Topology   uint64       `json:"topology,omitempty"`
 }
 
-// finishAbandonedRounds asks a quorum of each datacenter, which meets the quorum of every round, local or not.
+// finishAbandonedRounds finishes each at its own level. A wider quorum might outrank a local round with another datacenter's.
 func (r *Ring) finishAbandonedRounds() error {
-	return r.replica.EachAbandoned(proposerPatience, func(table *schema.Table, key mutation.PartitionKey) bool {
-		p := r.newProposer(r.ctx, table, key, r.view().termsOf(placement.EachQuorum), writeCAS)
+	return r.replica.EachAbandoned(proposerPatience, func(round replica.Abandoned) bool {
+		level := placement.Serial
+		if round.IsLocal {
+			level = placement.LocalSerial
+		}
+		p := r.newProposer(r.ctx, round.Table, round.Key, r.view().termsOf(level), writeCAS)
 		_, _ = p.runPaxos(func(paxos.Ballot) ([]byte, error) { return nil, nil }) // if too few are up, the next pass tries again
 		return r.ctx.Err() == nil
 	})
-}
-
-// withinReach makes do with all the replicas of a datacenter that has too few for a quorum, which meet every round too.
-func withinReach(demands placement.Demands) placement.Demands {
-	for i := range demands {
-		demands[i].Required = min(demands[i].Required, demands[i].Among.Size())
-	}
-	return slices.DeleteFunc(demands, func(d placement.Demand) bool { return d.Required == 0 })
 }
 
 // expirer is the duty that drops Paxos states.

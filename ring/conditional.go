@@ -168,9 +168,6 @@ func (p *proposer) aim() error {
 		return ErrStaleSchema
 	}
 	p.last = poll{view: v, demands: v.appendWriteDemands(nil, keyspace, v.spanOf(keyspace, p.key.Token), p.terms)}
-	if p.level == placement.EachQuorum {
-		p.last.demands = withinReach(p.last.demands)
-	}
 	return p.last.demands.Assure(p.level, v.live())
 }
 
@@ -262,7 +259,7 @@ func (p *proposer) canvass(k kind, nodes placement.Set, proposal *paxos.Proposal
 	p.last = newPoll(v, p.last.demands, asked)
 	request := ballotRequest{storage: p.table.Storage, key: p.key, proposal: *cmp.Or(proposal, &paxos.Proposal{})}
 	if k == kindPropose {
-		request.earlier = p.history
+		request.proposal.IsLocal, request.earlier = p.level.IsLocal(), p.history
 	}
 	c := call{kind: k, body: request.append(nil), timeout: writeTimeout}
 	for place := range (asked &^ v.self).Places() {

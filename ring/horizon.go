@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/cassd/cassd/engine/mutation"
-	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/ring/replica"
 )
 
 // A tombstone may be purged only when every replica has it, and no older write is still on its way. So each node names
@@ -85,7 +85,7 @@ func (w *warden) warnIfHeld(v *view) {
 func (w *warden) findSettled() (clock.Seconds, error) {
 	lagged, hasProposals := w.readClock(), false
 	oldestBatch, err := w.replayBatches()
-	err = errors.Join(err, w.replica.EachAbandoned(proposerPatience, func(*schema.Table, mutation.PartitionKey) bool {
+	err = errors.Join(err, w.replica.EachAbandoned(proposerPatience, func(replica.Abandoned) bool {
 		hasProposals = true
 		return false
 	}))

@@ -15,21 +15,24 @@ var onlyLocally = request.Options{Consistency: placement.One, SerialConsistency:
 
 const eastAndWest = "'NetworkTopologyStrategy', 'east': 3, 'west': 1"
 
+// The east's round is finished by the read, or has been by its replicas.
 func TestAnotherDatacentersCommitHidesNoLocalWrite(t *testing.T) {
-	simulate(t, 1, func(c *cluster) {
-		nodes := c.form("east", "east", "east", "west")
-		nodes[0].define(eastAndWest, "CREATE TABLE t (k int PRIMARY KEY, v int)")
-		c.world.SetWeather(simulated.Weather{Delay: 10 * time.Millisecond})
-		_, err := nodes[0].page(onlyLocally, "INSERT INTO t (k, v) VALUES (1, 1) IF NOT EXISTS")
-		c.must(err)
-		nodes[0].isolate() // with the commit on its way
-		_, err = nodes[3].page(onlyLocally, "INSERT INTO t (k) VALUES (1) IF NOT EXISTS")
-		c.must(err)
-		time.Sleep(time.Second)
-		if found := nodes[1].run(placement.LocalSerial, "SELECT v FROM t WHERE k = 1").ints(); !slices.Equal(found, []int{1}) {
-			t.Errorf("the east's write was applied, and the east reads %v", found)
-		}
-	})
+	for _, wait := range []time.Duration{time.Second, 8 * time.Second} {
+		simulate(t, 1, func(c *cluster) {
+			nodes := c.form("east", "east", "east", "west")
+			nodes[0].define(eastAndWest, "CREATE TABLE t (k int PRIMARY KEY, v int)")
+			c.world.SetWeather(simulated.Weather{Delay: 10 * time.Millisecond})
+			_, err := nodes[0].page(onlyLocally, "INSERT INTO t (k, v) VALUES (1, 1) IF NOT EXISTS")
+			c.must(err)
+			nodes[0].isolate() // with the commit on its way
+			_, err = nodes[3].page(onlyLocally, "INSERT INTO t (k) VALUES (1) IF NOT EXISTS")
+			c.must(err)
+			time.Sleep(wait)
+			if found := nodes[1].run(placement.LocalSerial, "SELECT v FROM t WHERE k = 1").ints(); !slices.Equal(found, []int{1}) {
+				t.Errorf("the east's write was applied, and after %s the east reads %v", wait, found)
+			}
+		})
+	}
 }
 
 func TestASlowDatacenterOutbidsAnothersWrite(t *testing.T) {

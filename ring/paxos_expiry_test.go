@@ -1,6 +1,7 @@
 package ring_test
 
 import (
+	"fmt"
 	"sync"
 	"testing"
 	"time"
@@ -54,7 +55,9 @@ func TestAnAbandonedRoundIsFinishedBesideADatacenterWithoutAQuorum(t *testing.T)
 		c.world.SetWeather(simulated.Weather{Delay: 10 * time.Millisecond})
 		var writers sync.WaitGroup
 		for k := range 20 { // so that the crash finds some at each step
-			writers.Go(func() { _ = nodes[0].try(placement.One, "INSERT INTO t (k) VALUES (%d) IF NOT EXISTS", k) })
+			writers.Go(func() {
+				_, _ = nodes[0].page(onlyLocally, fmt.Sprintf("INSERT INTO t (k) VALUES (%d) IF NOT EXISTS", k))
+			})
 			time.Sleep(5 * time.Millisecond)
 		}
 		nodes[0].crash()

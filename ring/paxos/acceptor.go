@@ -26,6 +26,8 @@ type Ballot = clock.Micros
 type Proposal struct {
 	Ballot, Origin Ballot
 	Update         []byte
+	// IsLocal says that a quorum of one datacenter chooses it.
+	IsLocal bool
 }
 
 // Marks stand for the states that an acceptor has dropped. It has one pair for all its partitions.
@@ -114,7 +116,7 @@ func (s *State) Append(dst []byte) []byte {
 	dst = packed.AppendFixed(dst, s.Promised)
 	dst = packed.AppendBytes(packed.AppendFixed(dst, s.Accepted.Ballot), s.Accepted.Update)
 	dst = packed.AppendBytes(packed.AppendFixed(dst, s.Committed), nil)
-	return s.History.Append(packed.AppendFixed(dst, s.Accepted.Origin))
+	return s.History.Append(packed.AppendBool(packed.AppendFixed(dst, s.Accepted.Origin), s.Accepted.IsLocal))
 }
 
 // Parse is the inverse of Append, and takes all that is left. The state shares the reader's bytes. One of format 1 has the
@@ -123,7 +125,7 @@ func Parse(r *packed.Reader) State {
 	s := State{Promised: Ballot(r.Fixed()), Accepted: Proposal{Ballot: Ballot(r.Fixed()), Update: r.Bytes()}, Committed: Ballot(r.Fixed())}
 	r.Bytes()
 	if r.More() {
-		s.Accepted.Origin, s.History = Ballot(r.Fixed()), ParseHistory(r)
+		s.Accepted.Origin, s.Accepted.IsLocal, s.History = Ballot(r.Fixed()), r.Bool(), ParseHistory(r)
 	}
 	return s
 }

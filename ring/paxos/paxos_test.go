@@ -10,7 +10,7 @@ import (
 
 func TestAStateIsStoredWhole(t *testing.T) {
 	state := State{
-		Promised: 90, Accepted: Proposal{Ballot: 80, Origin: 70, Update: []byte("update")}, Committed: 60,
+		Promised: 90, Accepted: Proposal{Ballot: 80, Origin: 70, Update: []byte("update"), IsLocal: true}, Committed: 60,
 		History: History{Origins: []Ballot{20, 50}, Forgotten: 10, Through: 50},
 	}
 	reader := packed.Reader{Rest: state.Append(nil)}

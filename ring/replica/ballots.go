@@ -84,8 +84,15 @@ func (r *Replica) OldestUnfinished() (oldest paxos.Ballot) {
 	return oldest
 }
 
+// Abandoned is a round that this replica has accepted, and whose proposer seems to have gone.
+type Abandoned struct {
+	Table   *schema.Table
+	Key     mutation.PartitionKey
+	IsLocal bool
+}
+
 // EachAbandoned calls visit for each partition whose accepted update has been unfinished for that long, until it returns false.
-func (r *Replica) EachAbandoned(patience time.Duration, visit func(*schema.Table, mutation.PartitionKey) bool) error {
+func (r *Replica) EachAbandoned(patience time.Duration, visit func(Abandoned) bool) error {
 	r.ballots.mutex.Lock()
 	names := maps.Clone(r.ballots.unfinished)
 	r.ballots.mutex.Unlock()
@@ -94,40 +101,37 @@ func (r *Replica) EachAbandoned(patience time.Duration, visit func(*schema.Table
 			continue
 		}
 		// Its table may have been dropped, or its range evicted.
-		isUnfinished, err := r.review([]byte(name))
+		state, err := r.review([]byte(name))
 		if err != nil {
 			return err
 		}
 		storage, key := parsePaxosKey([]byte(name))
-		if table := r.Store.Table(storage); isUnfinished && table != nil && !visit(table, key) {
+		table := r.Store.Table(storage)
+		if state.IsUnfinished() && table != nil && !visit(Abandoned{table, key, state.Accepted.IsLocal}) {
 			return nil
 		}
 	}
 	return nil
 }
 
-// review drops a state if it is obsolete, and reports whether it is unfinished.
-func (r *Replica) review(name []byte) (isUnfinished bool, err error) {
+// review returns a state, and drops it if it is obsolete.
+func (r *Replica) review(name []byte) (state paxos.State, err error) {
 	storage, key := parsePaxosKey(name)
 	locked := r.Store.LockPartition(key)
 	defer locked.Unlock()
 	r.ballots.voting.RLock()
 	defer r.ballots.voting.RUnlock()
-	var state paxos.State
 	if table := r.Store.Table(storage); table != nil {
 		state, err = r.loadState(table, name)
 	}
 	if err != nil {
-		return false, err
-	}
-	if state.IsUnfinished() {
-		return true, nil
+		return state, err
 	}
 	r.ballots.note(name, &state)
 	if state.IsObsolete() {
 		err = r.Store.Shelve(engine.PaxosShelf, engine.Entry{Key: name})
 	}
-	return false, err
+	return state, err
 }
 
 // Marks returns this replica's.
