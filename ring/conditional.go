@@ -193,7 +193,7 @@ func (p *proposer) begin() (bool, error) {
 		}
 		p.history = p.history.Merge(paxos.History{Origins: []paxos.Ballot{again.Origin}})
 		if p.commitAt(p.level, again) != nil {
-			return false, nil
+			return false, nil //nolint:nilerr // the next round tries again
 		}
 	}
 	return false, nil
@@ -301,7 +301,8 @@ func (p *proposer) commitAt(level placement.Consistency, commit paxos.Proposal) 
 		return err
 	}
 	return p.replicate(p.ctx, write{
-		terms: terms{level, p.datacenter}, updates: updates, writeType: writeSimple, ballot: commit.Ballot, isLocalCommit: p.level.IsLocal(),
+		terms: terms{level, p.datacenter}, updates: updates, writeType: writeSimple,
+		ballot: commit.Ballot, isLocalCommit: p.level.IsLocal(),
 	})
 }
 

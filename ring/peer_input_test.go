@@ -62,7 +62,8 @@ func loneSite(t *testing.T) (*site, [][]byte) {
 			ballot := packed.AppendFixed(nil, now.WriteTime())
 			proposal := paxos.History{}.Append(slices.Concat(ballot, ballot, []byte{0}))
 			named := packed.AppendBytes(packed.AppendUint(nil, uint64(table.Storage)), []byte(key))
-			bodies = append(bodies, []byte(encoded), slices.Concat(ballot, []byte(encoded)), slices.Concat(named, proposal, []byte(encoded)),
+			bodies = append(bodies, []byte(encoded), slices.Concat(ballot, []byte(encoded)),
+				slices.Concat(named, proposal, []byte(encoded)),
 				slices.Concat(ballot, []byte{1, 0}, []byte(encoded)), slices.Concat(ballot, ballot, ballot, []byte(encoded)))
 		}
 	}
