@@ -3,6 +3,7 @@ package frontend
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -17,6 +18,8 @@ const (
 	throwOnOverloadOption = "THROW_ON_OVERLOAD"
 	// maxBackpressure is the longest wait. It outlasts a client that has stalled with a share of the budget.
 	maxBackpressure = 2 * largeFrameTimeout
+	// maxWaitingBytes is one connection's share of maxLargeReplyBytes. A single larger result takes all of the share.
+	maxWaitingBytes = maxLargeReplyBytes / 4
 )
 
 func (c *connection) throwsOnOverload() bool {
@@ -30,9 +33,9 @@ func (c *connection) throwsOnOverload() bool {
 	return agreed.version >= wire.V5 && c.server.config.Executor.Settings().ThrowOnOverload
 }
 
-func errOverBudget(what string, limit int) error {
-	return failure.Newf(failure.Overloaded, "Request breached limit on bytes in flight: %s exceed %d bytes. "+
-		"Server is currently in an overloaded state and cannot accept more requests.", what, limit)
+func errOverBudget(excess string) error {
+	return failure.Newf(failure.Overloaded, "Request breached limit on bytes in flight: %s. "+
+		"Server is currently in an overloaded state and cannot accept more requests.", excess)
 }
 
 // requestBudget is the memory of the requests that outgrow their connections' own buffers. They take it step by step, as
@@ -89,6 +92,9 @@ func (b *requestBudget) wake() {
 
 // reserve claims memory for the large request that is being read. The connection is not read while it waits.
 func (c *connection) reserve(bytes int) error {
+	c.send(&c.replies) // first, for a client that does not read them must not stall with the right to overdraw
+	// The time spent waiting is not the client's, even if all that is left is to skip a refused request.
+	defer func() { c.setReadDeadline(time.Now().Add(largeFrameTimeout)) }()
 	budget, waits := &c.server.largeRequests, !c.throwsOnOverload()
 	ctx, cancel := context.WithTimeout(c.server.context, maxBackpressure)
 	defer cancel()
@@ -98,25 +104,33 @@ func (c *connection) reserve(bytes int) error {
 			break
 		}
 		if !waits || ctx.Err() != nil {
-			return errOverBudget("large requests", maxLargeRequestBytes)
+			return errOverBudget(fmt.Sprintf("large requests exceed %d bytes", maxLargeRequestBytes))
 		}
-		c.send(&c.replies)
 		select {
 		case <-retry:
 		case <-ctx.Done():
 		}
 	}
 	c.reserved += bytes
-	c.setReadDeadline(time.Now().Add(largeFrameTimeout))
 	return nil
+}
+
+// readBody reads a request's body. Whatever the request then waits for, it keeps no other reader from overdrawing.
+func (c *connection) readBody(header wire.Header) (body []byte, refusal, err error) {
+	body, refusal, err = c.reader.Body(header)
+	if c.reserved > 0 {
+		c.server.largeRequests.endRead(c)
+	}
+	if c.reserved > 0 || refusal != nil {
+		c.setReadDeadline(time.Time{})
+	}
+	return body, refusal, err
 }
 
 // handOver lets go of everything that points into a large request, and returns its claim for the caller to release.
 func (c *connection) handOver() (reserved int64) {
 	if reserved = int64(c.reserved); reserved > 0 {
-		c.server.largeRequests.endRead(c)
 		c.reserved, c.inline = 0, new(call)
-		c.setReadDeadline(time.Time{})
 	}
 	return reserved
 }
@@ -132,12 +146,49 @@ func (c *connection) reserveReply(k *call, out *replies) error {
 	if size < maxGatheredBytes || size <= k.room || result.Wrote {
 		return nil
 	}
-	err := c.reserveReplyBytes(size-k.room, out)
-	if err == nil || c.throwsOnOverload() || size > maxLargeReplyBytes {
-		return err
+	if c.tryClaim(size-k.room, out) {
+		return nil
+	}
+	if c.throwsOnOverload() || size > maxLargeReplyBytes {
+		return errUnreadReplies()
 	}
 	k.lacking, k.request.Result = size, request.Result{}
 	return errAwaitsRoom
+}
+
+// tryClaim takes memory for a reply from the connection's share and from the server, if both have it now.
+func (c *connection) tryClaim(size int64, out *replies) bool {
+	share := min(size, maxWaitingBytes)
+	if !c.replyShare.TryAcquire(share) {
+		return false
+	}
+	if c.reserveReplyBytes(size, out) != nil {
+		c.replyShare.Release(share)
+		return false
+	}
+	out.share += share
+	return true
+}
+
+// claim waits for that memory. The share comes first, so that no connection fills the server's queue.
+func (c *connection) claim(ctx context.Context, size int64, out *replies) bool {
+	share := min(size, maxWaitingBytes)
+	if c.replyShare.Acquire(ctx, share) != nil {
+		return false
+	}
+	if c.server.largeReplies.Acquire(ctx, size) != nil {
+		c.replyShare.Release(share)
+		return false
+	}
+	out.reserved, out.share = out.reserved+size, out.share+share
+	return true
+}
+
+// unclaim gives back all the memory that the replies have claimed.
+func (c *connection) unclaim(r *replies) {
+	c.server.largeReplies.Release(r.reserved)
+	c.replyShare.Release(r.share)
+	r.reserved, r.share = 0, 0
 }
 
 func (c *connection) reserveReplyBytes(size int64, out *replies) error {
@@ -149,7 +200,8 @@ func (c *connection) reserveReplyBytes(size int64, out *replies) error {
 }
 
 func errUnreadReplies() error {
-	return errOverBudget("large replies that wait to be read", maxLargeReplyBytes)
+	return errOverBudget(fmt.Sprintf("large replies that wait to be read exceed %d bytes, or %d on this connection",
+		maxLargeReplyBytes, maxWaitingBytes))
 }
 
 // runWithRoom answers a read whose result found no memory, once there is some. It does nothing for any other call.
@@ -158,27 +210,20 @@ func (c *connection) runWithRoom(k *call, out *replies) error {
 	if k.lacking == 0 {
 		return nil
 	}
-	c.send(out)
 	patience, cancel := context.WithTimeout(c.present, maxBackpressure)
 	defer cancel()
-	for k.lacking > 0 {
-		room := k.lacking
-		k.lacking = 0
-		if c.server.largeReplies.Acquire(patience, room) != nil {
+	defer func() { k.room = 0 }()
+	for k.lacking > 0 { // more than once if the result has grown meanwhile
+		k.room, k.lacking = k.lacking, 0
+		c.send(out) // which gives back any earlier claim
+		if !c.claim(patience, k.room, out) {
 			return errUnreadReplies()
 		}
-		out.reserved += room
 		ctx, stop := context.WithTimeout(c.present, c.server.config.RequestTimeout)
-		k.room = room
 		err := c.runWhenFree(ctx, k, out)
-		k.room = 0
 		stop()
 		if err != nil {
 			return err
-		}
-		if k.lacking > 0 { // the result has grown meanwhile
-			out.reserved -= room
-			c.server.largeReplies.Release(room)
 		}
 	}
 	return nil

@@ -87,6 +87,22 @@ func TestALargeRequestWaitsForMemory(t *testing.T) {
 	expect[*message.RowsResult](t, c.socket)
 }
 
+func TestARequestThatWaitsToRunKeepsNoOtherFromOverdrawing(t *testing.T) {
+	c := newClient(t, Config{}, func(context.Context) error { return nil })
+	budget, backlog := &c.server.largeRequests, c.server.openConnections()[0].backlog
+	large := scan + strings.Repeat(" ", 1<<20)
+	must(t, backlog.Acquire(t.Context(), maxBacklogBytes)) // as for a client that reads no replies
+	budget.take(nil, maxLargeRequestBytes, false)
+	c.queryMeanwhile(large)
+	await(t, func() bool { return !backlog.TryAcquire(0) })
+	budget.release(3 << 19)
+	other := c.another()
+	other.queryMeanwhile(large)
+	expect[*message.RowsResult](t, other.socket)
+	backlog.Release(maxBacklogBytes)
+	expect[*message.RowsResult](t, c.socket)
+}
+
 func TestLargeRepliesShareABudget(t *testing.T) {
 	patient := newClient(t, Config{}, nil)
 	c, budget := patient.another(throwOnOverloadOption, "1"), patient.server.largeReplies

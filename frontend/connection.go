@@ -59,21 +59,24 @@ type connection struct {
 
 	backlog *semaphore.Weighted // the weight of the requests that have goroutines
 	turns   *semaphore.Weighted // one for each of those that is running, or sending its reply
-	workers sync.WaitGroup
+	// replyShare is what its replies may take of the server's largeReplies, so that a client that does not read leaves room for others.
+	replyShare *semaphore.Weighted
+	workers    sync.WaitGroup
 	// present ends when the client has gone.
 	present context.Context
 }
 
 func newConnection(s *Server, socket net.Conn) *connection {
 	c := &connection{
-		server:  s,
-		socket:  socket,
-		stream:  socket,
-		local:   AddressOf(socket.LocalAddr()).Addr(),
-		session: s.config.Executor.NewSession(),
-		inline:  new(call),
-		backlog: semaphore.NewWeighted(maxBacklogBytes),
-		turns:   semaphore.NewWeighted(maxTurns),
+		server:     s,
+		socket:     socket,
+		stream:     socket,
+		local:      AddressOf(socket.LocalAddr()).Addr(),
+		session:    s.config.Executor.NewSession(),
+		inline:     new(call),
+		backlog:    semaphore.NewWeighted(maxBacklogBytes),
+		turns:      semaphore.NewWeighted(maxTurns),
+		replyShare: semaphore.NewWeighted(maxWaitingBytes),
 	}
 	if s.config.Cluster != nil {
 		c.upstream = s.config.Cluster.NewSession(c.session)
@@ -136,7 +139,7 @@ func (c *connection) serveFrame() (err error) {
 		}
 		return c.reader.Skip(header.Length)
 	}
-	body, refusal, err := c.reader.Body(header)
+	body, refusal, err := c.readBody(header)
 	if err != nil {
 		return err
 	}
@@ -191,9 +194,8 @@ func (c *connection) replyTo(header wire.Header) wire.Reply {
 // send makes the writes among the replies durable, and then sends them all.
 func (c *connection) send(r *replies) {
 	if r.reserved > 0 {
-		defer c.server.largeReplies.Release(r.reserved)
+		defer c.unclaim(r)
 		defer time.AfterFunc(largeFrameTimeout, c.disconnect).Stop()
-		r.reserved = 0
 	}
 	if len(r.frames) == 0 {
 		return

@@ -24,8 +24,6 @@ const (
 	minForwardedBytes = maxBacklogBytes / 2048
 	// maxUnreservedBytes is the largest reply that takes nothing from the server's largeReplies.
 	maxUnreservedBytes = 4 << 10
-	// maxWaitingBytes bounds what one client's replies take of those while an earlier one is being sent.
-	maxWaitingBytes = maxLargeReplyBytes / 4
 )
 
 // forwarding is a request that a proxy passes on, from its frame to its reply.
@@ -139,7 +137,7 @@ func (c *connection) forward(f *forwarding) error {
 	f.Done = func(reply wire.Frame, err error) {
 		c.outbox.post(c, f.weight, func(out *replies) { f.answer(out, reply, err) })
 	}
-	c.upstream.Send(&f.Request)
+	c.upstream.Send(c.server.context, &f.Request)
 	return nil
 }
 
@@ -152,7 +150,7 @@ func (c *connection) forwardAndWait(k *call) error {
 		c.server.largeReplies.Release(out.reserved) // a fault may hold the reply, or drop it
 		failed <- err != nil || wire.OutlineOf(reply).IsError
 	}
-	c.upstream.Send(&f.Request)
+	c.upstream.Send(c.server.context, &f.Request)
 	select {
 	case k.failed = <-failed:
 		k.replies.frames = out.frames

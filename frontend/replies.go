@@ -21,8 +21,8 @@ type replies struct {
 	frames []byte
 	// writes are the frames that acknowledge a write, in order.
 	writes []acknowledgement
-	// reserved is what they hold of the server's largeReplies. Only send gives it back.
-	reserved int64
+	// reserved is what they hold of the server's largeReplies, and share of their connection's. Only send gives them back.
+	reserved, share int64
 }
 
 type acknowledgement struct {
@@ -51,7 +51,9 @@ func (r *replies) moveTo(others *replies) {
 		write.start, write.end = write.start+len(others.frames), write.end+len(others.frames)
 		others.writes = append(others.writes, write)
 	}
-	others.frames, others.reserved, r.reserved = append(others.frames, r.frames...), others.reserved+r.reserved, 0
+	others.frames = append(others.frames, r.frames...)
+	others.reserved, others.share = others.reserved+r.reserved, others.share+r.share
+	r.reserved, r.share = 0, 0
 	r.reset()
 }
 

@@ -53,15 +53,24 @@ type client struct {
 }
 
 func newClient(t *testing.T, config Config, tables scriptedTables) *client {
-	quiet, now := slog.New(slog.DiscardHandler), new(clock.Clock)
-	store, err := ring.Open(t.Context(), ring.Config{
-		Store:      engine.Config{Memory: true, CacheBytes: 8 << 20, Clock: now, Logger: quiet},
-		Datacenter: "dc", Rack: "rack", SystemKeyspaces: system.Keyspaces(),
-	})
+	return newClientOf(t, openNode(t, ring.Config{}), config, tables)
+}
+
+var quiet = slog.New(slog.DiscardHandler)
+
+func openNode(t *testing.T, config ring.Config) *ring.Ring {
+	config.Store = engine.Config{Memory: true, CacheBytes: 8 << 20, Clock: new(clock.Clock), Logger: quiet}
+	config.Datacenter, config.Rack, config.SystemKeyspaces = "dc", "rack", system.Keyspaces()
+	node, err := ring.Open(t.Context(), config)
 	must(t, err)
+	t.Cleanup(func() { must(t, node.Close()) })
+	return node
+}
+
+func newClientOf(t *testing.T, node *ring.Ring, config Config, tables scriptedTables) *client {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
-	config.Executor = cql.New(cql.Config{Ring: store, Clock: now, System: tables})
+	config.Executor = cql.New(cql.Config{Ring: node, Clock: new(clock.Clock), System: tables})
 	if config.Logger == nil {
 		config.Logger = quiet
 	}
@@ -69,10 +78,7 @@ func newClient(t *testing.T, config Config, tables scriptedTables) *client {
 	c.server.Start()
 	c.socket, err = net.Dial("tcp", listener.Addr().String())
 	must(t, err)
-	t.Cleanup(func() {
-		_, _ = c.socket.Close(), c.server.Close()
-		must(t, store.Close())
-	})
+	t.Cleanup(func() { _, _ = c.socket.Close(), c.server.Close() })
 	must(t, c.socket.SetDeadline(time.Now().Add(30*time.Second)))
 	c.send(message.NewStartup())
 	expect[*message.Ready](t, c.socket)

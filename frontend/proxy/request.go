@@ -52,9 +52,9 @@ type Request struct {
 	prepares int
 }
 
-// Send forwards a request. It waits only for room among the requests in flight, and for no longer than s.Patience.
-func (s *Session) Send(r *Request) {
-	if !s.claimRoom(r.weight()) {
+// Send forwards a request. It waits only for room among the requests in flight, until s.Patience or the context ends.
+func (s *Session) Send(ctx context.Context, r *Request) {
+	if !s.claimRoom(ctx, r.weight()) {
 		r.Done(wire.Frame{}, failure.Newf(failure.Overloaded,
 			"Server is in overloaded state: the requests that await the cluster exceed %d bytes", maxForwardedBytes))
 		return
@@ -73,11 +73,11 @@ func (s *Session) Send(r *Request) {
 	r.dispatch(nil)
 }
 
-func (s *Session) claimRoom(weight int64) bool {
+func (s *Session) claimRoom(ctx context.Context, weight int64) bool {
 	if s.cluster.room.TryAcquire(weight) {
 		return true
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), s.Patience)
+	ctx, cancel := context.WithTimeout(ctx, s.Patience)
 	defer cancel()
 	return s.cluster.room.Acquire(ctx, weight) == nil
 }
