@@ -36,6 +36,12 @@ func TestCopyReadsFilesAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
+func TestCopyReadsEmptyTextAfterAFieldWithQuotesInIt(t *testing.T) {
+	f := newFixture(t, node.Config{})
+	f.importPeople("1,\"Ann \"\"A\"\" Lee\",\n2,\" Bo\",\n3,\"\",\n", "").expect(0)
+	f.run("COPY people TO STDOUT;").expect(0, `3,"",`)
+}
+
 func TestCopyKeepsBadRows(t *testing.T) {
 	f := newFixture(t, node.Config{})
 	const bad = "x,Bo,2\n3,Cy\n,Di,4\n5,\xe9,5\n"

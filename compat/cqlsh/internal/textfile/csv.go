@@ -43,6 +43,12 @@ func (d Dialect) needsQuotes(field string) bool {
 		d.Escape == d.Quote && strings.IndexByte(field, d.Quote) >= 0
 }
 
+// isPlain reports whether a field is quoted only by a program that quotes all text. Others than this one also quote a field
+// with a quote in it, or with a blank at either end.
+func (d Dialect) isPlain(field string) bool {
+	return !d.needsQuotes(field) && strings.IndexByte(field, d.Quote) < 0 && field == strings.TrimSpace(field)
+}
+
 // Row is one record of a file.
 type Row struct {
 	Fields []string // good until the next Read
@@ -167,7 +173,7 @@ func (r *Reader) endField() {
 	case !r.wasQuoted:
 	case field == "":
 		r.emptyTexts = append(r.emptyTexts, len(r.fields))
-	case !r.dialect.needsQuotes(field):
+	case r.dialect.isPlain(field):
 		r.quotesFreely = true
 	}
 	r.fields = append(r.fields, field)
