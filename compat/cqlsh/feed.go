@@ -2,6 +2,7 @@ package cqlsh
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -27,6 +28,13 @@ func (s *shell) feed(line string) []syntax.Piece {
 	}
 	if at, found := s.splitter.Stray(); found {
 		s.pointAt(line, at, g.lines)
+		discarded := slices.Concat(g.ready, pieces)
+		if !g.inSpoiltBatch { // whose text would be copied again for each bad line
+			discarded = append(discarded, syntax.Piece{Text: s.splitter.Unfinished()})
+		}
+		if slices.ContainsFunc(discarded, isFollowedByRows) {
+			(&streamRows{shell: s}).skipRest()
+		}
 		*g = gathering{inSpoiltBatch: s.splitter.Abandon()}
 		return nil
 	}
@@ -37,6 +45,13 @@ func (s *shell) feed(line string) []syntax.Piece {
 	ready := g.ready
 	*g = gathering{}
 	return ready
+}
+
+// isFollowedByRows reports whether a statement, which may be faulty, is a COPY FROM STDIN.
+func isFollowedByRows(piece syntax.Piece) bool {
+	words := wordsOf(strings.ToLower(piece.Text))
+	from := slices.Index(words, "from")
+	return from > 0 && words[0] == "copy" && from+1 < len(words) && words[from+1] == "stdin"
 }
 
 // feedEnd ends the last line, and returns the statements that are complete, even if they wait for one that is not.

@@ -1,6 +1,7 @@
 package cqlsh
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/cassd/cassd/internal/node"
@@ -28,6 +29,8 @@ func TestABadLineCostsOnlyItsStatement(t *testing.T) {
 		"opening a batch":      "BEGIN BATCH # it's odd\n" + insert("9") + "\n" + apply,
 		"before a batch":       "\u00a0" + begin + insert("9") + "\n" + apply,
 		"closing a batch":      begin + insert("9") + "\nAPPLY BATCH; # it's odd\n",
+		"before rows":          "COPY people FROM STDIN; # rows\n8,O'Neil,\n\\.\n",
+		"in a COPY":            "COPY people FROM STDIN # rows\n" + insert("9") + "\n\\.\n",
 		"a batch on a line":    "BEGIN BATCH " + insert("#9") + apply,
 	} {
 		script := insert("1") + "\n" + bad + insert("2") + "\n"
@@ -38,6 +41,9 @@ func TestABadLineCostsOnlyItsStatement(t *testing.T) {
 			"SOURCE": func() { f.run("SOURCE 'script.cql'\n").expect(0, "script.cql:") },
 			"prompt": func() { f.run(script, func(o *Options) { o.TTY = true }).expect(0) },
 		} {
+			if way == "prompt" && strings.HasPrefix(bad, "COPY") {
+				continue // a person who sees the error types no rows
+			}
 			f.run("TRUNCATE people;").expect(0)
 			run()
 			f.same(name+", "+way+": "+f.people(), name+", "+way+": 1,, 2,,")

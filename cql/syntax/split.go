@@ -44,6 +44,8 @@ type Splitter struct {
 	opened  int    // the line on which that was opened
 	stray   int    // one more than the offset of the first stray on the last line, or 0
 
+	lastSemicolon int // its offset on the last line, or -1
+
 	text      []byte // the statement so far
 	tokensEnd int    // the length of text without its trailing blanks and comments
 	line      int
@@ -55,7 +57,7 @@ type Splitter struct {
 // Feed takes the next line, with its line end, and returns the statements that end on it.
 func (s *Splitter) Feed(line string) []Piece {
 	s.lines++
-	s.stray = 0
+	s.stray, s.lastSemicolon = 0, strings.LastIndexByte(line, ';')
 	if bare, ok := strings.CutSuffix(line, "\r\n"); ok {
 		line = bare + "\n"
 	}
@@ -170,12 +172,13 @@ func isStray(line source, at int) bool {
 	}
 }
 
-// addStray returns the token that it has made. A # inside a statement is a comment unless it begins a value, as in (#fff).
+// addStray returns the token that it has made. A # inside a statement is a comment, unless it begins a value and the
+// statement may end on its line, as in (#fff);.
 func (s *Splitter) addStray(line string, at int) string {
 	_, length := utf8.DecodeRuneInString(line[at:])
 	token := line[at : at+length]
 	isFirst := s.stray == 0 && strings.TrimSpace(line[:at]) == ""
-	if token == "#" && (s.first == "" || isFirst || !isWordPart(source(line).at(at+1))) {
+	if token == "#" && (s.first == "" || isFirst || !isWordPart(source(line).at(at+1)) || at > s.lastSemicolon) {
 		token = line[at:source(line).skip(at, isInLine)]
 	}
 	s.stray = cmp.Or(s.stray, at+1)

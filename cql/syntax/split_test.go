@@ -26,6 +26,7 @@ func TestSplit(t *testing.T) {
 		"open string":  {"a 'b;\nc;\n", []Piece{{"a 'b;\nc;\n", 1}}},
 		"open comment": {"a;\n/* b;\nc;", []Piece{{"a;", 1}, {"/*", 2}}},
 		"bad token":    {"a @ é $ 1µs;b;", []Piece{{"a @ é $ 1µs;", 1}, {"b;", 1}}},
+		"hash remark":  {"a (b, #user's id\nc); d;", []Piece{{"a (b, #user's id\nc);", 1}, {"d;", 2}}},
 		"hash lines":   {"# it's; a\nb; #c\nd\n#e;'\nf (#1);", []Piece{{"# it's; a", 1}, {"b;", 2}, {"#c", 2}, {"d\n#e;'\nf (#1);", 3}}},
 	} {
 		if got := Split(c.script); !slices.Equal(got, c.want) {
