@@ -133,7 +133,7 @@ func (r *Ring) noteFailure(p *peer, address netip.AddrPort, err error) {
 	}
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	p.isVacant = errors.Is(err, syscall.ECONNREFUSED)
+	p.isVacant = errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, link.ErrNoRingPort)
 }
 
 // displace notes that something else has a member's address. That stands until the member answers, or has another.

@@ -17,10 +17,11 @@ const maxTokens = 1536
 
 // application is a new node's request to join.
 type application struct {
-	Node        placement.Node `json:"node"`
-	TokenCount  int            `json:"token_count"`
-	Replace     netip.AddrPort `json:"replace,omitzero"`
-	IsFirstSeed bool           `json:"first_seed,omitempty"`
+	Node       placement.Node `json:"node"`
+	TokenCount int            `json:"token_count"`
+	Replace    netip.AddrPort `json:"replace,omitzero"`
+	// IsFirstSeed says that its first seed means this node and no other.
+	IsFirstSeed bool `json:"first_seed,omitempty"`
 }
 
 func (a *application) isSound() bool {

@@ -34,9 +34,6 @@ func (r *Ring) enter(ctx context.Context) error {
 	if err := r.storeIdentity(); err != nil {
 		return err
 	}
-	if r.config.Successor != "" {
-		r.config.Seeds = append(slices.Clone(r.config.Seeds), r.config.Successor)
-	}
 	r.own.failures.Interval = reportPeriod
 	r.network.Serve(link.Handler{Handle: r.handle, Sync: r.Sync}.Serve)
 	if err := r.findRing(ctx); err != nil {
@@ -197,7 +194,8 @@ func (r *Ring) checkSeeds(ctx context.Context) error {
 func (r *Ring) join(ctx context.Context, seed *sighting) error {
 	applicant := application{Node: *r.Local(), TokenCount: cmp.Or(r.config.TokenCount, virtualNodes), Replace: r.config.Replace}
 	own := r.status()
-	applicant.Node.Addresses, applicant.IsFirstSeed = own.Addresses, own.IsFirstSeed
+	first := r.config.Seeds[0]
+	applicant.Node.Addresses, applicant.IsFirstSeed = own.Addresses, own.IsFirstSeed && (own.Seed == first || !isName(first))
 	body, err := json.Marshal(applicant)
 	if err != nil {
 		return err

@@ -56,7 +56,8 @@ type site struct {
 	disk             *engine.Disk // nil if folder is on the real one
 	folder           string
 	hints            ring.HintPolicy
-	current          *life // nil while it is down
+	adjust           func(*ring.Config) // if set, has the last word
+	current          *life              // nil while it is down
 }
 
 // life is one run of a node.
@@ -150,6 +151,9 @@ func (s *site) start() {
 		},
 		Datacenter: s.datacenter, Rack: s.rack, TokenCount: 3, Seeds: s.seeds, Replace: s.replaces, Hints: s.hints,
 		Listen: func(func() bool) (link.Network, netip.AddrPort, error) { return l.host, s.address, nil },
+	}
+	if s.adjust != nil {
+		s.adjust(&config)
 	}
 	s.mutex.Lock()
 	s.current = l

@@ -133,7 +133,7 @@ type peer struct {
 	mark        Mark           // the latest of its store
 	deafSince   time.Time      // from when it has said that it cannot call this node, or zero
 	downCause   string         // why it last went down in this run, or ""
-	isVacant    bool           // nothing listened at the last call
+	isVacant    bool           // the last call found no ring port
 	lostAddress netip.AddrPort // where something else has answered
 }
 

@@ -21,12 +21,27 @@ type response struct {
 	IsRebuff bool `json:"rebuff,omitempty"`
 	// CannotCall says that it has tried the caller's address in vain.
 	CannotCall bool `json:"cannot_call,omitempty"`
-	// Whereabouts has the addresses that it has heard from the nodes which the caller misses.
-	Whereabouts map[uint64]netip.AddrPort `json:"whereabouts,omitempty"`
+	// Hearsay is about the nodes that the caller misses, by their numbers.
+	Hearsay map[uint64]hearsay `json:"hearsay,omitempty"`
+}
+
+type hearsay struct {
+	// Address is zero unless the node has been heard from in the answerer's run.
+	Address netip.AddrPort `json:"address,omitzero"`
+	Mark    Mark           `json:"mark,omitzero"`
+}
+
+func (p *peer) hearsay() hearsay {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if p.status.Run == 0 {
+		return hearsay{Mark: p.mark}
+	}
+	return hearsay{p.status.Ring, p.mark}
 }
 
 func (r *Ring) respondTo(caller *Status) *response {
-	answer, v := &response{Status: r.status(), Whereabouts: map[uint64]netip.AddrPort{}}, r.view()
+	answer, v := &response{Status: r.status(), Hearsay: map[uint64]hearsay{}}, r.view()
 	if caller.ClusterID != v.ClusterID {
 		return answer
 	}
@@ -39,8 +54,8 @@ func (r *Ring) respondTo(caller *Status) *response {
 		p.mutex.Unlock()
 	}
 	for _, number := range caller.Missing {
-		if p := v.peerOf(number); p != nil && p.lastStatus().Run != 0 {
-			answer.Whereabouts[number] = p.lastStatus().Ring
+		if p := v.peerOf(number); p != nil {
+			answer.Hearsay[number] = p.hearsay()
 		}
 	}
 	return answer
@@ -64,9 +79,17 @@ func (r *Ring) heed(answer *response) bool {
 	if answer.YourTwin.IsValid() {
 		r.addLead(answer.YourTwin, toTwin)
 	}
-	for number, address := range answer.Whereabouts {
-		if p := r.view().peerOf(number); p != nil && !p.isUp.Load() && p.lastStatus().Ring != address {
-			r.addLead(address, toMember)
+	for number, heard := range answer.Hearsay {
+		p := r.view().peerOf(number)
+		if p == nil || p.isUp.Load() {
+			continue
+		}
+		p.mutex.Lock()
+		r.rememberMark(p, heard.Mark)
+		hasMoved := heard.Address.IsValid() && heard.Address != p.status.Ring
+		p.mutex.Unlock()
+		if hasMoved {
+			r.addLead(heard.Address, toMember)
 		}
 	}
 	return !answer.IsRebuff

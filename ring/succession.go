@@ -142,12 +142,12 @@ func (r *Ring) checkHope(v *view, applicant *application) error {
 		"have lost their stores. Restart all of the ring's nodes, after saving what you need with cassd copy", len(voters), v.names(lost))
 }
 
-// hasEnded reports whether the member's process is known not to be at its address.
+// hasEnded reports whether the member's process has hung up, or is not at its address.
 func (p *peer) hasEnded() bool {
 	if p.isDisplaced() {
 		return true
 	}
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	return !p.isUp.Load() && p.isVacant
+	return !p.isUp.Load() && (p.isVacant || p.downCause == connectionFailed)
 }

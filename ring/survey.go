@@ -172,14 +172,18 @@ func (r *Ring) survey(ctx context.Context) []sighting {
 }
 
 func (r *Ring) surveyWith(ctx context.Context, leads []lead) []sighting {
-	found := make([][]sighting, len(r.config.Seeds)+len(leads))
+	seeds := r.config.Seeds
+	if r.config.Successor != "" && r.State().Epoch == 0 {
+		seeds = append(slices.Clone(seeds), r.config.Successor)
+	}
+	found := make([][]sighting, len(seeds)+len(leads))
 	var asking sync.WaitGroup
-	for i, seed := range r.config.Seeds {
+	for i, seed := range seeds {
 		asking.Go(func() { found[i] = r.surveySeed(ctx, seed) })
 	}
 	for i, l := range leads {
 		asking.Go(func() {
-			found[len(r.config.Seeds)+i] = []sighting{r.sight(ctx, l.address.String(), l.purpose)}
+			found[len(seeds)+i] = []sighting{r.sight(ctx, l.address.String(), l.purpose)}
 			if l.purpose == toTwin {
 				r.dropLead(l)
 			}

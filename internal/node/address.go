@@ -107,16 +107,19 @@ func followName(name string) func(netip.Addr, ...[]netip.Addr) netip.Addr {
 }
 
 // isStranger is ring.Config.IsStranger. The member's ring port is shut, and a member opens that first and closes it
-// last, so a server that will not say who it is counts as a stranger.
+// last, so a server that refuses to say who it is counts as a stranger.
 func isStranger(ctx context.Context, address netip.AddrPort, member uuid.UUID) bool {
 	conn, err := client.Dial(ctx, client.Config{Address: address.String()})
 	if err != nil {
 		failed, isNetwork := errors.AsType[*net.OpError](err)
-		return !isNetwork || failed.Op != "dial"
+		return ctx.Err() == nil && (!isNetwork || failed.Op != "dial")
 	}
 	defer conn.Close()
 	response, err := conn.Call(ctx, client.Query("SELECT host_id FROM system.local", request.Options{Consistency: placement.One}), false)
-	return err != nil || len(response.Rows) != 1 || len(response.Rows[0]) != 1 || !bytes.Equal(response.Rows[0][0], member[:])
+	if err != nil {
+		return ctx.Err() == nil
+	}
+	return len(response.Rows) != 1 || len(response.Rows[0]) != 1 || !bytes.Equal(response.Rows[0][0], member[:])
 }
 
 // clientAddress is where the other nodes should send drivers. Its host is unspecified if it is to follow the ring port's.

@@ -101,7 +101,7 @@ func (g *Guard) Greet(ctx context.Context, socket net.Conn) (net.Conn, error) {
 	defer context.AfterFunc(ctx, func() { _ = socket.Close() })()
 	secured := tls.Client(socket, g.config)
 	if err := secured.Handshake(); err != nil {
-		return nil, fmt.Errorf("it does not answer as a cassd ring port does: %w", err)
+		return nil, unanswered(ctx, err)
 	}
 	untrusted := g.checkCertificate(secured)
 	own := g.greeting(secured, caller)
@@ -110,7 +110,7 @@ func (g *Guard) Greet(ctx context.Context, socket net.Conn) (net.Conn, error) {
 	}
 	var theirs greeting
 	if err := errors.Join(writeGreeting(secured, own), readGreeting(secured, &theirs)); err != nil {
-		return nil, fmt.Errorf("it does not answer as a cassd ring port does: %w", err)
+		return nil, unanswered(ctx, err)
 	}
 	switch {
 	case untrusted != nil:
@@ -122,6 +122,16 @@ func (g *Guard) Greet(ctx context.Context, socket net.Conn) (net.Conn, error) {
 		return nil, &RefusalError{Reason: "it does not have the ring secret"}
 	}
 	return secured, nil
+}
+
+// ErrNoRingPort is what a caller finds at a port that another kind of server has.
+var ErrNoRingPort = errors.New("it does not answer as a cassd ring port does")
+
+func unanswered(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return fmt.Errorf("it takes a connection, and does not answer: %w", ctx.Err())
+	}
+	return fmt.Errorf("%w: %w", ErrNoRingPort, err)
 }
 
 // Admit secures a connection that this node has accepted, and whose deadline is set.
