@@ -21,22 +21,6 @@ func threeReplicas(c *cluster) []*site {
 	return nodes
 }
 
-// stop ends a node cleanly.
-func (s *site) stop() {
-	l := s.member()
-	s.mutex.Lock()
-	s.current = nil
-	s.mutex.Unlock()
-	l.end()
-	s.must(l.Close())
-}
-
-func (s *site) restart() {
-	s.t.Helper()
-	s.start()
-	s.member()
-}
-
 func (s *site) increment(level placement.Consistency, times int) {
 	s.t.Helper()
 	for range times {

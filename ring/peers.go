@@ -194,8 +194,7 @@ func (r *Ring) markDown(p *peer, why string) {
 	}
 }
 
-// hear takes in another node's status, and returns its peer if it is that of a member. The status of an outdated copy,
-// or of a second process beside one that is up, counts for nothing.
+// hear takes in another node's status, and returns its peer if it is that of a member. An impostor's counts for nothing.
 func (r *Ring) hear(status Status) *peer {
 	v := r.view()
 	if status.ClusterID != v.ClusterID {
@@ -217,7 +216,7 @@ func (r *Ring) hear(status Status) *peer {
 func (r *Ring) record(p *peer, status Status) (isMember bool) {
 	p.mutex.Lock()
 	old := p.status
-	if status.Run != old.Run && (!status.History.includes(p.mark) || p.isUp.Load() && old.isRivalOf(&status)) {
+	if p.isImpostor(&status) {
 		p.mutex.Unlock()
 		return false
 	}
@@ -365,11 +364,11 @@ func (r *Ring) servePing(ctx context.Context, in *incoming) error {
 	if err := in.decode(&theirs); err != nil {
 		return err
 	}
-	if r.State().Epoch == 0 { // the caller knows this node's number, so it has been admitted
-		r.lag(source{theirs.Ring.String(), in.from, in.epoch})
-	} else if rebuff := r.screen(ctx, &theirs); rebuff != nil {
+	if rebuff := r.screen(ctx, &theirs); rebuff != nil {
 		return in.respond(rebuff)
 	}
+	// It knows this node's number, so it is of this ring even if this node has no state yet.
+	r.lag(source{theirs.Ring.String(), in.from, in.epoch})
 	if !r.reach(ctx, in.epoch) {
 		return errBehind
 	}
@@ -380,7 +379,7 @@ func (r *Ring) servePing(ctx context.Context, in *incoming) error {
 		r.awaitFor(ctx, pingTimeout/4, p.isUp.Load)
 	}
 	answer := r.respondTo(&theirs)
-	answer.CannotCall = p != nil && !p.isUp.Load()
+	answer.CannotCall, answer.IsRebuff = p != nil && !p.isUp.Load(), p == nil && r.view().peerOf(in.from) != nil
 	return in.respond(answer)
 }
 

@@ -95,18 +95,30 @@ func (r *Ring) heed(answer *response) bool {
 	return !answer.IsRebuff
 }
 
-// screen hears a ping's status, and returns the response for a caller that is not who it claims to be, or nil.
+// screen returns the response for a caller that is not who it claims to be, or nil.
 func (r *Ring) screen(ctx context.Context, caller *Status) *response {
-	if caller.ClusterID != r.State().ClusterID {
+	if v := r.view(); v.Epoch > 0 && caller.ClusterID != v.ClusterID {
 		return r.respondTo(caller)
 	}
-	twin, isListed := r.findTwin(ctx, caller), r.view().peerOf(placement.Number(caller.ID)) != nil
-	if !twin.IsValid() && (r.hear(*caller) != nil || !isListed) {
+	twin, p := r.findTwin(ctx, caller), r.view().peerOf(placement.Number(caller.ID))
+	if p == nil {
+		return nil
+	}
+	p.mutex.Lock()
+	isImpostor := p.isImpostor(caller)
+	p.mutex.Unlock()
+	if !isImpostor && !twin.IsValid() {
 		return nil
 	}
 	rebuff := r.respondTo(caller)
 	rebuff.YourTwin, rebuff.IsRebuff = twin, true
 	return rebuff
+}
+
+// isImpostor reports whether a status is that of an outdated copy, or of a second process beside one that is up. The
+// caller holds p.mutex.
+func (p *peer) isImpostor(status *Status) bool {
+	return status.Run != p.status.Run && (!status.History.includes(p.mark) || p.isUp.Load() && p.status.isRivalOf(status))
 }
 
 // findTwin returns the address of a process that still answers for the member which the caller claims to be. If the one
