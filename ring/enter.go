@@ -58,6 +58,7 @@ func (r *Ring) enter(ctx context.Context) error {
 		return ErrRemoved
 	}
 	r.hasEntered.Store(true)
+	r.changes.raise()
 	return cmp.Or(r.Fate(), ctx.Err(), r.ctx.Err())
 }
 

@@ -146,7 +146,11 @@ func (r *Ring) mark() error {
 	return nil
 }
 
+// keepMarking begins once the node has found no twin. Marks of two twins, each known to some peers, would shut both out.
 func (r *Ring) keepMarking() {
+	if r.network != nil && r.await(r.ctx, r.hasEntered.Load) != nil {
+		return
+	}
 	for {
 		select {
 		case <-r.ctx.Done():

@@ -92,11 +92,10 @@ func TestOfTwoCopiesThatStartTogetherOneServes(t *testing.T) {
 			twins[seed%2].start()
 			twins[1-seed%2].start()
 			time.Sleep(10 * time.Second)
-			twins = slices.DeleteFunc(twins, func(s *site) bool { return s.fate() != nil })
-			if len(twins) != 1 {
-				t.Fatalf("%d serve", len(twins))
+			if (twins[0].fate() == nil) == (twins[1].fate() == nil) {
+				t.Fatalf("their fates are %v and %v", twins[0].fate(), twins[1].fate())
 			}
-			twins[0].increment(placement.All, 1)
+			slices.DeleteFunc(twins, func(s *site) bool { return s.fate() != nil })[0].increment(placement.All, 1)
 		})
 	}
 }

@@ -356,7 +356,7 @@ func (r *Ring) serveEcho(_ context.Context, in *incoming) error {
 		return err
 	}
 	r.hear(theirs)
-	return in.respond(r.respondTo(&theirs))
+	return r.respond(in, r.respondTo(&theirs))
 }
 
 func (r *Ring) servePing(ctx context.Context, in *incoming) error {
@@ -365,7 +365,7 @@ func (r *Ring) servePing(ctx context.Context, in *incoming) error {
 		return err
 	}
 	if rebuff := r.screen(ctx, &theirs); rebuff != nil {
-		return in.respond(rebuff)
+		return r.respond(in, rebuff)
 	}
 	// It knows this node's number, so it is of this ring even if this node has no state yet.
 	r.lag(source{theirs.Ring.String(), in.from, in.epoch})
@@ -380,7 +380,7 @@ func (r *Ring) servePing(ctx context.Context, in *incoming) error {
 	}
 	answer := r.respondTo(&theirs)
 	answer.CannotCall, answer.IsRebuff = p != nil && !p.isUp.Load(), p == nil && r.view().peerOf(in.from) != nil
-	return in.respond(answer)
+	return r.respond(in, answer)
 }
 
 // source is a node that has reached an epoch.

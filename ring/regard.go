@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/cassd/cassd/internal/failure"
 	"github.com/cassd/cassd/ring/placement"
 )
 
@@ -61,7 +62,11 @@ func (r *Ring) respondTo(caller *Status) *response {
 	return answer
 }
 
-func (in *incoming) respond(answer *response) error {
+// respond lets no node that has ended pass for a live one, lest its twin give way to it too.
+func (r *Ring) respond(in *incoming, answer *response) error {
+	if r.Fate() != nil {
+		return failure.Newf(failure.Overloaded, "it is stopping")
+	}
 	encoded, err := json.Marshal(answer)
 	in.out = append(in.out, encoded...)
 	return err
@@ -77,6 +82,7 @@ func (r *Ring) heed(answer *response) bool {
 		return false
 	}
 	if answer.YourTwin.IsValid() {
+		r.contacts.twinReports.Add(1)
 		r.addLead(answer.YourTwin, toTwin)
 	}
 	for number, heard := range answer.Hearsay {
@@ -146,6 +152,16 @@ func (r *Ring) findTwin(ctx context.Context, caller *Status) netip.AddrPort {
 	}
 	r.markDown(p, "it does not answer, and has been started elsewhere")
 	return netip.AddrPort{}
+}
+
+// missTwin is for a twin that a peer has told of, and that does not answer. It may just have given way. If a peer still
+// tells of it, the ring has chosen it.
+func (r *Ring) missTwin(ctx context.Context, address netip.AddrPort) {
+	before := r.contacts.twinReports.Load()
+	r.Greet(ctx)
+	if r.contacts.twinReports.Load() > before {
+		r.fate.seal(secondCopy(address))
+	}
 }
 
 // isRivalOf reports whether two statuses of one member may come from processes that both run.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -54,6 +55,8 @@ type lead struct {
 
 // contacts is what surveys go by, and what they leave.
 type contacts struct {
+	twinReports atomic.Uint64 // how often a peer has told of a twin
+
 	mutex   sync.Mutex
 	leads   map[lead]time.Time
 	hasNews bool
@@ -261,10 +264,10 @@ func (r *Ring) sight(ctx context.Context, address string, why purpose) sighting 
 	}
 	s.status, s.isSelf, s.err = answer.Status, answer.Run == r.run, err
 	switch {
-	case err != nil && why == toTwin && ctx.Err() == nil: // the ring has chosen the other, which cannot be told to stop
-		r.fate.seal(secondCopy(netip.MustParseAddrPort(address)))
+	case err != nil && why == toTwin && ctx.Err() == nil:
+		r.missTwin(ctx, netip.MustParseAddrPort(address))
 	case err != nil || s.isSelf:
-	case answer.ID == r.id && answer.outranksTwin(&own.Status):
+	case answer.ID == r.id && answer.outranksTwin(new(r.status())):
 		r.fate.seal(secondCopy(answer.Ring))
 	case r.State().Epoch == 0 || answer.ID == r.id:
 	case answer.ClusterID == own.ClusterID && r.heed(&answer):
@@ -318,7 +321,7 @@ func (r *Ring) serveProbe(_ context.Context, in *incoming) error {
 		r.addLead(caller.Ring, toSeeker)
 		r.noteOtherRing(&caller.Status)
 	}
-	return in.respond(r.respondTo(&caller.Status))
+	return r.respond(in, r.respondTo(&caller.Status))
 }
 
 // followIfUnknown has this node ask after a node of its ring that it does not list: it may be this one that is outdated.
