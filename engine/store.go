@@ -22,7 +22,6 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
-	"github.com/dustin/go-humanize"
 
 	"github.com/cassd/cassd/engine/internal/failstop"
 	"github.com/cassd/cassd/engine/internal/lazysync"
@@ -110,7 +109,6 @@ func Open(config Config) (*Store, error) {
 		return nil, err
 	}
 	if config.Memory && config.MemoryBytes > 0 {
-		config.Logger.Info("Keeping the data in memory", "limit", humanize.IBytes(uint64(config.MemoryBytes)))
 		s.room.setLimit(config.MemoryBytes)
 		s.room.measured.Store(s.db.Metrics().Total().TablesSize) // a Disk may hold files already
 	}

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
+	"github.com/dustin/go-humanize"
 	"github.com/prometheus/procfs"
 )
 
@@ -50,6 +51,12 @@ func (c Config) memoryBytes() int64 {
 		limit = min(limit, int64(ofMachine))
 	}
 	return max(limit/4, MinMemoryBytes)
+}
+
+func (c Config) logMemoryLimit() {
+	if limit := c.memoryBytes(); limit > 0 {
+		c.Logger.Info("Keeping the data in memory", "limit", humanize.IBytes(uint64(limit)))
+	}
 }
 
 // MinMemoryBytes is the least that a store in memory is held to.

@@ -172,6 +172,7 @@ func (n *Node) start(config Config) (err error) {
 	if err := n.startAdmin(config); err != nil {
 		return errors.Join(err, n.server.Close())
 	}
+	config.logMemoryLimit()
 	config.Logger.Info("Starting listening for CQL clients", "address", n.Addr(), "encrypted", n.tls != nil)
 	if n.cluster != nil {
 		n.cluster.Start(n.server)
