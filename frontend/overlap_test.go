@@ -21,9 +21,8 @@ func newRingClient(t *testing.T, size int) *client {
 	var nodes []*ring.Ring
 	for _, address := range addresses {
 		own := netip.MustParseAddrPort(address)
-		node := openNode(t, ring.Config{Seeds: addresses[:1], TokenCount: 1, Listen: func(func() bool) (link.Network, netip.AddrPort, error) {
-			return world.Host(address), own, nil
-		}})
+		listen := func(func() bool) (link.Network, netip.AddrPort, error) { return world.Host(address), own, nil }
+		node := openNode(t, ring.Config{Seeds: addresses[:1], TokenCount: 1, Listen: listen})
 		node.Serve(t.Context(), netip.AddrPortFrom(own.Addr(), 9042))
 		nodes = append(nodes, node)
 	}
