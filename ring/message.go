@@ -13,7 +13,7 @@ import (
 	"github.com/cassd/cassd/ring/placement"
 )
 
-// kind says what a request asks. Nodes of different versions share the numbers: never change one.
+// kind says what a request asks. A change to any request or reply needs a new protocolVersion in package link.
 type kind uint8
 
 const (

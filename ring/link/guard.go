@@ -25,7 +25,7 @@ import (
 // proves it first, so a stranger who only dials learns nothing to guess the secret from.
 
 const (
-	protocolVersion  = 1
+	protocolVersion  = 2
 	maxGreetingBytes = 1 << 16
 )
 
