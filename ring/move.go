@@ -114,7 +114,8 @@ func (m *mover) fill(v *view) error {
 		if err != nil {
 			return err
 		}
-		if c.progress.Done++; differed {
+		c.progress.Done++
+		if differed {
 			c.progress.Differing++
 		}
 	}
@@ -137,7 +138,9 @@ func (v *view) gains() (transfers []transfer) {
 		for _, span := range v.layout(keyspace) {
 			isNarrowed := span.Before&^span.After != 0 && (isAltered || span.After.Size() < span.Before.Size())
 			if span.After&v.self != 0 && (span.Before&v.self == 0 || isNarrowed) {
-				transfers = appendTransfers(transfers, tables, span, span.Before&^v.dead&^v.self)
+				// The rows of a keyspace that has had no replicas are wherever they were last held.
+				givers := cmp.Or(span.Before, v.everyone())
+				transfers = appendTransfers(transfers, tables, span, givers&^v.dead&^v.self)
 			}
 		}
 	}

@@ -93,10 +93,10 @@ func (v *view) live() placement.Set {
 	return live
 }
 
+func (v *view) everyone() placement.Set { return placement.Only(len(v.Nodes)) - 1 }
+
 // down returns the members that should be there and are not.
-func (v *view) down() placement.Set {
-	return (placement.Only(len(v.Nodes)) - 1) &^ v.dead &^ v.live()
-}
+func (v *view) down() placement.Set { return v.everyone() &^ v.dead &^ v.live() }
 
 func (v *view) isRemoved() bool { return v.Epoch > 0 && v.self == 0 }
 
@@ -186,6 +186,10 @@ func (v *view) appendWriteDemands(dst placement.Demands, keyspace *schema.Keyspa
 	dst = v.appendReadDemands(dst, keyspace, span, t)
 	if !v.WritesToBoth() {
 		return dst
+	}
+	// A datacenter that the keyspace is leaving must not be alone with a write that comes after the copy.
+	if t.level.IsLocal() && !t.level.IsSerial() && span.After != 0 && span.After&v.geography.Datacenters[t.datacenter] == 0 {
+		return append(dst, placement.Demand{Among: span.After, Required: 1})
 	}
 	for _, demand := range v.appendDemands(nil, keyspace, span, t, !v.IsFilled()) {
 		if demand.Required = min(demand.Required, demand.Among.Size()); demand.Required > 0 {
