@@ -8,6 +8,7 @@ import (
 
 	"github.com/cassd/cassd/engine"
 	"github.com/cassd/cassd/ring/link"
+	"github.com/cassd/cassd/ring/placement"
 )
 
 // Hints are sent, and then forgotten, in rounds. A round is sized to take about a second on its link, so that a broken
@@ -19,6 +20,8 @@ const (
 	// slowestRate, in bytes a second, gives a round its timeout. That doubles each time that nothing arrives, this often.
 	slowestRate  = 32 << 10
 	maxDoublings = 10
+	// refusalRest is how many times as long as a pass took a courier rests if it was refused, as by a store that is full.
+	refusalRest = 4
 )
 
 // deliverHints starts a courier for each node that can take its hints, so that a slow one holds up no other.
@@ -62,10 +65,12 @@ func (c *courier) hasWork() bool {
 func (c *courier) run() {
 	defer c.hints.couriers.Delete(c.number)
 	for c.hasWork() {
+		began, rest := time.Now(), dutyPeriod/4
 		if err := c.contained(c.pass); err != nil && c.ctx.Err() == nil {
+			rest = max(dutyPeriod, refusalRest*time.Since(began))
 			c.own.failures.Do(func() { c.logger.Warn("Delivering hints is held up, and will be tried again", "cause", err) })
 		}
-		c.awaitFor(c.ctx, dutyPeriod/4, func() bool { return !c.hasWork() })
+		c.awaitFor(c.ctx, rest, func() bool { return !c.hasWork() })
 	}
 }
 
@@ -135,6 +140,8 @@ func (c *courier) deliver(hint engine.Entry, timeout time.Duration, done link.Do
 	switch to := v.peerOf(c.number); {
 	case err != nil || len(w.updates) == 0:
 		done(nil, err)
+	case c.number == placement.Number(c.id) && hintTopology(hint.Key) == v.TopologyEpoch:
+		done(nil, c.storeEncoded(w.callFor(w.updates).body, v.TopologyEpoch))
 	case to == nil || hintTopology(hint.Key) != v.TopologyEpoch:
 		c.duties.Go(func() { done(nil, c.contained(func() error { return c.replicate(c.ctx, w) })) })
 	default:
