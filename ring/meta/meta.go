@@ -77,7 +77,7 @@ func (s *State) Apply(change *Change) (*State, error) {
 	if change.Nodes != nil {
 		next.Nodes = change.Nodes
 	}
-	if len(next.Nodes) < len(s.Nodes) {
+	if slices.ContainsFunc(s.Nodes, func(node *placement.Node) bool { return next.Node(node.ID) == nil }) {
 		next.DepartureEpoch = next.Epoch
 	}
 	next.Schema, next.Roles = edited(s.Schema, change.Keyspaces), edited(s.Roles, change.Roles)
