@@ -89,6 +89,9 @@ func (s *storm) rage() {
 	s.all()[0].define(simple(3), `CREATE TABLE register (k int PRIMARY KEY, v int);
 		CREATE TABLE plain (k int, c int, PRIMARY KEY (k, c)); CREATE TABLE sum (k int PRIMARY KEY, n counter);
 		CREATE TABLE pair (k int PRIMARY KEY);`+ledgerTable)
+	if s.seed%2 == 0 || s.seed%5 == 0 { // only the horizon keeps its tombstones, and a lull lets that move
+		s.all()[0].run(placement.One, "ALTER TABLE plain WITH gc_grace_seconds = 0")
+	}
 	s.all()[0].openLedger(plainBank, accounts)
 	s.all()[0].openLedger(serialBank, accounts)
 	for id, step := range []func(*client){
