@@ -31,7 +31,7 @@ type cause uint8
 
 const (
 	skipped  cause = 1 << iota // by the HintPolicy, so the repair must be asked for
-	presumed                   // no write is known to have been missed
+	presumed                   // this node knows of no write of its own that was missed
 )
 
 func (a arrear) isSkipped() bool { return a.Cause&skipped != 0 }
@@ -55,6 +55,8 @@ type claim struct {
 type arrearsLedger struct {
 	mutex sync.Mutex
 	marks map[arrear]uint64
+	// unshared are the skipped ones that other nodes have yet to be told of.
+	unshared []arrear
 	// departure is the latest of the ring's that has been made up for.
 	departure uint64
 	isLoaded  bool
@@ -108,6 +110,9 @@ func (r *Ring) owe(nodes []uint64, tables []schema.StorageID, why cause) (isNew 
 			owed := arrear{node, table, why}
 			if _, isKnown := r.arrears.marks[owed]; !isKnown {
 				added = append(added, engine.Entry{Key: owed.key(), Value: []byte{}})
+				if why == skipped {
+					r.arrears.unshared = append(r.arrears.unshared, owed)
+				}
 			}
 			r.arrears.marks[owed] = rand.Uint64()
 		}
@@ -130,6 +135,39 @@ func (r *Ring) presumeMissed(v *view, nodes ...uint64) error {
 	}
 	_, err := r.owe(nodes, tables, why)
 	return err
+}
+
+// shareSkipped has the live nodes hold this one's new skipped arrears too. They are the ones from which the stale node
+// could take the writes, and so it learns to leave those tables alone even if this node is down or gone by then.
+func (r *Ring) shareSkipped(v *view) error {
+	r.arrears.mutex.Lock()
+	unshared := r.arrears.unshared
+	r.arrears.unshared = nil
+	r.arrears.mutex.Unlock()
+	if len(unshared) == 0 {
+		return nil
+	}
+	body, err := json.Marshal(unshared)
+	if err != nil {
+		return err
+	}
+	for place := range (v.live() &^ v.self).Places() {
+		r.send(v, v.peers[place], call{kind: kindSkipped, body: body}, nil)
+	}
+	return nil
+}
+
+func (r *Ring) serveSkipped(_ context.Context, in *incoming) error {
+	var shared []arrear
+	if err := in.decode(&shared); err != nil {
+		return err
+	}
+	for _, owed := range shared {
+		if _, err := r.owe([]uint64{owed.Node}, []schema.StorageID{owed.Table}, skipped|presumed); err != nil {
+			return err
+		}
+	}
+	return r.Store().SyncToDisk()
 }
 
 func (l *arrearsLedger) claims() (all []claim) {
@@ -216,12 +254,12 @@ func (r *Ring) serveArrears(_ context.Context, in *incoming) error {
 	return err
 }
 
-// exchangeClaims tells every live node which claims a repair has met, and returns those that they still have. A node that
-// does not answer keeps its own, for a later repair.
-func (r *Ring) exchangeClaims(ctx context.Context, v *view, repaired []claim) ([]claim, error) {
+// exchangeClaims tells every live node which claims a repair has met, and returns those that they still have, and who
+// answered. A node that does not keeps its own, for a later repair.
+func (r *Ring) exchangeClaims(ctx context.Context, v *view, repaired []claim) ([]claim, placement.Set, error) {
 	body, err := json.Marshal(repaired)
 	if err = errors.Join(err, r.settle(repaired)); err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	others, open := v.live()&^v.self, r.arrears.claims()
 	p := newPoll(v, nil, others)
@@ -232,9 +270,10 @@ func (r *Ring) exchangeClaims(ctx context.Context, v *view, repaired []claim) ([
 		var theirs []claim
 		if answer := p.next(ctx, nil); answer.err == nil && json.Unmarshal(answer.body, &theirs) == nil {
 			open = append(open, theirs...)
+			p.agreed |= placement.Only(answer.place)
 		}
 	}
-	return open, ctx.Err()
+	return open, p.agreed, ctx.Err()
 }
 
 // reportRepaired settles the claims that a repair has met, once what it brought is on the disk.
@@ -242,6 +281,6 @@ func (r *Ring) reportRepaired(ctx context.Context, v *view, repaired []claim) er
 	if err := r.Store().SyncToDisk(); err != nil || len(repaired) == 0 {
 		return err
 	}
-	_, err := r.exchangeClaims(ctx, v, repaired)
+	_, _, err := r.exchangeClaims(ctx, v, repaired)
 	return err
 }

@@ -65,7 +65,7 @@ func (w *warden) tend() error {
 	}
 	settled, err := w.findSettled()
 	w.reached = max(w.reached, settled)
-	err = errors.Join(err, w.publish(v))
+	err = errors.Join(err, w.shareSkipped(v), w.publish(v))
 	w.warnIfHeld(v)
 	return err
 }

@@ -43,13 +43,13 @@ func (m *mender) mend() error {
 	if !pause(m.ctx, pingPeriod) {
 		return nil
 	}
-	claims, err := m.exchangeClaims(m.ctx, v, nil)
+	claims, heard, err := m.exchangeClaims(m.ctx, v, nil)
 	// The last write that this node missed may still be on its way to the others.
 	if err != nil || !pause(m.ctx, writeTimeout) {
 		return err
 	}
 	m.plan(v, claims)
-	if err := m.work(v); !errors.Is(err, replica.ErrMoved) {
+	if err := m.work(v, heard); !errors.Is(err, replica.ErrMoved) {
 		return err
 	}
 	return nil
@@ -89,7 +89,8 @@ func (v *view) transfersToSelf(table *schema.Table) (transfers []transfer) {
 	return transfers
 }
 
-func (m *mender) work(v *view) (failure error) {
+// work takes only from the nodes whose claims were heard, since any other may know that a table is to be left alone.
+func (m *mender) work(v *view, heard placement.Set) (failure error) {
 	c := &copier{Ring: m.Ring, ctx: m.ctx, v: v, progress: Progress{Activity: "catching up"}}
 	for _, job := range m.jobs {
 		c.progress.Total += len(job.left)
@@ -98,7 +99,7 @@ func (m *mender) work(v *view) (failure error) {
 	for _, table := range slices.Sorted(maps.Keys(m.jobs)) {
 		job := m.jobs[table]
 		job.left = slices.DeleteFunc(job.left, func(t transfer) bool {
-			if !v.live().Has(t.other) || m.ctx.Err() != nil || m.State().TopologyEpoch != v.TopologyEpoch {
+			if !(heard & v.live()).Has(t.other) || m.ctx.Err() != nil || m.State().TopologyEpoch != v.TopologyEpoch {
 				return false
 			}
 			err := c.pullGently(t)

@@ -38,6 +38,7 @@ const (
 	kindArrears       // the claims that a repair has met, answered by those that remain
 	kindForeignCommit // a commit at LOCAL_SERIAL, for a replica in another datacenter
 	kindSyncedPeek    // a peek that waits until all that the replica has is on its disk
+	kindSkipped       // arrears that wait for a repair to be asked for, for the receiver to hold too
 )
 
 // header starts every request.

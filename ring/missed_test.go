@@ -223,3 +223,44 @@ func TestHintsForADeadNodeReachItsHeir(t *testing.T) {
 		c.until("the hint's arrival", func() bool { return heir.ownRows() == 1 })
 	})
 }
+
+func TestSkippedHintsOutlastTheirCoordinator(t *testing.T) {
+	for name, lose := range map[string]func(first, second *site){
+		"down":    func(first, _ *site) { first.crash() },
+		"removed": func(first, second *site) { second.remove(first) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			simulate(t, 0, func(c *cluster) {
+				for _, place := range []string{"west", "east", "east"} {
+					node := c.add(place)
+					node.hints = ring.HintPolicy{Window: time.Second}
+					node.restart()
+				}
+				first, second, stale := c.all()[0], c.all()[1], c.all()[2]
+				first.define("'NetworkTopologyStrategy', 'east': 2", "CREATE TABLE t (k int PRIMARY KEY) WITH gc_grace_seconds = 0")
+				first.run(placement.All, "INSERT INTO t (k) VALUES (1)")
+				stale.crash()
+				time.Sleep(5 * time.Second)
+				first.run(placement.One, "DELETE FROM t WHERE k = 1")
+				time.Sleep(2 * time.Second)
+				stale.restart()
+				lose(first, second)
+				second.crash()
+				second.restart()
+				time.Sleep(purgeTime)
+				if stale.ownRows() != 1 {
+					t.Error("the stale node was repaired unasked")
+				}
+				if name == "down" {
+					first.restart()
+				}
+				c.rest()
+				l := stale.member()
+				_, err := l.Repair(l.ctx, ring.RepairScope{Tables: l.tables()})
+				c.must(err)
+				c.expectPurge()
+			})
+		})
+	}
+}

@@ -116,7 +116,7 @@ func (r *Ring) Repair(ctx context.Context, scope RepairScope) (Progress, error) 
 	if down := needed &^ v.live(); down != 0 {
 		return Progress{}, fmt.Errorf("Endpoint not alive: %v", v.names(down)) //nolint:staticcheck // Cassandra's phrase
 	}
-	claims, err := r.exchangeClaims(ctx, v, nil)
+	claims, _, err := r.exchangeClaims(ctx, v, nil)
 	if err != nil {
 		return Progress{}, err
 	}

@@ -76,6 +76,8 @@ func handlerOf(k kind) handler {
 		return handler{run: (*Ring).serveCommit}
 	case kindArrears:
 		return handler{run: (*Ring).serveArrears}
+	case kindSkipped:
+		return handler{run: (*Ring).serveSkipped}
 	case kindBallots:
 		return handler{run: (*Ring).serveBallots}
 	}
