@@ -78,7 +78,7 @@ type chronicle struct {
 	hasChanged, hasLearnt atomic.Bool
 	wake                  chan struct{}
 
-	writing sync.Mutex // held while the record is stored; it guards isOpen
+	writing sync.Mutex // held while a mark is made
 	isOpen  bool
 
 	choosing sync.Mutex // guards shard
@@ -123,7 +123,7 @@ func (r *Ring) storeHistory(record historyRecord) error {
 
 // closeHistory records a clean stop. Nothing else may be running.
 func (r *Ring) closeHistory() error {
-	if !r.chronicle.isOpen || r.Store().Fault() != nil {
+	if hasFailed := r.Store().Fault() != nil; hasFailed || !r.chronicle.isOpen {
 		return nil
 	}
 	return r.storeHistory(historyRecord{Marks: r.own.status.History, Shard: r.chronicle.shard})

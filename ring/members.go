@@ -115,11 +115,12 @@ func (r *Ring) Watch(changed func(MemberChange, netip.AddrPort), ended func(why 
 			known = now
 			return r.view().isRemoved()
 		})
-		if r.view().isRemoved() {
+		switch {
+		case r.view().isRemoved():
 			ended("has left its ring")
-		} else if r.Fate() != nil {
+		case r.Fate() != nil:
 			ended("cannot go on with its store")
-		} else if r.health.hasWithdrawn.Load() {
+		case r.health.hasWithdrawn.Load():
 			ended("has failed")
 		}
 	})

@@ -210,8 +210,10 @@ func (r *Ring) identify(stored *meta.State) (*placement.Node, error) {
 		return nil, err
 	}
 	if r.replica.Host = r.id; stored.Epoch == 0 {
-		isVolatile := config.Store.Memory && config.Store.Disk == nil
-		return &placement.Node{ID: r.id, Datacenter: config.Datacenter, Rack: config.Rack, Tokens: config.Tokens, IsVolatile: isVolatile}, nil
+		return &placement.Node{
+			ID: r.id, Datacenter: config.Datacenter, Rack: config.Rack, Tokens: config.Tokens,
+			IsVolatile: config.Store.Memory && config.Store.Disk == nil,
+		}, nil
 	}
 	local := stored.Node(r.id)
 	if local == nil || local.IsDead {

@@ -53,7 +53,8 @@ func (r *Ring) logSuccession(id uuid.UUID, isAsked bool) {
 		} else if old.IsVolatile {
 			why = "it has that member's address or name, and that member's store was in memory, and has ended with it"
 		}
-		r.logger.Warn("An empty node replaces a member that is down", "address", heir.Ring, "host_id", id, "replaced", old.ID, "because", why)
+		r.logger.Warn("An empty node replaces a member that is down",
+			"address", heir.Ring, "host_id", id, "replaced", old.ID, "because", why)
 	}
 }
 
