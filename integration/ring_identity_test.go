@@ -60,11 +60,11 @@ func (p program) testOldCopy(t *testing.T) {
 }
 
 func (p program) testNewcomerAtAddress(t *testing.T) {
-	script := strings.Replace(twiceReplicated, "2}", "1}", 1)
+	statements := []string{strings.Replace(twiceReplicated, "2}", "1}", 1)}
 	for _, k := range "23456789" {
-		script += "INSERT INTO ks.t (k) VALUES (" + string(k) + ");"
+		statements = append(statements, "INSERT INTO ks.t (k) VALUES ("+string(k)+");")
 	}
-	first, second, seed, own, dir := p.memberOfTwo(t, script)
+	first, second, seed, own, dir := p.memberOfTwo(t, strings.Join(statements, " "))
 	second.terminate(t)
 	newcomer := &serverProcess{Cmd: p.command(t, nil, ringFlags(own, seed)...), log: new(logBuffer)}
 	newcomer.Stderr = newcomer.log

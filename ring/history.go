@@ -123,10 +123,10 @@ func (r *Ring) storeHistory(record historyRecord) error {
 
 // closeHistory records a clean stop. Nothing else may be running.
 func (r *Ring) closeHistory() error {
-	if hasFailed := r.Store().Fault() != nil; hasFailed || !r.chronicle.isOpen {
-		return nil
+	if r.chronicle.isOpen && r.Store().Fault() == nil {
+		return r.storeHistory(historyRecord{Marks: r.own.status.History, Shard: r.chronicle.shard})
 	}
-	return r.storeHistory(historyRecord{Marks: r.own.status.History, Shard: r.chronicle.shard})
+	return nil
 }
 
 // mark makes a mark if the store has changed. Every later status carries it.
