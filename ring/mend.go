@@ -48,6 +48,9 @@ func (m *mender) mend() error {
 	if err != nil || !pause(m.ctx, writeTimeout) {
 		return err
 	}
+	if m.State().TopologyEpoch != v.TopologyEpoch { // the claims may be for ranges that v does not give this node
+		return nil
+	}
 	m.plan(v, claims)
 	if err := m.work(v, heard); !errors.Is(err, replica.ErrMoved) {
 		return err
