@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cassd/cassd/internal/failure"
 	"github.com/cassd/cassd/ring"
 	"github.com/cassd/cassd/ring/link/simulated"
 	"github.com/cassd/cassd/ring/placement"
@@ -143,6 +144,20 @@ func TestADatacenterThatIsBeingDroppedHoldsNoWriteAlone(t *testing.T) {
 		c.rest()
 		if got := east.ownRows(); got == 0 || err == nil && got != 2 {
 			t.Errorf("%d rows are left, and the second write gave %v", got, err)
+		}
+	})
+}
+
+// No horizon waits for the hints of a node that has left, so a delete that it took could miss a replica for good.
+func TestANodeThatHasLeftTakesNoWrite(t *testing.T) {
+	simulate(t, 0, func(c *cluster) {
+		leaver := c.form("dc", "dc", "dc", "dc")[3]
+		leaver.define(simple(3), "CREATE TABLE t (k int PRIMARY KEY)")
+		c.must(leaver.use(func(l *life) error { return l.Decommission(l.ctx, false) }))
+		for _, statement := range []string{"DELETE FROM t WHERE k = 1", "DELETE FROM t WHERE k = 1 IF EXISTS"} {
+			if err := leaver.try(placement.Quorum, "%s", statement); err == nil || failure.From(err).Kind != failure.Unavailable {
+				t.Errorf("%s gave %v", statement, err)
+			}
 		}
 	})
 }

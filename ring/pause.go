@@ -5,6 +5,7 @@ import (
 
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/schema"
+	"github.com/cassd/cassd/internal/failure"
 	"github.com/cassd/cassd/ring/meta"
 	"github.com/cassd/cassd/ring/placement"
 )
@@ -50,6 +51,12 @@ func (r *Ring) pauseMove(ctx context.Context, v *view) bool {
 // assureWrite returns Unavailable unless enough of a token's replicas are alive. If it has paused a move to that end,
 // the write must be planned again.
 func (r *Ring) assureWrite(ctx context.Context, v *view, table *schema.Table, token mutation.Token, level placement.Consistency) error {
+	if v.isRemoved() { // no horizon would wait for its hints
+		return &failure.Error{
+			Kind: failure.Unavailable, Replicas: failure.Replicas{Consistency: uint16(level), Required: 1},
+			Message: "Cannot achieve consistency level " + level.String() + ": this node has left the ring",
+		}
+	}
 	err := v.assureWrite(table, token, level)
 	if err != nil && v.wouldPauseHelp(table, token, v.termsOf(level), v.live()) && r.pauseMove(ctx, v) {
 		return ErrStaleSchema
