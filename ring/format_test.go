@@ -44,10 +44,12 @@ func TestReleasedRingsOpen(t *testing.T) {
 			expect(nodes[2], placement.One, "SELECT c FROM plain WHERE v = 40", 4)
 			expect(nodes[2], placement.One, "SELECT n FROM sum WHERE k = 1", 7)
 			for k, want := range []string{"by all", "by two", "accepted"} {
-				if found := nodes[2].run(placement.Serial, "SELECT v FROM register WHERE k = %d", k); len(found) != 1 || string(found[0][0]) != want {
+				found := nodes[2].run(placement.Serial, "SELECT v FROM register WHERE k = %d", k)
+				if len(found) != 1 || string(found[0][0]) != want {
 					t.Errorf("%s: register %d is %s", stores, k, found)
 				}
-				if found := nodes[k].run(placement.All, "UPDATE register SET v = 'new' WHERE k = %d IF v = '%s'", k, want); found[0][0][0] != 1 {
+				found = nodes[k].run(placement.All, "UPDATE register SET v = 'new' WHERE k = %d IF v = '%s'", k, want)
+				if found[0][0][0] != 1 {
 					t.Errorf("%s: register %d was not updated", stores, k)
 				}
 				nodes[k].run(placement.All, "UPDATE sum SET n = n + 1 WHERE k = 1")

@@ -70,7 +70,8 @@ func TestAPartitionIsReadAsOneState(t *testing.T) {
 		t.Run(test.level.String()+" "+test.query, func(t *testing.T) {
 			simulate(t, 1, func(c *cluster) {
 				nodes := c.form("dc", "dc", "dc")
-				nodes[0].define(simple(3), ledgerTable+`; CREATE INDEX ON ledger (kind); CREATE MATERIALIZED VIEW by_kind AS SELECT * FROM ledger
+				nodes[0].define(simple(3), ledgerTable+`; CREATE INDEX ON ledger (kind);
+					CREATE MATERIALIZED VIEW by_kind AS SELECT * FROM ledger
 					WHERE kind IS NOT NULL AND bank IS NOT NULL AND id IS NOT NULL PRIMARY KEY (kind, bank, id)`)
 				nodes[0].openLedger(1, size)
 				c.world.SetWeather(simulated.Weather{Delay: 10 * time.Millisecond})
@@ -108,7 +109,8 @@ func TestAReadOfOneRowRepairsItsWholeBatch(t *testing.T) {
 		c.heal()
 		nodes[1].run(placement.All, "SELECT balance FROM ledger WHERE bank = 1 AND id = 0")
 		for _, node := range nodes {
-			if found := node.run(placement.One, "SELECT balance FROM ledger WHERE bank = 1 AND id IN (0, 2999)").ints(); found[0] != -5 || found[1] != 5 {
+			found := node.run(placement.One, "SELECT balance FROM ledger WHERE bank = 1 AND id IN (0, 2999)").ints()
+			if found[0] != -5 || found[1] != 5 {
 				t.Errorf("%s has the balances %v", node.address, found)
 			}
 		}
