@@ -96,9 +96,6 @@ func (c *Cursor) NextRow() *Row {
 }
 
 func (c *Cursor) keepLive(row *Row, outer Deletion) {
-	if row.hasShedPastMarker() {
-		row.Marker = Marker{}
-	}
 	c.Tombstones += c.judge.KeepLive(row, outer)
 	if len(row.Cells) > 0 && row.Cells[0].Kind == Counter {
 		for i := range row.Cells {

@@ -30,7 +30,7 @@ func (j Judge) dropped(cell *Cell) bool { return j.Table.HasDropped(cell.Column,
 func (j Judge) KeepLive(row *Row, outer Deletion) (tombstones int) {
 	deleted := row.Deletion.Present && !outer.Covers(row.Deletion.Time) && !j.Purgeable(row.Deletion)
 	outer, row.Deletion = outer.Merge(row.Deletion), Deletion{}
-	if row.Marker.Present && (outer.Covers(row.Marker.Time) || row.Marker.expired(j.Now)) {
+	if row.Marker.Present && (outer.Covers(row.Marker.Time) || row.Marker.expired(j.Now) || row.hasShedPastMarker()) {
 		row.Marker = Marker{}
 	}
 	if j.Table.View != nil && !row.Marker.Present { // a view's row lives exactly as long as its marker
@@ -91,8 +91,11 @@ func (j Judge) Purge(row *Row, outer Deletion) bool {
 
 // hasShedPastMarker reports whether a value that was to live as long as the row's marker has been shed. A reader whose
 // clock is behind the sweeper's must then take the marker for dead too, or it would see a row of nulls that never was.
+// A marker that was written after the value is another write's, and keeps its own life.
 func (r *Row) hasShedPastMarker() bool {
-	isPast := func(cell Cell) bool { return cell.IsShed() && cell.Expiry >= r.Marker.Expiry }
+	isPast := func(cell Cell) bool {
+		return cell.IsShed() && cell.Time >= r.Marker.Time && cell.Expiry >= r.Marker.Expiry
+	}
 	return r.Marker.TTL != 0 && slices.ContainsFunc(r.Cells, isPast)
 }
 
