@@ -76,12 +76,13 @@ func (s *Store) reclaim(ctx context.Context, pace urgency) (err error) {
 	if s.shelves.begin(pace, sweepRest) {
 		err = errors.Join(err, s.runAudit(ctx, &s.shelves, pace, []keySpan{storageSpan(notesStorage+1, LastReservedStorage)}))
 	}
+	crowd := inForce.crowd()
 	for _, t := range inForce.tables {
 		restFactor := immortalRest
 		if t.notes.has(mortal) || len(t.Dropped) > 0 {
 			restFactor = sweepRest
 		}
-		if t.View != nil || !t.notes.begin(pace, restFactor) {
+		if t.View != nil || !t.notes.begin(pace, restFactor*crowd) {
 			continue
 		}
 		var spans []keySpan

@@ -28,6 +28,9 @@ const (
 	// A sweep compacts the table if it has purged more than one part in compactShare of the rows or bytes, since
 	// Pebble's own compactions would not get to it while the table is idle.
 	compactShare = 10
+	// rowBytes is about what a stored row takes beside its clustering key and its values. Without it, tombstones would
+	// seem to cost nothing to read or to compact.
+	rowBytes = 64
 	// maxCoveredRows is how many covered rows one read must meet to bring a sweep forward.
 	maxCoveredRows = 1000
 )
@@ -46,9 +49,11 @@ func (s *Store) NoteCovered(definition *schema.Table, rows int) {
 func (s *Store) sweepDue(ctx context.Context, pace urgency) error {
 	var failures error
 	// A restore puts the clock back as it publishes, and its tables must not be judged by the time before that.
-	for _, t := range s.publishedCatalog().tables {
+	inForce := s.publishedCatalog()
+	restFactor := sweepRest * inForce.crowd()
+	for _, t := range inForce.tables {
 		began, now := time.Now(), s.now()
-		if t.View != nil || t.notes.sweepDue.Load() > int64(now) || pace == leisurely && !t.notes.sweepRest.isOver(sweepRest) {
+		if t.View != nil || t.notes.sweepDue.Load() > int64(now) || pace == leisurely && !t.notes.sweepRest.isOver(restFactor) {
 			continue
 		}
 		t.notes.sweepDue.Store(int64(mutation.Never))
@@ -148,12 +153,12 @@ func (v *survey) isWorthCompacting() bool {
 
 // isWorthPurging purges a copy of a stored row, and reports whether the stored one should follow.
 func (v *survey) isWorthPurging(row *mutation.Row, outer mutation.Deletion) bool {
-	size, cells, marker, deletion := int64(row.Size()), len(row.Cells), row.Marker, row.Deletion
+	size, cells, marker, deletion := int64(rowBytes+row.Size()), len(row.Cells), row.Marker, row.Deletion
 	v.bytes += size
 	if !v.judge.Purge(row, outer) {
 		return false
 	}
-	freed := size - int64(row.Size())
+	freed := size - int64(rowBytes+row.Size())
 	if row.IsEmpty() {
 		freed = size
 	}

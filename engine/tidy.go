@@ -14,6 +14,11 @@ const (
 	// sweepRest is how many times the duration of its vain work a table rests, which bounds the share of a core that goes
 	// on reading live data. The work on dead data is paid for by the writes that made it.
 	sweepRest = 20
+	// Dead data pays for a second of work with that many bytes. A compaction rewrites whole files, so that of a small
+	// table may be mostly of its neighbours.
+	paidBytesPerSecond = 4 << 20
+	// costlyWork is the vain work from which a table counts among those that share the sweeper's time.
+	costlyWork = 20 * time.Millisecond
 )
 
 // Sweep purges now whatever is due.
@@ -42,8 +47,22 @@ type rest struct {
 
 // restAfter starts the rest after work that began then, and found a part of some bytes to be dead.
 func restAfter(began time.Time, dead, all int64) rest {
-	live := 1 - min(max(float64(dead)/float64(max(all, 1)), 0), 1)
-	return rest{began: time.Now(), vain: time.Duration(live * float64(time.Since(began)))}
+	took := time.Since(began)
+	share := min(max(float64(dead)/float64(max(all, 1)), 0), 1)
+	paid := min(share*took.Seconds(), float64(max(dead, 0))/paidBytesPerSecond)
+	return rest{began: time.Now(), vain: took - time.Duration(paid*float64(time.Second))}
+}
+
+// crowd returns how many tables are costly to visit and are being written, or 1. Each rests that many times as long, so
+// that together they take what one would. The caller holds the maintenance lock.
+func (c *catalog) crowd() int {
+	count := 0
+	for _, t := range c.tables {
+		if t.notes.isWritten.Load() && t.notes.sweepRest.vain+t.notes.auditRest.vain >= costlyWork {
+			count++
+		}
+	}
+	return max(count, 1)
 }
 
 func (r rest) isOver(factor int) bool { return time.Since(r.began) >= time.Duration(factor)*r.vain }
