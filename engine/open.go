@@ -117,6 +117,9 @@ func pebbleOptions(config Config) *pebble.Options {
 		// Range deletions left in a memtable slow the first read after each new one.
 		FlushDelayDeleteRange: 100 * time.Millisecond,
 	}
+	if config.Memory {
+		options.MaxManifestFileSize = 1 << 20 // it would grow to 128 MiB, which the limit on data does not count
+	}
 	// A file's index in one block saves a step in each read, but the block must stay small beside the cache.
 	options.TargetFileSizes[0] = min(max(config.CacheBytes/32, 2<<20), 8<<20)
 	options.Levels[0].IndexBlockSize = int(min(max(config.CacheBytes/1024, 4<<10), 256<<10))
