@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/cassd/cassd/cql/syntax"
@@ -47,9 +48,12 @@ func (s *shell) feed(line string) []syntax.Piece {
 	return ready
 }
 
-// isFollowedByRows reports whether a statement, which may be faulty, is a COPY FROM STDIN.
+// isFollowedByRows reports whether a statement, which may be faulty, is a COPY FROM STDIN. Its fault may be a character
+// that does not show, such as a no-break space from a web page.
 func isFollowedByRows(piece syntax.Piece) bool {
-	words := wordsOf(strings.ToLower(piece.Text))
+	words := slices.DeleteFunc(wordsOf(strings.ToLower(piece.Text)), func(word string) bool {
+		return !strings.ContainsFunc(word, unicode.IsPrint)
+	})
 	from := slices.Index(words, "from")
 	return from > 0 && words[0] == "copy" && from+1 < len(words) && words[from+1] == "stdin"
 }

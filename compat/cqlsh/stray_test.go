@@ -31,6 +31,8 @@ func TestABadLineCostsOnlyItsStatement(t *testing.T) {
 		"closing a batch":      begin + insert("9") + "\nAPPLY BATCH; # it's odd\n",
 		"before rows":          "COPY people FROM STDIN; # rows\n8,O'Neil,\n\\.\n",
 		"in a COPY":            "COPY people FROM STDIN # rows\n" + insert("9") + "\n\\.\n",
+		"pasted into a COPY":   "COPY people FROM\u00a0STDIN;\n8,O'Neil,\n\\.\n",
+		"pasted before a COPY": "\u200bCOPY people FROM STDIN;\n8,O'Neil,\n\\.\n",
 		"a batch on a line":    "BEGIN BATCH " + insert("#9") + apply,
 	} {
 		script := insert("1") + "\n" + bad + insert("2") + "\n"
@@ -41,7 +43,7 @@ func TestABadLineCostsOnlyItsStatement(t *testing.T) {
 			"SOURCE": func() { f.run("SOURCE 'script.cql'\n").expect(0, "script.cql:") },
 			"prompt": func() { f.run(script, func(o *Options) { o.TTY = true }).expect(0) },
 		} {
-			if way == "prompt" && strings.HasPrefix(bad, "COPY") {
+			if way == "prompt" && strings.Contains(bad, "COPY") {
 				continue // a person who sees the error types no rows
 			}
 			f.run("TRUNCATE people;").expect(0)
