@@ -92,7 +92,7 @@ func (c *copier) pullBallots(t transfer) error {
 		request := packed.AppendFixed(packed.AppendFixed(packed.AppendUint(nil, uint64(t.table.Storage)), t.span.First), t.span.Last)
 		reply, err := c.call(t, kindBallots, append(request, after...))
 		if err == nil {
-			after, err = c.adoptBallots(t.table, &packed.Reader{Rest: reply})
+			after, err = c.adoptBallots(t, &packed.Reader{Rest: reply})
 		}
 		if err != nil {
 			return c.explain(t, err)
@@ -104,16 +104,17 @@ func (c *copier) pullBallots(t transfer) error {
 }
 
 // adoptBallots returns the last key of a page of them, or nil if it has none.
-func (c *copier) adoptBallots(table *schema.Table, page *packed.Reader) (last []byte, err error) {
+func (c *copier) adoptBallots(t transfer, page *packed.Reader) (last []byte, err error) {
 	if settled := paxos.ParseMarks(page).Settled; settled > c.replica.Marks().Settled {
 		if _, err := c.replica.RaiseMarks(paxos.Marks{Settled: settled}); err != nil {
 			return nil, err
 		}
 	}
+	isForeign := c.v.Nodes[t.other].Datacenter != c.v.local.Datacenter
 	for page.More() {
 		key, stored := mutation.PartitionKeyOf(page.Bytes()), page.Bytes()
-		check := func(update []byte) error { return c.checkProposal(table, key, update) }
-		if err := c.replica.Adopt(table, key, c.v.TopologyEpoch, stored, check); err != nil {
+		check := func(update []byte) error { return c.checkProposal(t.table, key, update) }
+		if err := c.replica.Adopt(t.table, key, c.v.TopologyEpoch, stored, isForeign, check); err != nil {
 			return nil, err
 		}
 		last = key.Bytes

@@ -1,7 +1,9 @@
 package ring_test
 
 import (
+	"fmt"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -51,6 +53,31 @@ func TestASlowDatacenterOutbidsAnothersWrite(t *testing.T) {
 		c.must(err)
 		if found := nodes[0].run(placement.All, "SELECT v FROM t WHERE k = 1").ints(); !slices.Equal(found, []int{2}) {
 			t.Errorf("the update was applied, and the row has %v", found)
+		}
+	})
+}
+
+// The east copies the west's Paxos states, and with them proposals that are about to lose.
+func TestANewDatacenterFinishesNoLostRaceOfAnother(t *testing.T) {
+	simulate(t, 1, func(c *cluster) {
+		nodes := c.form("west", "west", "west", "east")
+		nodes[0].define("'NetworkTopologyStrategy', 'west': 3", "CREATE TABLE t (k int PRIMARY KEY, taken int, winners set<int>)")
+		c.world.SetWeather(simulated.Weather{Delay: 10 * time.Millisecond})
+		var races sync.WaitGroup
+		for k := range 400 {
+			for n, node := range nodes[:3] {
+				races.Go(func() {
+					time.Sleep(time.Duration(k)*5*time.Millisecond + time.Duration(n*k*130%20000)*time.Microsecond)
+					_, _ = node.page(onlyLocally, fmt.Sprintf("UPDATE t SET taken = 1, winners = winners + {%d} WHERE k = %d IF taken = null", n, k))
+				})
+			}
+		}
+		nodes[0].run(placement.One, "ALTER KEYSPACE ks WITH replication = {'class': 'NetworkTopologyStrategy', 'west': 3, 'east': 1}")
+		races.Wait()
+		c.rest()
+		time.Sleep(15 * time.Second)
+		if most := slices.Max(nodes[0].run(placement.All, "SELECT collection_count(winners) FROM t").ints()); most != 1 {
+			t.Errorf("a race has %d winners", most)
 		}
 	})
 }

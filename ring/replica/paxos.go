@@ -111,11 +111,17 @@ func (r *Replica) EachBallot(storage schema.StorageID, first, last mutation.Toke
 }
 
 // Adopt merges in a state that EachBallot gave on another replica, if check accepts its update. The rows of its commit are left
-// to be copied as they now are.
-func (r *Replica) Adopt(table *schema.Table, key mutation.PartitionKey, topology uint64, stored []byte, check func([]byte) error) error {
+// to be copied as they now are. isForeign says that the other replica is in another datacenter.
+func (r *Replica) Adopt(table *schema.Table, key mutation.PartitionKey, topology uint64, stored []byte, isForeign bool,
+	check func([]byte) error,
+) error {
 	state, err := r.parseState(table, stored)
 	if err != nil {
 		return err
+	}
+	// A local round is its own datacenter's to finish. This one would never hear that the proposal had lost.
+	if isForeign && state.Accepted.IsLocal {
+		state.Accepted = paxos.Proposal{}
 	}
 	if err := check(state.Accepted.Update); err != nil {
 		return err
