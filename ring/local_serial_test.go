@@ -63,12 +63,13 @@ func TestANewDatacenterFinishesNoLostRaceOfAnother(t *testing.T) {
 		nodes := c.form("west", "west", "west", "east")
 		nodes[0].define("'NetworkTopologyStrategy', 'west': 3", "CREATE TABLE t (k int PRIMARY KEY, taken int, winners set<int>)")
 		c.world.SetWeather(simulated.Weather{Delay: 10 * time.Millisecond})
+		const claim = "UPDATE t SET taken = 1, winners = winners + {%d} WHERE k = %d IF taken = null"
 		var races sync.WaitGroup
 		for k := range 400 {
 			for n, node := range nodes[:3] {
 				races.Go(func() {
 					time.Sleep(time.Duration(k)*5*time.Millisecond + time.Duration(n*k*130%20000)*time.Microsecond)
-					_, _ = node.page(onlyLocally, fmt.Sprintf("UPDATE t SET taken = 1, winners = winners + {%d} WHERE k = %d IF taken = null", n, k))
+					_, _ = node.page(onlyLocally, fmt.Sprintf(claim, n, k))
 				})
 			}
 		}
