@@ -31,15 +31,16 @@ type peer struct {
 	// hasAccepted says that it has answered this run, and taken it for the member.
 	hasAccepted atomic.Bool
 
-	mutex       sync.Mutex
-	listed      placement.Addresses // those in the state, which its status overrides
-	status      Status
-	silentSince time.Time
-	mark        Mark           // the latest of its store
-	deafSince   time.Time      // from when it has said that it cannot call this node, or zero
-	downCause   string         // why it last went down in this run, or ""
-	isVacant    bool           // the last call found no ring port
-	lostAddress netip.AddrPort // where something else has answered
+	mutex        sync.Mutex
+	listed       placement.Addresses // those in the state, which its status overrides
+	status       Status
+	silentSince  time.Time
+	mark         Mark           // the latest of its store
+	deafSince    time.Time      // from when it has said that it cannot call this node, or zero
+	downCause    string         // why it last went down in this run, or ""
+	silenceAtEnd time.Duration  // how long it had not answered by then
+	isVacant     bool           // the last call found no ring port
+	lostAddress  netip.AddrPort // where something else has answered
 }
 
 // peerFor finds or makes a member's peer. The caller holds r.installing.
@@ -90,7 +91,7 @@ func (r *Ring) markDown(p *peer, why string) {
 	p.mutex.Lock()
 	wasUp := p.isUp.Swap(false)
 	if wasUp {
-		p.downCause, p.deafSince = why, time.Time{}
+		p.downCause, p.silenceAtEnd, p.deafSince = why, time.Since(p.silentSince), time.Time{}
 	}
 	p.mutex.Unlock()
 	if wasUp {

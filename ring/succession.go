@@ -31,7 +31,7 @@ func (r *Ring) predecessor(v *view, applicant *application) (*placement.Node, er
 	case isAsked || found.IsDead:
 		return found, nil
 	}
-	if risk := v.riskOfReplacing(place, applicant); risk != "" {
+	if risk := v.riskOfReplacing(place, r.isSameFirstSeed(found, applicant)); risk != "" {
 		return nil, failure.Newf(failure.Overloaded, "this node has the address or name of the member %s, which is down, and taking "+
 			"its place could lose acknowledged writes: %s. Start that member again, at any address, or if its data is gone for good "+
 			"start this node with --replace %s", found.ID, risk, v.addressAt(place))
@@ -88,14 +88,21 @@ func (v *view) claimedBy(applicant *application) int {
 	return claimed
 }
 
+// isSameFirstSeed reports whether the operator calls the applicant and the member that it claims by one seed. That the
+// applicant names itself first is not enough, since it may have been handed any member's address.
+func (r *Ring) isSameFirstSeed(member *placement.Node, applicant *application) bool {
+	return applicant.IsFirstSeed && member.Seed == applicant.Node.Seed && (member.Seed != "" || r.contacts.isSeed(applicant.Node.Ring))
+}
+
 // riskOfReplacing says which acknowledged writes only a member that is down may have, or is "".
-func (v *view) riskOfReplacing(place int, applicant *application) string {
+func (v *view) riskOfReplacing(place int, isFirstSeed bool) string {
 	node, p := v.Nodes[place], v.peers[place]
 	p.mutex.Lock()
-	hasHungUp, hasGoneSilent := p.downCause == connectionFailed, p.downCause != connectionFailed && p.downCause != ""
+	hasHungUp := p.downCause == connectionFailed && p.silenceAtEnd <= pingTimeout
+	hasGoneSilent := p.downCause != connectionFailed && p.downCause != ""
 	p.mutex.Unlock()
 	// It has nothing that the others lack, or nothing any more. One that fell silent may only have been cut off.
-	if node.Role == placement.Joining || node.IsVolatile && (!hasGoneSilent || applicant.IsFirstSeed) {
+	if node.Role == placement.Joining || node.IsVolatile && (!hasGoneSilent || isFirstSeed) {
 		return ""
 	}
 	owed := placement.Where(v.Nodes, func(n *placement.Node) bool {
@@ -115,7 +122,7 @@ func (v *view) riskOfReplacing(place int, applicant *application) string {
 			case others&^owed == 0:
 				return fmt.Sprintf("it held writes that %s had missed", v.names(others))
 			// The first seed's address or name is its own by the operator's word, so whatever it alone had is gone already.
-			case !hasHungUp && !applicant.IsFirstSeed:
+			case !hasHungUp && !isFirstSeed:
 				return "it was not seen to stop, and may have taken writes while the other replicas were away"
 			}
 		}

@@ -138,6 +138,14 @@ func (c *contacts) noteSeed(seed *sighting) {
 	}
 }
 
+// isSeed reports whether one of this node's seeds has lately led to an address.
+func (c *contacts) isSeed(address netip.AddrPort) bool {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	_, isFound := c.seeds[address.String()]
+	return isFound
+}
+
 // isOwnLoopback reports whether an address that can mean no other node has been found to mean this one.
 func (c *contacts) isOwnLoopback(address string) bool {
 	c.mutex.Lock()

@@ -1,0 +1,46 @@
+package ring_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/cassd/cassd/ring/placement"
+)
+
+func TestNamingItselfFirstGivesANewcomerNoRightToAMembersPlace(t *testing.T) {
+	simulate(t, 0, func(c *cluster) {
+		nodes := seeded(c, []int{1}, []int{1}, []int{1})
+		for _, node := range nodes {
+			node.restart()
+		}
+		nodes[0].define(simple(3), identitySchema)
+		nodes[0].stop()
+		nodes[2].stop()
+		nodes[1].run(placement.One, "INSERT INTO t (k) VALUES (1)")
+		nodes[1].stop()
+		nodes[0].restart()
+		nodes[2].restart()
+		newcomer := seeded(c, []int{2, 1})[0]
+		newcomer.address = nodes[1].address
+		newcomer.start()
+		time.Sleep(20 * time.Second)
+		if newcomer.serving() != nil {
+			t.Error("it has taken the place of the only node that has a write")
+		}
+	})
+}
+
+// The others have not yet taken the member for down when its connections break.
+func TestAMemberThatEndsAfterASilenceIsNotReplacedUnasked(t *testing.T) {
+	simulate(t, 0, func(c *cluster) {
+		nodes := threeReplicas(c)
+		nodes[1].silence()
+		nodes[1].run(placement.One, "INSERT INTO t (k) VALUES (1)")
+		time.Sleep(2500 * time.Millisecond)
+		nodes[1].crash()
+		c.world.Heal()
+		if _, isMember := newcomerAt(nodes[1]); isMember {
+			t.Error("it has taken the place of the only node that has a write")
+		}
+	})
+}
