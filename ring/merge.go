@@ -2,9 +2,9 @@ package ring
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"net/netip"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -102,16 +102,21 @@ func (s *Status) outranksRing(other *Status) bool {
 }
 
 // meetRing yields to a ring that has answered a probe, if this one should.
-func (r *Ring) meetRing(other *sighting) {
+func (r *Ring) meetRing(ctx context.Context, other *sighting) {
 	r.noteOtherRing(&other.status)
 	own := r.status()
-	if own.IsInitializing || other.status.IsInitializing || !other.status.outranksRing(&own) {
+	if own.IsUsed || own.IsInitializing || other.status.IsInitializing || !other.status.outranksRing(&own) {
 		return
 	}
-	// A member that is down may hold writes that this node has not heard of. One whose address another has is gone ahead.
-	if slices.ContainsFunc(r.view().peers, func(p *peer) bool { return p != nil && !p.isUp.Load() && !p.isDisplaced() }) {
-		r.tenancy.noteOther(other.status.Ring)
-		return
+	// A member that does not answer now may hold writes that this node has not heard of. One whose address another has is
+	// gone ahead.
+	v := r.view()
+	answered := r.greet(ctx, v, v.live())
+	for place := range (v.everyone() &^ v.dead &^ answered).Places() {
+		if !v.peers[place].isDisplaced() {
+			r.tenancy.noteOther(other.status.Ring)
+			return
+		}
 	}
 	t := &r.tenancy
 	t.mutex.Lock()

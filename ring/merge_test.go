@@ -188,3 +188,41 @@ func TestABlankStrangerAtAMembersAddressIsLeftAlone(t *testing.T) {
 		}
 	})
 }
+
+func TestNoNodeYieldsWhileASilentMemberTakesWrites(t *testing.T) {
+	simulate(t, 0, func(c *cluster) {
+		nodes := seeded(c, []int{1}, []int{2}, []int{2, 1})
+		nodes[0].isolate()
+		for _, node := range nodes {
+			node.restart()
+			time.Sleep(time.Second)
+		}
+		c.world.Heal()
+		nodes[1].silence()
+		nodes[1].define(simple(2), identitySchema)
+		if fate := nodes[2].fate(); fate != nil {
+			t.Fatalf("a member of a ring that has been written to has ended with: %v", fate)
+		}
+		c.world.Heal()
+		c.expectOneRing()
+		nodes[0].increment(placement.All, 1)
+	})
+}
+
+func TestANodeWithoutSeedsJoinsTheRingThatItYieldsTo(t *testing.T) {
+	simulate(t, 0, func(c *cluster) {
+		nodes := seeded(c, []int{1, 3}, []int{2}, []int{2})
+		nodes[0].isolate()
+		for _, node := range nodes {
+			node.restart()
+			time.Sleep(time.Second)
+		}
+		nodes[2].stop()
+		nodes[2].seeds = nil
+		nodes[2].restart()
+		c.world.Heal()
+		if c.letMerge(); nodes[2].member().State().ClusterID != nodes[0].member().State().ClusterID {
+			t.Errorf("it has given up its store, and joined no ring:\n%s", c.describe())
+		}
+	})
+}

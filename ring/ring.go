@@ -111,6 +111,9 @@ type Ring struct {
 
 // Open opens the node's store, and returns when the node is a full member of a ring. ctx bounds only that wait.
 func Open(ctx context.Context, config Config) (*Ring, error) {
+	if len(config.Seeds) == 0 && config.Successor != "" { // a member needs no seeds, but an empty node does
+		config.Seeds = []string{config.Successor}
+	}
 	r := &Ring{
 		config: config, logger: config.Store.Logger,
 		altering: make(chan struct{}, 1), upkeep: make(chan struct{}, 1), lagging: make(chan source, 1), peers: map[uuid.UUID]*peer{},

@@ -285,7 +285,7 @@ func (r *Ring) sight(ctx context.Context, address string, why purpose) sighting 
 		}
 		r.welcome(answer.Status)
 	case r.offersRing(&s):
-		r.meetRing(&s)
+		r.meetRing(ctx, &s)
 	}
 	return s
 }
