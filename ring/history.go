@@ -78,7 +78,7 @@ type chronicle struct {
 	hasChanged, hasLearnt atomic.Bool
 	wake                  chan struct{}
 
-	writing sync.Mutex // held while a mark is made
+	writing sync.Mutex // held while a mark is made; it guards isOpen
 	isOpen  bool
 
 	choosing sync.Mutex // guards shard
@@ -121,10 +121,17 @@ func (r *Ring) storeHistory(record historyRecord) error {
 	return r.Store().Shelve(engine.IdentityShelf, engine.Entry{Key: historyKey, Value: encoded})
 }
 
-// closeHistory records a clean stop. Nothing else may be running.
+// closeHistory records a clean stop. No mark is made after it, though a drain may still ask for one.
 func (r *Ring) closeHistory() error {
-	if r.chronicle.isOpen && r.Store().Fault() == nil {
-		return r.storeHistory(historyRecord{Marks: r.own.status.History, Shard: r.chronicle.shard})
+	c := &r.chronicle
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	if !c.isOpen {
+		return nil
+	}
+	c.isOpen = false
+	if r.Store().Fault() == nil {
+		return r.storeHistory(historyRecord{Marks: r.own.status.History, Shard: c.shard})
 	}
 	return nil
 }
@@ -134,7 +141,7 @@ func (r *Ring) mark() error {
 	c := &r.chronicle
 	c.writing.Lock()
 	defer c.writing.Unlock()
-	if !c.hasChanged.Swap(false) || r.State().IsAlone() {
+	if !c.isOpen || !c.hasChanged.Swap(false) || r.State().IsAlone() {
 		return nil
 	}
 	next := r.status().History.extended(r.run)

@@ -143,14 +143,16 @@ func (r *Ring) findTwin(ctx context.Context, caller *Status) netip.AddrPort {
 	r.ping(v, p, kindEcho, r.encodeStatus(), func(answered bool) { answers <- answered })
 	select {
 	case answered := <-answers:
-		if answered {
+		if answered && p.lastStatus().Run == known.Run { // a call that waits for a pipe follows the member to a new address
 			return known.Ring
 		}
 	case <-time.After(pingTimeout / 4):
 	case <-ctx.Done():
 		return known.Ring
 	}
-	r.markDown(p, "it does not answer, and has been started elsewhere")
+	if p.lastStatus().Run == known.Run {
+		r.markDown(p, "it does not answer, and has been started elsewhere")
+	}
 	return netip.AddrPort{}
 }
 
