@@ -1,9 +1,11 @@
 package ring_test
 
 import (
+	"context"
 	"testing"
 	"time"
 
+	"github.com/cassd/cassd/ring"
 	"github.com/cassd/cassd/ring/placement"
 )
 
@@ -42,5 +44,37 @@ func TestAMemberThatEndsAfterASilenceIsNotReplacedUnasked(t *testing.T) {
 		if _, isMember := newcomerAt(nodes[1]); isMember {
 			t.Error("it has taken the place of the only node that has a write")
 		}
+	})
+}
+
+func TestAWipedFirstSeedTakesItsPlaceByNameAfterTheRingWasDown(t *testing.T) {
+	simulate(t, 0, func(c *cluster) {
+		nodes := seeded(c, nil, nil, nil)
+		start := func(seedAddress int, nodes ...*site) {
+			for _, node := range nodes {
+				node.seeds, node.adjust = []string{"one:7000"}, func(config *ring.Config) {
+					config.Resolve = func(context.Context, string) ([]string, error) { return []string{addressOf(seedAddress).String()}, nil }
+				}
+				node.restart()
+			}
+		}
+		start(1, nodes...)
+		nodes[0].define(simple(3), identitySchema)
+		nodes[0].increment(placement.All, 2)
+		for _, node := range nodes {
+			node.stop()
+		}
+		nodes[0].wipe()
+		nodes[0].address = addressOf(9)
+		start(9, nodes...)
+		nodes[0].until("the seed's yielding", func() bool { return nodes[0].fate() != nil })
+		nodes[0].crash()
+		nodes[0].adjust = func(config *ring.Config) {
+			nodes[1].adjust(config)
+			config.Successor = nodes[1].address.String()
+		}
+		nodes[0].restart()
+		c.expectOneRing()
+		nodes[0].expectSum(2)
 	})
 }
