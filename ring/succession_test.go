@@ -50,10 +50,10 @@ func TestAMemberThatEndsAfterASilenceIsNotReplacedUnasked(t *testing.T) {
 func TestAWipedFirstSeedTakesItsPlaceByNameAfterTheRingWasDown(t *testing.T) {
 	simulate(t, 0, func(c *cluster) {
 		nodes := seeded(c, nil, nil, nil)
-		start := func(seedAddress int, nodes ...*site) {
+		start := func(seed int, nodes ...*site) {
 			for _, node := range nodes {
 				node.seeds, node.adjust = []string{"one:7000"}, func(config *ring.Config) {
-					config.Resolve = func(context.Context, string) ([]string, error) { return []string{addressOf(seedAddress).String()}, nil }
+					config.Resolve = func(context.Context, string) ([]string, error) { return []string{addressOf(seed).String()}, nil }
 				}
 				node.restart()
 			}
