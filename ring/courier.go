@@ -22,6 +22,7 @@ const (
 	maxDoublings = 10
 	// refusalRest is how many times as long as a pass took a courier rests if it was refused, as by a store that is full.
 	refusalRest = 4
+	longestRest = 30 * time.Second
 )
 
 // deliverHints starts a courier for each node that can take its hints, so that a slow one holds up no other.
@@ -67,7 +68,7 @@ func (c *courier) run() {
 	for c.hasWork() {
 		began, rest := time.Now(), dutyPeriod/4
 		if err := c.contained(c.pass); err != nil && c.ctx.Err() == nil {
-			rest = max(dutyPeriod, refusalRest*time.Since(began))
+			rest = min(max(dutyPeriod, refusalRest*time.Since(began)), longestRest)
 			c.own.failures.Do(func() { c.logger.Warn("Delivering hints is held up, and will be tried again", "cause", err) })
 		}
 		c.awaitFor(c.ctx, rest, func() bool { return !c.hasWork() })
