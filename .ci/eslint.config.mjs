@@ -3,5 +3,5 @@ import js from "@eslint/js";
 export default [
   js.configs.recommended,
   // The type checker knows the browser's globals, and finds any name that is not one.
-  { files: ["internal/console/web/**"], rules: { "no-undef": "off" } },
+  { files: ["server/console/web/**"], rules: { "no-undef": "off" } },
 ];

@@ -22,8 +22,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/cassd/cassd/internal/controls"
-	"github.com/cassd/cassd/internal/node"
+	"github.com/cassd/cassd/server/controls"
+	"github.com/cassd/cassd/server/node"
 )
 
 // cacheBytes is a quarter of the usual, since many servers may run at once.

@@ -13,7 +13,7 @@ import (
 	"github.com/gocql/gocql"
 
 	"github.com/cassd/cassd/cql/advisor"
-	"github.com/cassd/cassd/internal/node"
+	"github.com/cassd/cassd/server/node"
 )
 
 const scanUsers = "SELECT name FROM ks.users WHERE email = 'secret' ALLOW FILTERING"

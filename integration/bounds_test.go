@@ -7,7 +7,7 @@ import (
 
 	"github.com/gocql/gocql"
 
-	"github.com/cassd/cassd/internal/node"
+	"github.com/cassd/cassd/server/node"
 )
 
 func refusedAsTooLarge(t *testing.T, session *gocql.Session, statement, phrase string) {

@@ -13,7 +13,7 @@ import (
 	"github.com/gocql/gocql"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/cassd/cassd/internal/node"
+	"github.com/cassd/cassd/server/node"
 )
 
 // A register holds 0 while its row is absent.

@@ -16,7 +16,7 @@ import (
 
 	"github.com/cassd/cassd/cql/auth"
 	"github.com/cassd/cassd/cql/request"
-	"github.com/cassd/cassd/internal/node"
+	"github.com/cassd/cassd/server/node"
 )
 
 // folderWith takes names and contents in turn.

@@ -19,8 +19,8 @@ import (
 	"github.com/cassd/cassd/frontend/client"
 	"github.com/cassd/cassd/frontend/proxy"
 	"github.com/cassd/cassd/frontend/wire"
-	"github.com/cassd/cassd/internal/node"
-	"github.com/cassd/cassd/internal/transfer"
+	"github.com/cassd/cassd/server/node"
+	"github.com/cassd/cassd/tools/datacopy"
 )
 
 // startCopyOf gives both servers the keyspace ks, and the source alone the statements.
@@ -74,7 +74,7 @@ func TestCopyKeepsWhenEachRowEnds(t *testing.T) {
 		statements = append(statements, fmt.Sprintf("UPDATE t USING TTL %d SET v = 1 WHERE p = %d AND c = %d", 1000+c%7, p, c))
 	}
 	eachKindOfSide(t, statements, func(t *testing.T, p copyPair) {
-		p.copies(transfer.Options{Verify: true})
+		p.copies(datacopy.Options{Verify: true})
 		for range 4 {
 			p.answersAlike()
 			p.advance("2000s")
@@ -93,8 +93,8 @@ func TestVerifyFindsRowsThatEndTooSoon(t *testing.T) {
 			execute(t, p.source, update, c)
 			execute(t, p.target, update, c)
 		}
-		differences, err := p.run(transfer.Options{VerifyOnly: true})
-		same(t, []any{errors.Is(err, transfer.ErrDifferent), len(differences)}, []any{true, 100})
+		differences, err := p.run(datacopy.Options{VerifyOnly: true})
+		same(t, []any{errors.Is(err, datacopy.ErrDifferent), len(differences)}, []any{true, 100})
 	})
 }
 
@@ -103,10 +103,10 @@ func TestCopyCarriesMarkersExactly(t *testing.T) {
 		"INSERT INTO t (k) VALUES (2) USING TIMESTAMP 10", `UPDATE t USING TIMESTAMP 30 SET "true" = 1 WHERE k = 2`,
 		"INSERT INTO t (k) VALUES (3) USING TTL 1000", `UPDATE t SET "true" = 1 WHERE k = 3`, `INSERT INTO t (k, "true") VALUES (4, 1)`)
 	p.from.Address = startProxy(t, node.Config{}, p.from.Address).Addr()
-	p.copies(transfer.Options{Verify: true})
+	p.copies(datacopy.Options{Verify: true})
 	p.answersAlike()
 	execute(t, p.target, "INSERT INTO t (k) VALUES (3)")
-	differences, _ := p.run(transfer.Options{VerifyOnly: true})
+	differences, _ := p.run(datacopy.Options{VerifyOnly: true})
 	same(t, differences, []string{"ks.t WHERE k = 3: differs in the marker that INSERT leaves\n"})
 	executeAll(t, p.target, "DELETE FROM t USING TIMESTAMP 20 WHERE k = 2", `DELETE "true" FROM t WHERE k IN (1, 2, 4)`)
 	same(t, firstColumn(t, p.target, "SELECT k FROM t WHERE k IN (1, 2, 4)"), "4")
@@ -115,8 +115,8 @@ func TestCopyCarriesMarkersExactly(t *testing.T) {
 func TestCopySaysFirstThatCassandraShowsNoMarkers(t *testing.T) {
 	p := startCopyOf(t, "CREATE TABLE t (k int PRIMARY KEY, v int)", "UPDATE t SET v = 1 WHERE k = 1")
 	var hidden, shown logBuffer
-	p.fromCassandra().copies(transfer.Options{Log: &hidden})
-	p.copies(transfer.Options{Log: &shown})
+	p.fromCassandra().copies(datacopy.Options{Log: &hidden})
+	p.copies(datacopy.Options{Log: &shown})
 	const notice = "The source does not show which rows were made by INSERT"
 	same(t, []bool{strings.HasPrefix(hidden.String(), notice), strings.Contains(shown.String(), notice)}, []bool{true, false})
 }
@@ -170,7 +170,7 @@ func TestEachCopyMakesTheTargetAnswerAsTheSourceDoes(t *testing.T) {
 					execute(t, p.source, randomChange(random))
 				}
 				p.advance("1000s")
-				p.copies(transfer.Options{Verify: true})
+				p.copies(datacopy.Options{Verify: true})
 				p.answersAlike()
 			}
 			p.advance("3000s")
@@ -185,13 +185,13 @@ func TestLaterWritesOnTheTargetWin(t *testing.T) {
 		statements = append(statements, fmt.Sprintf("INSERT INTO t (k, v, l) VALUES (%d, 1, [1, 2]) USING TIMESTAMP 10", k))
 	}
 	eachKindOfSide(t, statements, func(t *testing.T, p copyPair) {
-		p.copies(transfer.Options{})
+		p.copies(datacopy.Options{})
 		executeAll(t, p.target, "UPDATE t USING TIMESTAMP 11 SET v = 0 WHERE k = 0", "UPDATE t SET w = 2 WHERE k = 1",
 			"DELETE FROM t WHERE k = 2", "UPDATE t USING TIMESTAMP 11 SET l = [3] WHERE k = 3",
 			"INSERT INTO t (k) VALUES (9) USING TIMESTAMP 1")
 		before := p.targetRows()
 		var log logBuffer
-		p.copies(transfer.Options{Log: &log})
+		p.copies(datacopy.Options{Log: &log})
 		same(t, p.targetRows(), before)
 		expectPhrase(t, log.String(), "a later write or deletion on the target wins in 4 rows")
 	})
@@ -223,7 +223,7 @@ func TestCopyNamesWhatItCannotCarryBeforeItWrites(t *testing.T) {
 			p := startCopyOf(t, "CREATE TABLE a (k int PRIMARY KEY)", c.table, c.source)
 			executeAll(t, p.target, append([]string{c.table}, c.target...)...)
 			before := p.targetRows()
-			p.refuses(transfer.Options{}, c.phrase)
+			p.refuses(datacopy.Options{}, c.phrase)
 			same(t, p.targetRows(), before)
 			same(t, firstColumn(t, p.target, "SELECT table_name FROM system_schema.tables WHERE keyspace_name = 'ks'"), "t")
 		})
@@ -234,19 +234,19 @@ func TestCopyFailsIfCassandraDiscardsACounter(t *testing.T) {
 	const table = "CREATE TABLE t (k int PRIMARY KEY, n counter)"
 	p := startCopyOf(t, table, "UPDATE t SET n = n + 3 WHERE k = 1").toCassandra()
 	executeAll(t, p.target, table, "DELETE n FROM t WHERE k = 1")
-	p.refuses(transfer.Options{OverwriteCounters: true}, "discards the counter n")
+	p.refuses(datacopy.Options{OverwriteCounters: true}, "discards the counter n")
 }
 
 func TestCopyFailsIfADeletionThatIsNoLaterHidesAValue(t *testing.T) {
 	const table = "CREATE TABLE t (k int PRIMARY KEY, v int)"
 	p := startCopyOf(t, table, "INSERT INTO t (k, v) VALUES (1, 1) USING TIMESTAMP 10")
 	executeAll(t, p.target, table, "DELETE v FROM t USING TIMESTAMP 10 WHERE k = 1")
-	p.refuses(transfer.Options{}, "a deletion of the very same write time")
+	p.refuses(datacopy.Options{}, "a deletion of the very same write time")
 }
 
 func TestCopyChangesOnlyItsOwnCountersUnlessTold(t *testing.T) {
 	p := startCopyOf(t, "CREATE TABLE t (k int PRIMARY KEY, n counter)", "UPDATE t SET n = n + 3 WHERE k = 1")
-	options := transfer.Options{ResumeFile: filepath.Join(t.TempDir(), "resume")}
+	options := datacopy.Options{ResumeFile: filepath.Join(t.TempDir(), "resume")}
 	stopped := func() {
 		execute(t, p.target, "INSERT INTO system_cassd.faults (name, pattern, error, times, applied) "+
 			"VALUES ('stop', 'SET', 'invalid', 1, true)")
@@ -263,14 +263,14 @@ func TestCopyChangesOnlyItsOwnCountersUnlessTold(t *testing.T) {
 	p.answersAlike()
 
 	execute(t, p.source, "DELETE FROM t WHERE k = 1")
-	p.refuses(transfer.Options{}, "n is 5 on the target and null on the source")
-	p.copies(transfer.Options{OverwriteCounters: true, Verify: true})
+	p.refuses(datacopy.Options{}, "n is 5 on the target and null on the source")
+	p.copies(datacopy.Options{OverwriteCounters: true, Verify: true})
 }
 
 func TestAResumedCopyTrustsNoRowsThatTheTargetHasLost(t *testing.T) {
 	p := startCopyOf(t, "CREATE TABLE t (k int PRIMARY KEY, v int)", "INSERT INTO t (k, v) VALUES (1, 1)",
 		"CREATE TABLE z (k int PRIMARY KEY)", "INSERT INTO z (k) VALUES (1)")
-	options := transfer.Options{ResumeFile: filepath.Join(t.TempDir(), "resume")}
+	options := datacopy.Options{ResumeFile: filepath.Join(t.TempDir(), "resume")}
 	execute(t, p.target, "INSERT INTO system_cassd.faults (name, pattern, error) VALUES ('stop', 'INTO ks.z', 'invalid')")
 	p.refuses(options, "injected by fault")
 	execute(t, p.target, "TRUNCATE t")
@@ -288,12 +288,12 @@ func TestCopyDoublesNoListWhenAWriteArrivesAfterIt(t *testing.T) {
 	}
 	direct, late := p, &hints{room: 3}
 	p.to.Address = startRelay(t, p.to.Address, late.meddle)
-	p.copies(transfer.Options{})
+	p.copies(datacopy.Options{})
 	late.replay(t, direct.to.Address)
 	p.answersAlike()
-	direct.copies(transfer.Options{Verify: true})
+	direct.copies(datacopy.Options{Verify: true})
 	execute(t, p.source, "UPDATE t SET l = l - [1] WHERE p = 1 AND c = 0")
-	direct.copies(transfer.Options{Verify: true})
+	direct.copies(datacopy.Options{Verify: true})
 	p.answersAlike()
 }
 
@@ -308,10 +308,10 @@ func TestCopyWaitsForACounterThatIsLate(t *testing.T) {
 		}
 		return late.meddle(request)
 	})
-	options := transfer.Options{Parallel: 1, Settle: 10 * time.Second}
+	options := datacopy.Options{Parallel: 1, Settle: 10 * time.Second}
 	options.From.Config, options.To.Config = p.from, p.to
 	ended := make(chan error)
-	go func() { ended <- transfer.Run(t.Context(), options) }()
+	go func() { ended <- datacopy.Run(t.Context(), options) }()
 	<-readBack
 	late.replay(t, server)
 	must(t, <-ended)
@@ -337,9 +337,9 @@ func TestCopyReadsAQuorumThroughAProxy(t *testing.T) {
 		return nil
 	})
 	p := copyPair{t: t, from: client.Config{Address: watched}, to: client.Config{Address: to}}
-	p.copies(transfer.Options{Replication: "1", Verify: true})
+	p.copies(datacopy.Options{Replication: "1", Verify: true})
 	execute(t, source, "DELETE FROM ks.t WHERE k = 1")
-	p.copies(transfer.Options{Verify: true})
+	p.copies(datacopy.Options{Verify: true})
 	same(t, firstColumn(t, connect(t, to), "SELECT k FROM ks.t"), "2")
 	same(t, levels, map[string]bool{"QUORUM": true})
 
@@ -349,11 +349,11 @@ func TestCopyReadsAQuorumThroughAProxy(t *testing.T) {
 		request.Body = bytes.ReplaceAll(request.Body, []byte(proxy.PassOn), bytes.ToUpper([]byte(proxy.PassOn)))
 		return nil
 	})
-	hiding.copies(transfer.Options{})
+	hiding.copies(datacopy.Options{})
 	same(t, levels, map[string]bool{"QUORUM": true})
 
 	p.to.Address = cluster.Node(t, 2).Addr()
-	p.refuses(transfer.Options{}, "the same server or cluster")
+	p.refuses(datacopy.Options{}, "the same server or cluster")
 }
 
 func TestCopyNeedsNoQuorumOfALoneNode(t *testing.T) {
@@ -362,7 +362,7 @@ func TestCopyNeedsNoQuorumOfALoneNode(t *testing.T) {
 	must(t, p.source.Query("INSERT INTO three.t (k) VALUES (1)").Consistency(gocql.One).Exec())
 	p.from.Address = startProxy(t, node.Config{}, p.from.Address).Addr()
 	var log logBuffer
-	p.copies(transfer.Options{Verify: true, Log: &log})
+	p.copies(datacopy.Options{Verify: true, Log: &log})
 	expectPhrase(t, log.String(), "three.t: 1 row compared")
 }
 
@@ -371,5 +371,5 @@ func TestCopyRefusesAViewOfOtherRows(t *testing.T) {
 	const view = "CREATE MATERIALIZED VIEW v AS SELECT * FROM t WHERE k IS NOT NULL AND c > %d PRIMARY KEY (c, k)"
 	p := startCopyOf(t, table, fmt.Sprintf(view, 1))
 	executeAll(t, p.target, table, fmt.Sprintf(view, 2))
-	p.refuses(transfer.Options{}, "the source has WHERE c > 1 where the target has WHERE c > 2")
+	p.refuses(datacopy.Options{}, "the source has WHERE c > 1 where the target has WHERE c > 2")
 }

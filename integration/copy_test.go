@@ -15,8 +15,8 @@ import (
 
 	"github.com/cassd/cassd/frontend/client"
 	"github.com/cassd/cassd/integration/copy/fixture"
-	"github.com/cassd/cassd/internal/node"
-	"github.com/cassd/cassd/internal/transfer"
+	"github.com/cassd/cassd/server/node"
+	"github.com/cassd/cassd/tools/datacopy"
 )
 
 // copyPair is a source that holds the fixture, and an empty target that takes faults.
@@ -35,21 +35,21 @@ func startCopyPair(t *testing.T, rows int) copyPair {
 }
 
 // run returns the lines that name differences, in order.
-func (p copyPair) run(options transfer.Options) ([]string, error) {
+func (p copyPair) run(options datacopy.Options) ([]string, error) {
 	var differences logBuffer
 	options.From.Config, options.To.Config, options.Differences, options.Settle = p.from, p.to, &differences, time.Millisecond
-	err := transfer.Run(p.t.Context(), options)
+	err := datacopy.Run(p.t.Context(), options)
 	return slices.Sorted(strings.Lines(differences.String())), err
 }
 
-func (p copyPair) copies(options transfer.Options) {
+func (p copyPair) copies(options datacopy.Options) {
 	p.t.Helper()
 	if differences, err := p.run(options); err != nil {
 		p.t.Fatal(err, differences)
 	}
 }
 
-func (p copyPair) refuses(options transfer.Options, phrase string) {
+func (p copyPair) refuses(options datacopy.Options, phrase string) {
 	p.t.Helper()
 	if _, err := p.run(options); err == nil || !strings.Contains(err.Error(), phrase) {
 		p.t.Fatalf("got %v, want an error with %q", err, phrase)
@@ -69,7 +69,7 @@ func (p copyPair) targetTables() string {
 func TestCopyCarriesEverythingAndMayRunAgain(t *testing.T) {
 	p := startCopyPair(t, 3000)
 	for range 2 {
-		p.copies(transfer.Options{Verify: true})
+		p.copies(datacopy.Options{Verify: true})
 		p.agree()
 	}
 }
@@ -81,7 +81,7 @@ func TestCopyDoublesNothingWhenAnswersAreLost(t *testing.T) {
 			table, `(INTO|UPDATE) copy_check\.`+table, []string{"write_timeout", "disconnect"}[i%2])
 	}
 	execute(t, p.source, "INSERT INTO system_cassd.faults (name, pattern, error, times) VALUES ('read', 'WRITETIME', 'read_timeout', 3)")
-	p.copies(transfer.Options{})
+	p.copies(datacopy.Options{})
 	p.agree()
 	if hits := strings.Fields(firstColumn(t, p.target, "SELECT hits FROM system_cassd.faults")); slices.Contains(hits, "0") {
 		t.Fatalf("a fault never struck: %v", hits)
@@ -90,7 +90,7 @@ func TestCopyDoublesNothingWhenAnswersAreLost(t *testing.T) {
 
 func TestCopyResumesOnlyTheSameCopy(t *testing.T) {
 	p := startCopyPair(t, 600)
-	options := transfer.Options{ResumeFile: filepath.Join(t.TempDir(), "resume")}
+	options := datacopy.Options{ResumeFile: filepath.Join(t.TempDir(), "resume")}
 	execute(t, p.target, "INSERT INTO system_cassd.faults (name, pattern, error, applied) "+
 		"VALUES ('stop', 'copy_check.events .*TTL', 'invalid', true)")
 	p.refuses(options, "injected by fault 'stop'")
@@ -98,8 +98,8 @@ func TestCopyResumesOnlyTheSameCopy(t *testing.T) {
 		"INSERT INTO system_cassd.faults (name, pattern, error) VALUES ('done_already', 'copy_check.counts SET', 'invalid')")
 	execute(t, p.source, "UPDATE copy_check.counts SET hits = hits + 1 WHERE k = 0 AND c = 0")
 
-	p.refuses(transfer.Options{ResumeFile: options.ResumeFile, Sample: 0.5}, "another --sample")
-	p.refuses(transfer.Options{ResumeFile: options.ResumeFile, Tables: []string{"events"}}, "other tables")
+	p.refuses(datacopy.Options{ResumeFile: options.ResumeFile, Sample: 0.5}, "another --sample")
+	p.refuses(datacopy.Options{ResumeFile: options.ResumeFile, Tables: []string{"events"}}, "other tables")
 	saved, err := os.ReadFile(options.ResumeFile)
 	must(t, err)
 	must(t, os.WriteFile(options.ResumeFile, []byte(strings.Replace(string(saved), `"0":-`, `"0":`, 1)), 0o600))
@@ -115,7 +115,7 @@ func TestCopyResumesOnlyTheSameCopy(t *testing.T) {
 
 func TestVerifyNamesTheRowsThatDiffer(t *testing.T) {
 	p := startCopyPair(t, 100)
-	p.copies(transfer.Options{})
+	p.copies(datacopy.Options{})
 	executeAll(t, p.target,
 		"DELETE FROM copy_check.everything WHERE k = 1",
 		"UPDATE copy_check.everything USING TIMESTAMP 1700000000000002 SET t = 'other' WHERE k = 2",
@@ -126,8 +126,8 @@ func TestVerifyNamesTheRowsThatDiffer(t *testing.T) {
 		"INSERT INTO copy_check.only_keys (k, c) VALUES (1, 'goes')",
 		"UPDATE copy_check.statics SET sl = sl + [3] WHERE k = 2",
 		"DROP INDEX copy_check.by_order")
-	differences, err := p.run(transfer.Options{VerifyOnly: true})
-	same(t, errors.Is(err, transfer.ErrDifferent), true)
+	differences, err := p.run(datacopy.Options{VerifyOnly: true})
+	same(t, errors.Is(err, datacopy.ErrDifferent), true)
 	same(t, strings.Join(differences, ""), `copy_check.counts WHERE k = 0 AND c = 1: differs in the value of hits
 copy_check.everything WHERE k = 1: missing from the target
 copy_check.everything WHERE k = 2: differs in the value of t
@@ -144,25 +144,25 @@ func TestCopyRefusesAnotherShapeBeforeItWrites(t *testing.T) {
 	p := startCopyPair(t, 10)
 	executeAll(t, p.target, "CREATE KEYSPACE copy_check"+oneReplica,
 		"CREATE TABLE copy_check.only_keys (k int, c text, PRIMARY KEY (k, c)) WITH CLUSTERING ORDER BY (c DESC)")
-	p.refuses(transfer.Options{}, "table copy_check.only_keys has another shape on the target")
-	p.refuses(transfer.Options{Keyspaces: []string{"system_auth"}}, "never copied")
-	p.refuses(transfer.Options{Tables: []string{"nope"}}, `no table "nope"`)
-	p.refuses(transfer.Options{Replication: "{'class': 'SimpleStrategy'} AND durable_writes = false"}, "--replication is a factor")
+	p.refuses(datacopy.Options{}, "table copy_check.only_keys has another shape on the target")
+	p.refuses(datacopy.Options{Keyspaces: []string{"system_auth"}}, "never copied")
+	p.refuses(datacopy.Options{Tables: []string{"nope"}}, `no table "nope"`)
+	p.refuses(datacopy.Options{Replication: "{'class': 'SimpleStrategy'} AND durable_writes = false"}, "--replication is a factor")
 	same(t, p.targetTables(), "only_keys")
 	p.to = p.from
-	p.refuses(transfer.Options{}, "the same server")
+	p.refuses(datacopy.Options{}, "the same server")
 }
 
 func TestCopyTakesOnlyWhatIsChosen(t *testing.T) {
 	p := startCopyPair(t, 4000)
-	p.copies(transfer.Options{Tables: []string{"copy_check.elements"}, SchemaOnly: true, Replication: "1"})
+	p.copies(datacopy.Options{Tables: []string{"copy_check.elements"}, SchemaOnly: true, Replication: "1"})
 	same(t, p.targetTables(), "elements")
 	same(t, firstColumn(t, p.target, "SELECT count(*) FROM copy_check.elements"), "0")
 	same(t, firstColumn(t, p.target, "SELECT type_name FROM system_schema.types WHERE keyspace_name = 'copy_check'"), "address point")
 	same(t, firstColumn(t, p.target,
 		"SELECT replication['datacenter1'] FROM system_schema.keyspaces WHERE keyspace_name = 'copy_check'"), "1")
 
-	p.copies(transfer.Options{Tables: []string{"COUNTS"}, Sample: 0.5, Verify: true})
+	p.copies(datacopy.Options{Tables: []string{"COUNTS"}, Sample: 0.5, Verify: true})
 	sizes := strings.Fields(firstColumn(t, p.target, "SELECT count(*) FROM copy_check.counts GROUP BY k"))
 	if len(sizes) < 30 || len(sizes) > 70 || slices.ContainsFunc(sizes, func(size string) bool { return size != "4" }) {
 		t.Fatalf("want about half of 100 partitions of 4 rows, got %v", sizes)
@@ -177,9 +177,9 @@ func TestCopyNeverTakesAMaskForTheValue(t *testing.T) {
 		"INSERT INTO ks.t (k, v) VALUES (1, 'true')",
 		"CREATE ROLE ann WITH PASSWORD = 'ann' AND LOGIN = true", "GRANT SELECT ON ks.t TO ann")
 	p := copyPair{t: t, from: client.Config{Address: from, Username: "ann", Password: "ann"}, to: client.Config{Address: to}}
-	p.refuses(transfer.Options{}, "GRANT UNMASK")
+	p.refuses(datacopy.Options{}, "GRANT UNMASK")
 	root.run("GRANT UNMASK ON ks.t TO ann")
-	p.copies(transfer.Options{})
+	p.copies(datacopy.Options{})
 	same(t, firstColumn(t, connect(t, to), "SELECT v FROM ks.t"), "true")
 }
 

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/cassd/cassd/internal/node"
+	"github.com/cassd/cassd/server/node"
 )
 
 var stockCqlsh = flag.String("stock-cqlsh", "", "the absolute path of Cassandra's cqlsh, to record it or to exchange files with it")

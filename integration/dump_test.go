@@ -17,7 +17,7 @@ import (
 
 	"github.com/cassd/cassd/compat/dump"
 	"github.com/cassd/cassd/internal/clock"
-	"github.com/cassd/cassd/internal/node"
+	"github.com/cassd/cassd/server/node"
 )
 
 func (m managed) dumpAs(role string, request dump.Request) (string, error) {

@@ -11,8 +11,8 @@ import (
 	"github.com/cassd/cassd/compat/dump"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/internal/clock"
-	"github.com/cassd/cassd/internal/lint"
-	"github.com/cassd/cassd/internal/node"
+	"github.com/cassd/cassd/server/node"
+	"github.com/cassd/cassd/tools/lint"
 )
 
 func readExample(t *testing.T, name string) lint.File {

@@ -10,7 +10,7 @@ import (
 	"github.com/datastax/go-cassandra-native-protocol/message"
 	"github.com/gocql/gocql"
 
-	"github.com/cassd/cassd/internal/node"
+	"github.com/cassd/cassd/server/node"
 )
 
 var writeStore = flag.String("write-store", "", "add a store of this `name` to testdata/stores, for a new format version")

@@ -13,7 +13,7 @@ import (
 
 	"github.com/gocql/gocql"
 
-	"github.com/cassd/cassd/internal/node"
+	"github.com/cassd/cassd/server/node"
 )
 
 // patience bounds every wait. Only a failing test uses it up.

@@ -19,13 +19,13 @@ var layers = []string{
 	"integration/",
 	"cmd/cassd",
 	"cassdtest",
-	"internal/initdb",
-	"internal/node",
-	"internal/admin",
-	"internal/console",
-	"internal/controls",
-	"internal/lint",
-	"internal/transfer",
+	"server/initdb",
+	"server/node",
+	"server/admin",
+	"server/console",
+	"server/controls",
+	"tools/lint",
+	"tools/datacopy",
 	"compat/",
 	"frontend",
 	"frontend/activity",
@@ -65,6 +65,22 @@ var layers = []string{
 	"internal/measure",
 	"internal/clock",
 	"internal/failure",
+}
+
+// floors is the order of the top-level folders. No import runs upwards between them.
+var floors = []string{"integration", "cmd", "cassdtest", "server", "tools", "compat", "frontend", "cql", "ring", "engine", "internal"}
+
+func floorOf(pkg string) int {
+	folder, _, _ := strings.Cut(pkg, "/")
+	return slices.Index(floors, folder)
+}
+
+func TestEachFolderIsOneFloor(t *testing.T) {
+	for i, layer := range layers {
+		if floorOf(layer) < 0 || i > 0 && floorOf(layer) < floorOf(layers[i-1]) {
+			t.Errorf("%s is not on the floor of its folder", layer)
+		}
+	}
 }
 
 func layerOf(pkg string) int {

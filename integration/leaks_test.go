@@ -20,7 +20,7 @@ import (
 	"github.com/cassd/cassd/cql/auth"
 	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/internal/clock"
-	"github.com/cassd/cassd/internal/node"
+	"github.com/cassd/cassd/server/node"
 )
 
 // maskedServer has masked columns of every kind, whose values all begin with "hush". ann may read and write them.

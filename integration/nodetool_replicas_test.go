@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/cassd/cassd/engine/mutation"
-	"github.com/cassd/cassd/internal/node"
+	"github.com/cassd/cassd/server/node"
 )
 
 // recordedRing starts the ring of testdata/replicas.txt, and returns the fields of that file's lines by their first word.

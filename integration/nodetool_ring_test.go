@@ -12,9 +12,9 @@ import (
 	"github.com/gocql/gocql"
 
 	"github.com/cassd/cassd/compat/nodetool"
-	"github.com/cassd/cassd/internal/node"
 	"github.com/cassd/cassd/ring"
 	"github.com/cassd/cassd/ring/link/simulated"
+	"github.com/cassd/cassd/server/node"
 )
 
 // managedRing is nodes on a simulated network, where the one at index i is known as 127.0.2.(i+1).

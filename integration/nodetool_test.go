@@ -17,7 +17,7 @@ import (
 
 	"github.com/cassd/cassd/compat/nodetool"
 	"github.com/cassd/cassd/internal/clock"
-	"github.com/cassd/cassd/internal/node"
+	"github.com/cassd/cassd/server/node"
 )
 
 // managed is a node with its admin port open.

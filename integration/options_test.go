@@ -10,8 +10,8 @@ import (
 
 	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/frontend/wire"
-	"github.com/cassd/cassd/internal/node"
 	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/server/node"
 )
 
 // optionsOf encodes a version 5 request's options by hand, for the library refuses to write most of these.

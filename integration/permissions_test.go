@@ -13,7 +13,7 @@ import (
 	"github.com/datastax/go-cassandra-native-protocol/primitive"
 
 	"github.com/cassd/cassd/cql/syntax"
-	"github.com/cassd/cassd/internal/node"
+	"github.com/cassd/cassd/server/node"
 )
 
 // cheapHash is "secret" at bcrypt's lowest cost.

@@ -22,8 +22,8 @@ import (
 	"github.com/cassd/cassd/frontend"
 	"github.com/cassd/cassd/frontend/proxy"
 	"github.com/cassd/cassd/internal/clock"
-	"github.com/cassd/cassd/internal/node"
 	"github.com/cassd/cassd/ring"
+	"github.com/cassd/cassd/server/node"
 )
 
 // member names others as its peers but shares no data with them, so a row shows which one a write was sent to.

@@ -22,8 +22,8 @@ import (
 	"github.com/cassd/cassd/cql/advisor"
 	"github.com/cassd/cassd/frontend/proxy"
 	"github.com/cassd/cassd/frontend/wire"
-	"github.com/cassd/cassd/internal/node"
 	"github.com/cassd/cassd/internal/pemfile"
+	"github.com/cassd/cassd/server/node"
 )
 
 func startProxy(t *testing.T, config node.Config, seeds ...string) managed {

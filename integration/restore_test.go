@@ -11,8 +11,8 @@ import (
 	"github.com/gocql/gocql"
 
 	"github.com/cassd/cassd/engine/schema"
-	"github.com/cassd/cassd/internal/node"
 	"github.com/cassd/cassd/ring/meta"
+	"github.com/cassd/cassd/server/node"
 )
 
 var seeding = []string{

@@ -13,7 +13,7 @@ import (
 	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/integration/internal/script"
 	"github.com/cassd/cassd/internal/clock"
-	"github.com/cassd/cassd/internal/node"
+	"github.com/cassd/cassd/server/node"
 )
 
 var (

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/cassd/cassd/engine"
-	"github.com/cassd/cassd/internal/node"
+	"github.com/cassd/cassd/server/node"
 )
 
 // TestSnapshotIsRestored follows both ways in docs/operations.md: into a new folder, and in place.

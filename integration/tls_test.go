@@ -20,7 +20,7 @@ import (
 	"github.com/datastax/go-cassandra-native-protocol/message"
 	"github.com/gocql/gocql"
 
-	"github.com/cassd/cassd/internal/node"
+	"github.com/cassd/cassd/server/node"
 )
 
 // selfSigned writes a certificate for 127.0.0.1, which is its own authority, and its key.

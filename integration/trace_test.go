@@ -10,7 +10,7 @@ import (
 	"github.com/datastax/go-cassandra-native-protocol/message"
 	"github.com/datastax/go-cassandra-native-protocol/primitive"
 
-	"github.com/cassd/cassd/internal/node"
+	"github.com/cassd/cassd/server/node"
 )
 
 // traced sends a request with the tracing flag, and returns the reply.

@@ -20,7 +20,7 @@ import (
 
 	"github.com/cassd/cassd/compat/config"
 	"github.com/cassd/cassd/frontend"
-	"github.com/cassd/cassd/internal/node"
+	"github.com/cassd/cassd/server/node"
 )
 
 // clusterOptions is what the flags of cassd cluster set.

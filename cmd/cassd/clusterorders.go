@@ -12,7 +12,7 @@ import (
 	"text/tabwriter"
 	"unicode"
 
-	"github.com/cassd/cassd/internal/node"
+	"github.com/cassd/cassd/server/node"
 )
 
 const clusterOrders = `  stop NODE...        take nodes down, by their numbers or a datacenter's name

@@ -16,8 +16,8 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
-	"github.com/cassd/cassd/internal/transfer"
 	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/tools/datacopy"
 )
 
 // The exit codes of copy, by which a script tells a difference from a copy that did not finish.
@@ -27,7 +27,7 @@ const (
 )
 
 type copyFlags struct {
-	transfer.Options
+	datacopy.Options
 	from, to copySide
 	sample   string
 }
@@ -41,7 +41,7 @@ func copyCommand() *cobra.Command {
 	f.define(command.Flags())
 	giveUp := func(_ *cobra.Command, err error) error {
 		fmt.Fprintln(os.Stderr, "cassd:", strings.ReplaceAll(err.Error(), "\n", "; "))
-		if errors.Is(err, transfer.ErrDifferent) {
+		if errors.Is(err, datacopy.ErrDifferent) {
 			os.Exit(exitDifferent)
 		}
 		os.Exit(exitCannotCopy)
@@ -54,7 +54,7 @@ func copyCommand() *cobra.Command {
 		}
 		ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
 		context.AfterFunc(ctx, stop) // so that a second signal ends the process
-		if err := transfer.Run(ctx, f.Options); err != nil {
+		if err := datacopy.Run(ctx, f.Options); err != nil {
 			return giveUp(command, err)
 		}
 		return nil
@@ -77,8 +77,8 @@ func (f *copyFlags) define(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.Verify, "verify", false, "afterwards compare the two sides, name the rows that differ, and exit 1 if any do")
 	flags.BoolVar(&f.VerifyOnly, "verify-only", false, "compare, and write nothing")
 	flags.IntVar(&f.RowsPerSecond, "rate", 0, "copy or compare at most this many `ROWS` a second (default: no limit)")
-	flags.IntVar(&f.Parallel, "parallel", transfer.DefaultParallel, "work on this many token `RANGES` at once")
-	flags.DurationVar(&f.Timeout, "timeout", transfer.DefaultTimeout, "wait this `TIME` for an answer, and then try again")
+	flags.IntVar(&f.Parallel, "parallel", datacopy.DefaultParallel, "work on this many token `RANGES` at once")
+	flags.DurationVar(&f.Timeout, "timeout", datacopy.DefaultTimeout, "wait this `TIME` for an answer, and then try again")
 	f.from.define(flags, "source")
 	f.to.define(flags, "target")
 }
@@ -89,8 +89,8 @@ func (f *copyFlags) complete(flags *pflag.FlagSet, keyspaces []string) (err erro
 	switch {
 	case !isPercentage || !(percent/100 > 0 && percent <= 100):
 		return fmt.Errorf("--sample is a percentage above 0%% and up to 100%%, such as 2.5%%, not %q", f.sample)
-	case f.Parallel < 1 || f.Parallel > transfer.MaxParallel:
-		return fmt.Errorf("--parallel is from 1 to %d", transfer.MaxParallel)
+	case f.Parallel < 1 || f.Parallel > datacopy.MaxParallel:
+		return fmt.Errorf("--parallel is from 1 to %d", datacopy.MaxParallel)
 	case f.RowsPerSecond < 0:
 		return errors.New("--rate may not be negative")
 	case f.Timeout <= 0:
@@ -130,7 +130,7 @@ func (s *copySide) define(flags *pflag.FlagSet, side string) {
 	flags.StringVar(&s.consistency, s.flag+"-consistency", "", "the `LEVEL` on the "+side+" (default: a quorum of each keyspace)")
 }
 
-func (s *copySide) endpoint() (e transfer.Endpoint, err error) {
+func (s *copySide) endpoint() (e datacopy.Endpoint, err error) {
 	host, _, _ := net.SplitHostPort(string(s.address)) // The flag has checked it.
 	if host == "" {
 		return e, fmt.Errorf("--%s HOST[:PORT] is needed", s.flag)

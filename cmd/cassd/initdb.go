@@ -6,8 +6,8 @@ import (
 	"os"
 
 	"github.com/cassd/cassd/compat/config"
-	"github.com/cassd/cassd/internal/initdb"
-	"github.com/cassd/cassd/internal/node"
+	"github.com/cassd/cassd/server/initdb"
+	"github.com/cassd/cassd/server/node"
 )
 
 // pendingAddress names the variable that tells an init script's cqlsh which port is not open yet.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cassd/cassd/internal/lint"
+	"github.com/cassd/cassd/tools/lint"
 )
 
 // The exit codes of lint, by which a pipeline tells advice from a broken step.

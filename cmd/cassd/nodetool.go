@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cassd/cassd/compat/nodetool"
-	"github.com/cassd/cassd/internal/node"
+	"github.com/cassd/cassd/server/node"
 )
 
 func nodetoolCommand() *cobra.Command {

@@ -16,7 +16,7 @@ import (
 
 	"github.com/cassd/cassd/frontend/proxy"
 	"github.com/cassd/cassd/frontend/wire"
-	"github.com/cassd/cassd/internal/node"
+	"github.com/cassd/cassd/server/node"
 )
 
 type proxyOptions struct {

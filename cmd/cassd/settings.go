@@ -12,7 +12,7 @@ import (
 
 	"github.com/cassd/cassd/compat/config"
 	"github.com/cassd/cassd/cql/auth"
-	"github.com/cassd/cassd/internal/node"
+	"github.com/cassd/cassd/server/node"
 )
 
 // serverOptions is what the server's flags set.

@@ -13,8 +13,8 @@ import (
 	"github.com/cassd/cassd/engine/value"
 	"github.com/cassd/cassd/frontend/client"
 	"github.com/cassd/cassd/frontend/wire"
-	"github.com/cassd/cassd/internal/node"
 	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/server/node"
 )
 
 func must(t *testing.T, err error) {

@@ -13,7 +13,7 @@ import (
 	"sync"
 
 	"github.com/cassd/cassd/integration/internal/differential"
-	"github.com/cassd/cassd/internal/node"
+	"github.com/cassd/cassd/server/node"
 )
 
 type options struct {

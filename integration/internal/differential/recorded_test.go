@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/cassd/cassd/internal/node"
+	"github.com/cassd/cassd/server/node"
 )
 
 func readScripts(t *testing.T, folder string) map[string]*Case {

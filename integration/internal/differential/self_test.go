@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/cassd/cassd/internal/node"
+	"github.com/cassd/cassd/server/node"
 )
 
 func start(t *testing.T, config node.Config) *Side {
