@@ -54,7 +54,7 @@ var layers = []string{
 	"ring/meta",
 	"ring/placement",
 	"engine",
-	"engine/parcel",
+	"engine/codec",
 	"engine/internal/record",
 	"engine/filter",
 	"engine/mutation",

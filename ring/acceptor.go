@@ -3,8 +3,8 @@ package ring
 import (
 	"context"
 
+	"github.com/cassd/cassd/engine/codec"
 	"github.com/cassd/cassd/engine/mutation"
-	"github.com/cassd/cassd/engine/parcel"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/packed"
 	"github.com/cassd/cassd/ring/paxos"
@@ -69,8 +69,8 @@ func (r *Ring) serveBallot(_ context.Context, in *incoming) error {
 func (r *Ring) checkProposal(table *schema.Table, key mutation.PartitionKey, encoded []byte) error {
 	switch {
 	case table == nil:
-		return parcel.ErrUnknownTable
-	case !parcel.IsKeyOf(table, key):
+		return codec.ErrUnknownTable
+	case !codec.IsKeyOf(table, key):
 		return packed.ErrMalformed
 	case len(encoded) == 0:
 		return nil

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/cassd/cassd/engine"
+	"github.com/cassd/cassd/engine/codec"
 	"github.com/cassd/cassd/engine/mutation"
-	"github.com/cassd/cassd/engine/parcel"
 	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/internal/packed"
 	"github.com/cassd/cassd/ring/placement"
@@ -38,7 +38,7 @@ func batchKeepers(v *view) placement.Set {
 func (r *Ring) writeLogged(ctx context.Context, v *view, w write) error {
 	name := binary.BigEndian.AppendUint64(nil, uint64(r.replica.Clock.WriteTime()))
 	name = binary.BigEndian.AppendUint64(name, rand.Uint64())
-	entry := parcel.AppendUpdates(packed.AppendFixed(slices.Clone(name), mutation.Never), w.updates)
+	entry := codec.AppendUpdates(packed.AppendFixed(slices.Clone(name), mutation.Never), w.updates)
 	keepers := batchKeepers(v)
 	p := newPoll(v, placement.Demands{{Among: keepers, Required: keepers.Size()}}, keepers)
 	for place := range keepers.Places() {
@@ -125,7 +125,7 @@ func (r *Ring) replayBatches() (oldest clock.Seconds, err error) {
 func (r *Ring) replayBatch(name, value []byte) error {
 	w, err := r.revive(value)
 	if err == nil && len(w.updates) > 0 {
-		if err = parcel.Check(w.updates, false); err == nil {
+		if err = codec.Check(w.updates, false); err == nil {
 			err = r.replicate(r.ctx, w)
 		}
 	}

@@ -6,8 +6,8 @@ import (
 	"crypto/sha256"
 	"math/rand/v2"
 
+	"github.com/cassd/cassd/engine/codec"
 	"github.com/cassd/cassd/engine/mutation"
-	"github.com/cassd/cassd/engine/parcel"
 	"github.com/cassd/cassd/internal/packed"
 	"github.com/cassd/cassd/ring/placement"
 	"github.com/cassd/cassd/ring/replica"
@@ -41,7 +41,7 @@ func (x *comparison) step() (more bool, err error) {
 	} else if err != nil {
 		return false, err
 	}
-	end, updates, err := parcel.SplitPage(page)
+	end, updates, err := codec.SplitPage(page)
 	if err == nil && differs {
 		err = x.collect(updates)
 	}
@@ -95,7 +95,7 @@ func (x *comparison) collect(encoded []byte) error {
 	x.differed, x.dueBytes = true, x.dueBytes+len(encoded)
 	x.progress.Bytes += int64(len(encoded))
 	x.report()
-	updates, err := parcel.ParseUpdates(encoded, x.Store().Table)
+	updates, err := codec.ParseUpdates(encoded, x.Store().Table)
 	if last := len(x.due) - 1; last >= 0 && len(updates) > 0 && updates[0].Key.Compare(x.due[last].Key) == 0 {
 		x.due[last], updates = mutation.MergeVersions(&x.due[last], &updates[0]), updates[1:]
 	}
@@ -105,7 +105,7 @@ func (x *comparison) collect(encoded []byte) error {
 
 // hand gives the receiver what is due.
 func (x *comparison) hand() (err error) {
-	encoded := parcel.AppendUpdates(nil, x.due)
+	encoded := codec.AppendUpdates(nil, x.due)
 	x.due, x.dueBytes = nil, 0
 	switch {
 	case len(encoded) == 0:

@@ -8,8 +8,8 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/cassd/cassd/engine/codec"
 	"github.com/cassd/cassd/engine/mutation"
-	"github.com/cassd/cassd/engine/parcel"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/failure"
 	"github.com/cassd/cassd/internal/packed"
@@ -296,7 +296,7 @@ func (p *proposer) hear(agreed states) {
 }
 
 func (p *proposer) commitAt(level placement.Consistency, commit paxos.Proposal) error {
-	updates, err := parcel.ParseUpdates(commit.Update, func(schema.StorageID) *schema.Table { return p.table })
+	updates, err := codec.ParseUpdates(commit.Update, func(schema.StorageID) *schema.Table { return p.table })
 	if err != nil {
 		return err
 	}
@@ -317,7 +317,7 @@ func (r *Ring) compareAndSetReplicated(ctx context.Context, query *mutation.Quer
 	chosen, err := p.runPaxos(func(at paxos.Ballot) (encoded []byte, err error) {
 		err = r.visitReading(r.newReading(ctx, query, t), query, func(rows *mutation.Cursor) error {
 			updates, err := r.checked(decide)(rows, at)
-			encoded = parcel.AppendUpdates(nil, mutation.Coalesce(updates))
+			encoded = codec.AppendUpdates(nil, mutation.Coalesce(updates))
 			return err
 		})
 		return encoded, err

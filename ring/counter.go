@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 
+	"github.com/cassd/cassd/engine/codec"
 	"github.com/cassd/cassd/engine/mutation"
-	"github.com/cassd/cassd/engine/parcel"
 	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/internal/failure"
 	"github.com/cassd/cassd/internal/packed"
@@ -26,7 +26,7 @@ func (r *Ring) writeCounters(ctx context.Context, w write, now clock.Seconds) er
 
 func (r *Ring) writeCounter(ctx context.Context, update []mutation.Update, t terms, now clock.Seconds) error {
 	body := packed.AppendBytes(packed.AppendUint(packed.AppendFixed(nil, now), uint64(t.level)), []byte(t.datacenter))
-	c := call{kind: kindLead, body: parcel.AppendUpdates(body, update), timeout: counterTimeout}
+	c := call{kind: kindLead, body: codec.AppendUpdates(body, update), timeout: counterTimeout}
 	var unreachable placement.Set
 	for {
 		v := r.view()

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/cassd/cassd/engine/codec"
 	"github.com/cassd/cassd/engine/mutation"
-	"github.com/cassd/cassd/engine/parcel"
 	"github.com/cassd/cassd/internal/packed"
 	"github.com/cassd/cassd/ring/placement"
 	"github.com/cassd/cassd/ring/replica"
@@ -25,7 +25,7 @@ type pageRequest struct {
 // append starts with whether the page is quick to read, so that the replica need not parse the rest to know.
 func (p *pageRequest) append(dst []byte, withPin bool) []byte {
 	dst = packed.AppendBool(dst, !p.query.IsRange && len(p.query.Lookups) == 0)
-	dst = parcel.AppendQuery(packed.AppendUint(dst, uint64(p.rows)), p.query)
+	dst = codec.AppendQuery(packed.AppendUint(dst, uint64(p.rows)), p.query)
 	if withPin {
 		dst = packed.AppendUint(packed.AppendFixed(dst, p.pin.ID), uint64(p.pin.Use))
 	}
@@ -81,8 +81,8 @@ func (r *Ring) gather(ctx context.Context, v *view, demands placement.Demands, r
 }
 
 func (r *Ring) serveRead(ctx context.Context, in *incoming) error {
-	isQuick, rows := in.Bool(), int(min(in.Uint(), parcel.MaxPageRows))
-	query, err := parcel.ParseQuery(&in.Reader, r.Store().Table)
+	isQuick, rows := in.Bool(), int(min(in.Uint(), codec.MaxPageRows))
+	query, err := codec.ParseQuery(&in.Reader, r.Store().Table)
 	if err != nil {
 		return err
 	}

@@ -18,8 +18,8 @@ import (
 	"github.com/cassd/cassd/cql"
 	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/engine"
+	"github.com/cassd/cassd/engine/codec"
 	"github.com/cassd/cassd/engine/mutation"
-	"github.com/cassd/cassd/engine/parcel"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/ring"
@@ -436,15 +436,15 @@ func (s *site) stored(name string) map[string]string {
 	}
 	stream, err := l.Store().Scan(query)
 	s.must(err)
-	encoded, _, err := parcel.AppendPage(l.ctx, nil, stream, query, parcel.MaxPageRows)
+	encoded, _, err := codec.AppendPage(l.ctx, nil, stream, query, codec.MaxPageRows)
 	s.must(errors.Join(err, stream.Close()))
-	page, err := parcel.ParsePage(encoded, query)
+	page, err := codec.ParsePage(encoded, query)
 	if s.must(err); page.End != nil {
 		s.t.Fatalf("%s is too large to compare", name)
 	}
 	partitions := map[string]string{}
 	for _, partition := range page.Partitions {
-		partitions[string(partition.Key.Bytes)] = string(parcel.AppendUpdate(nil, &partition))
+		partitions[string(partition.Key.Bytes)] = string(codec.AppendUpdate(nil, &partition))
 	}
 	return partitions
 }

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/cassd/cassd/engine"
+	"github.com/cassd/cassd/engine/codec"
 	"github.com/cassd/cassd/engine/mutation"
-	"github.com/cassd/cassd/engine/parcel"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/internal/packed"
@@ -180,8 +180,8 @@ func (r *Ring) revive(value []byte) (w write, err error) {
 	if expiry := clock.Seconds(stored.Fixed()); expiry < r.now() {
 		return w, stored.Err()
 	}
-	w.updates, err = parcel.ParseUpdates(stored.Rest, r.Store().Table)
-	if errors.Is(err, parcel.ErrUnknownTable) {
+	w.updates, err = codec.ParseUpdates(stored.Rest, r.Store().Table)
+	if errors.Is(err, codec.ErrUnknownTable) {
 		err = nil
 	}
 	return w, err

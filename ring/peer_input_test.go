@@ -11,8 +11,8 @@ import (
 
 	"github.com/cassd/cassd/cql"
 	"github.com/cassd/cassd/engine"
+	"github.com/cassd/cassd/engine/codec"
 	"github.com/cassd/cassd/engine/mutation"
-	"github.com/cassd/cassd/engine/parcel"
 	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/internal/packed"
 	"github.com/cassd/cassd/ring"
@@ -57,7 +57,7 @@ func loneSite(t *testing.T) (*site, [][]byte) {
 			for _, index := range table.Indexes {
 				query.Lookups = append(query.Lookups[:0], mutation.Lookup{Index: index})
 				query.Lookups[0].Predicate.Values = [][]byte{{0, 0, 0, 5}}
-				bodies = append(bodies, parcel.AppendQuery([]byte{1, 9}, query))
+				bodies = append(bodies, codec.AppendQuery([]byte{1, 9}, query))
 			}
 			ballot := packed.AppendFixed(nil, now.WriteTime())
 			proposal := paxos.History{}.Append(slices.Concat(ballot, ballot, []byte{0}))

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"math/rand/v2"
 
+	"github.com/cassd/cassd/engine/codec"
 	"github.com/cassd/cassd/engine/mutation"
-	"github.com/cassd/cassd/engine/parcel"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/ring/placement"
 	"github.com/cassd/cassd/ring/replica"
@@ -48,7 +48,7 @@ type reading struct {
 
 func (r *Ring) newReading(ctx context.Context, query *mutation.Query, t terms) *reading {
 	g := &reading{ring: r, ctx: ctx, terms: t, rest: *query, isFetched: !query.IsRange && len(query.Keys) == 0}
-	g.pageRows = min(cmp.Or(query.ExpectedRows, firstPageRows), parcel.MaxPageRows)
+	g.pageRows = min(cmp.Or(query.ExpectedRows, firstPageRows), codec.MaxPageRows)
 	if len(query.Lookups) > 1 && t.level != placement.One && t.level != placement.LocalOne {
 		g.rest.Lookups = oneCellsLookups(query.Lookups)
 	}
@@ -250,7 +250,7 @@ func (g *reading) advance(part *mutation.Query, end *mutation.Position) {
 		g.finish(part)
 		return
 	}
-	g.rest.Resume, g.pageRows = end, min(g.pageRows*pageGrowth, parcel.MaxPageRows)
+	g.rest.Resume, g.pageRows = end, min(g.pageRows*pageGrowth, codec.MaxPageRows)
 }
 
 func (g *reading) finish(part *mutation.Query) {

@@ -5,15 +5,15 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/cassd/cassd/engine/codec"
 	"github.com/cassd/cassd/engine/mutation"
-	"github.com/cassd/cassd/engine/parcel"
 	"github.com/cassd/cassd/ring/replica"
 )
 
 // version is one replica's page.
 type version struct {
 	place int
-	parcel.Page
+	codec.Page
 }
 
 // errFetchAgain has a page fetched again, since the reading has found that it must ask differently.
@@ -21,7 +21,7 @@ var errFetchAgain = errors.New("the page must be fetched again")
 
 func appendVersions(versions []version, pages []reply, part *mutation.Query) ([]version, error) {
 	for _, page := range pages {
-		parsed, err := parcel.ParsePage(page.body, part)
+		parsed, err := codec.ParsePage(page.body, part)
 		if err != nil {
 			return nil, err
 		}

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/cassd/cassd/engine/parcel"
+	"github.com/cassd/cassd/engine/codec"
 	"github.com/cassd/cassd/internal/failure"
 	"github.com/cassd/cassd/internal/packed"
 	"github.com/cassd/cassd/ring/link"
@@ -144,7 +144,7 @@ func (r *Ring) refuse(in *incoming, err error) link.Answer {
 
 // isOutdated reports whether this node's replica refused a request, with nothing done, for the state that it was made for.
 func isOutdated(err error) bool {
-	return errors.Is(err, replica.ErrMoved) || errors.Is(err, parcel.ErrUnknownTable) || errors.Is(err, ErrStaleSchema)
+	return errors.Is(err, replica.ErrMoved) || errors.Is(err, codec.ErrUnknownTable) || errors.Is(err, ErrStaleSchema)
 }
 
 // asReply gives the error of a call to this node's own replica the form that another's would have.

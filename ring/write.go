@@ -6,8 +6,8 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/cassd/cassd/engine/codec"
 	"github.com/cassd/cassd/engine/mutation"
-	"github.com/cassd/cassd/engine/parcel"
 	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/internal/packed"
 	"github.com/cassd/cassd/ring/paxos"
@@ -172,7 +172,7 @@ func (w *write) callFor(updates []mutation.Update) call {
 	if w.ballot != 0 {
 		c.kind, c.body = kindCommit, packed.AppendFixed(c.body, w.ballot)
 	}
-	c.body = parcel.AppendUpdates(c.body, updates)
+	c.body = codec.AppendUpdates(c.body, updates)
 	return c
 }
 
@@ -191,13 +191,13 @@ func (r *Ring) storeOwn(v *view, w *write, updates []mutation.Update, encoded []
 
 // parseSound returns updates that may be stored, at least one.
 func (r *Ring) parseSound(encoded []byte, mayLead bool) ([]mutation.Update, error) {
-	updates, err := parcel.ParseUpdates(encoded, r.Store().Table)
+	updates, err := codec.ParseUpdates(encoded, r.Store().Table)
 	if err != nil {
 		return nil, err
 	} else if len(updates) == 0 {
 		return nil, packed.ErrMalformed
 	}
-	return updates, parcel.Check(updates, mayLead)
+	return updates, codec.Check(updates, mayLead)
 }
 
 // storeEncoded stores updates under whatever definitions their tables have now. Cells name their columns by ID, so

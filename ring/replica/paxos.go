@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/cassd/cassd/engine"
+	"github.com/cassd/cassd/engine/codec"
 	"github.com/cassd/cassd/engine/mutation"
-	"github.com/cassd/cassd/engine/parcel"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/measure"
 	"github.com/cassd/cassd/internal/packed"
@@ -36,7 +36,7 @@ func (r *Replica) vote(table *schema.Table, key mutation.PartitionKey, topology 
 		return err
 	}
 	if r.Store.Table(table.Storage) == nil {
-		return parcel.ErrUnknownTable
+		return codec.ErrUnknownTable
 	}
 	r.ballots.voting.RLock()
 	defer r.ballots.voting.RUnlock()

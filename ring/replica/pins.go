@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/cassd/cassd/engine"
+	"github.com/cassd/cassd/engine/codec"
 	"github.com/cassd/cassd/engine/mutation"
-	"github.com/cassd/cassd/engine/parcel"
 	"github.com/cassd/cassd/internal/failure"
 	"github.com/cassd/cassd/internal/measure"
 )
@@ -98,7 +98,7 @@ func (r *Replica) appendFirstPage(ctx context.Context, dst []byte, moment *engin
 	if err != nil {
 		return nil, nil, err
 	}
-	end, _, err = parcel.SplitPage(page[len(dst):])
+	end, _, err = codec.SplitPage(page[len(dst):])
 	return page, end, err
 }
 

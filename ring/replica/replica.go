@@ -13,8 +13,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/cassd/cassd/engine"
+	"github.com/cassd/cassd/engine/codec"
 	"github.com/cassd/cassd/engine/mutation"
-	"github.com/cassd/cassd/engine/parcel"
 	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/internal/measure"
 )
@@ -108,7 +108,7 @@ func (r *Replica) appendPageOf(ctx context.Context, dst []byte, stream mutation.
 ) (page []byte, err error) {
 	defer func() { err = cmp.Or(err, stream.Close()) }()
 	query.Horizon = r.Store.Horizon()
-	page, tally, err := parcel.AppendPage(ctx, dst, stream, query, rows)
+	page, tally, err := codec.AppendPage(ctx, dst, stream, query, rows)
 	r.use(query.Table).AddRead(began, measure.Now(), tally.Rows, 0)
 	r.Store.NoteCovered(query.Table, tally.Covered)
 	return page, err

@@ -1,6 +1,6 @@
-// Package parcel is the form in which updates, queries and pages travel between nodes. Hints, logged batches and Paxos
+// Package codec is the form in which updates, queries and pages travel between nodes. Hints, logged batches and Paxos
 // keep updates in this form too, so docs/storage.md has it. It is a part of the server, not a supported API.
-package parcel
+package codec
 
 import (
 	"encoding/binary"
