@@ -2,6 +2,7 @@ package cql
 
 import (
 	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/schema"
 )
@@ -24,6 +25,6 @@ func planControl(scope *request.Scope, statement syntax.Statement) request.Plan 
 	return nil
 }
 
-func (truncateControl) Columns() []request.Column { return nil }
+func (truncateControl) Columns() []resultset.Column { return nil }
 
 func (p truncateControl) Run(r *request.Request) error { return r.Controls.Truncate(r, p.table) }

@@ -5,28 +5,28 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/engine/schema"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 // reportChanges tells what differs between two schemas. As in Cassandra, a keyspace is created before what is in it and
 // dropped after.
-func reportChanges(old, next schema.Schema, notify func(request.SchemaChange)) {
-	eachDifference(old, next, func(_, _ *schema.Keyspace) bool { return false }, func(name string, change request.ChangeKind) {
-		report := func(target request.ChangeTarget) func(string, request.ChangeKind) {
-			return func(member string, change request.ChangeKind) {
-				notify(request.SchemaChange{Change: change, Target: target, Keyspace: name, Name: member})
+func reportChanges(old, next schema.Schema, notify func(protocol.SchemaChange)) {
+	eachDifference(old, next, func(_, _ *schema.Keyspace) bool { return false }, func(name string, change protocol.ChangeKind) {
+		report := func(target protocol.ChangeTarget) func(string, protocol.ChangeKind) {
+			return func(member string, change protocol.ChangeKind) {
+				notify(protocol.SchemaChange{Change: change, Target: target, Keyspace: name, Name: member})
 			}
 		}
 		before, after := contents(old[name]), contents(next[name])
 		optionsDiffer := before.DurableWrites != after.DurableWrites || !reflect.DeepEqual(before.Replication, after.Replication)
-		if change == request.Created || change == request.Updated && optionsDiffer {
-			report(request.TargetKeyspace)("", change)
+		if change == protocol.Created || change == protocol.Updated && optionsDiffer {
+			report(protocol.TargetKeyspace)("", change)
 		}
-		eachDifference(before.Types, after.Types, schema.SameType, report(request.TargetType))
-		eachDifference(before.Tables, after.Tables, onlyMoved, report(request.TargetTable))
-		if change == request.Dropped {
-			report(request.TargetKeyspace)("", change)
+		eachDifference(before.Types, after.Types, schema.SameType, report(protocol.TargetType))
+		eachDifference(before.Tables, after.Tables, onlyMoved, report(protocol.TargetTable))
+		if change == protocol.Dropped {
+			report(protocol.TargetKeyspace)("", change)
 		}
 	})
 }
@@ -44,19 +44,19 @@ func contents(keyspace *schema.Keyspace) *schema.Keyspace {
 }
 
 func eachDifference[T any](old, next map[string]*T, same func(before, after *T) bool,
-	visit func(name string, change request.ChangeKind),
+	visit func(name string, change protocol.ChangeKind),
 ) {
-	changes := map[string]request.ChangeKind{}
+	changes := map[string]protocol.ChangeKind{}
 	for name, before := range old {
 		if after := next[name]; after == nil {
-			changes[name] = request.Dropped
+			changes[name] = protocol.Dropped
 		} else if after != before && !same(before, after) {
-			changes[name] = request.Updated
+			changes[name] = protocol.Updated
 		}
 	}
 	for name := range next {
 		if old[name] == nil {
-			changes[name] = request.Created
+			changes[name] = protocol.Created
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(changes)) {

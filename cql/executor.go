@@ -9,6 +9,7 @@ import (
 	"github.com/cassd/cassd/cql/auth"
 	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/internal/clock"
+	"github.com/cassd/cassd/internal/protocol"
 	"github.com/cassd/cassd/ring"
 	"github.com/cassd/cassd/ring/meta"
 )
@@ -77,7 +78,7 @@ func (e *Executor) HasPeers() bool { return !e.environment.Ring.State().IsAlone(
 func (e *Executor) Prepared() []*Statement { return e.prepared.all() }
 
 // OnSchemaChange has a function told of each keyspace, table and type that changes. It must not block.
-func (e *Executor) OnSchemaChange(notify func(request.SchemaChange)) {
+func (e *Executor) OnSchemaChange(notify func(protocol.SchemaChange)) {
 	e.environment.Ring.Observe(func(old, next *meta.State) {
 		if next.SchemaEpoch != old.SchemaEpoch {
 			reportChanges(old.Schema, next.Schema, notify)

@@ -9,6 +9,7 @@ import (
 	"github.com/cassd/cassd/cql/advisor"
 	"github.com/cassd/cassd/cql/read"
 	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/cql/write"
 )
@@ -18,7 +19,7 @@ import (
 
 // foreign is what a cluster said of a statement that it prepared.
 type foreign struct {
-	variables, columns []request.Column
+	variables, columns []resultset.Column
 	epoch              uint64 // of the schema that it was planned against here
 }
 
@@ -28,7 +29,7 @@ type unplanned struct {
 	systemKeyspace string
 }
 
-func (unplanned) Columns() []request.Column { return nil }
+func (unplanned) Columns() []resultset.Column { return nil }
 
 func (u unplanned) Run(*request.Request) error { return u.cause }
 
@@ -68,7 +69,7 @@ func (s *Statement) IsUnreadableUse() bool {
 }
 
 // Adopt remembers a studied statement under the ID that a cluster has given it, with the metadata that clients were told.
-func (s *Session) Adopt(studied *Statement, id []byte, variables, columns []request.Column) {
+func (s *Session) Adopt(studied *Statement, id []byte, variables, columns []resultset.Column) {
 	// The schema may have moved on since it was studied, so no epoch is claimed, and its first use plans it again.
 	adopted := &Statement{
 		ID: slices.Clone(id), Text: studied.Text, Keyspace: studied.Keyspace, parsed: studied.parsed, plan: unplanned{},
@@ -104,7 +105,7 @@ func (s *Session) adoptAfresh(old *Statement) *Statement {
 }
 
 // WasDescribedAs reports whether that is the metadata which clients were told for an adopted statement.
-func (s *Statement) WasDescribedAs(variables, columns []request.Column) bool {
+func (s *Statement) WasDescribedAs(variables, columns []resultset.Column) bool {
 	return s.foreign != nil && (&Statement{Variables: variables, Columns: columns}).readsLike(&Statement{
 		Variables: s.foreign.variables, Columns: s.foreign.columns,
 	})

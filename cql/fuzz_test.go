@@ -13,8 +13,8 @@ import (
 	"github.com/cassd/cassd/engine"
 	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/internal/failure"
+	"github.com/cassd/cassd/internal/protocol"
 	"github.com/cassd/cassd/ring"
-	"github.com/cassd/cassd/ring/placement"
 )
 
 const fuzzSchema = `
@@ -70,7 +70,7 @@ func FuzzStatement(f *testing.F) {
 		}
 		ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 		defer cancel()
-		return session.Execute(statement, &request.Request{Context: ctx, Options: request.Options{Consistency: placement.One, PageSize: 2}})
+		return session.Execute(statement, &request.Request{Context: ctx, Options: protocol.Options{Consistency: protocol.One, PageSize: 2}})
 	}
 	for _, piece := range syntax.Split(fuzzSchema + fuzzSeeds) {
 		if err := run(piece.Text, true); err != nil {

@@ -4,7 +4,7 @@ import (
 	"github.com/cassd/cassd/cql/read"
 	"github.com/cassd/cassd/cql/write"
 	"github.com/cassd/cassd/internal/failure"
-	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 var errNodeLocal = failure.Invalidf(
@@ -12,13 +12,13 @@ var errNodeLocal = failure.Invalidf(
 
 // levelFor returns the level at which the statement runs when a client asks for that one. These are the rules that hold
 // whatever rows it touches; the ring has those that depend on replicas.
-func (s *Statement) levelFor(asked placement.Consistency) (placement.Consistency, error) {
-	if asked == placement.NodeLocal {
+func (s *Statement) levelFor(asked protocol.Consistency) (protocol.Consistency, error) {
+	if asked == protocol.NodeLocal {
 		return asked, errNodeLocal
 	}
 	switch plan := s.plan.(type) {
 	case *read.Select:
-		if asked == placement.Any && plan.Table.Computed {
+		if asked == protocol.Any && plan.Table.Computed {
 			return asked, failure.Invalidf("ANY ConsistencyLevel is only supported for writes")
 		}
 	case *write.Statement:
@@ -33,14 +33,14 @@ func (s *Statement) levelFor(asked placement.Consistency) (placement.Consistency
 
 // levelOfBatch is levelFor for a batch. Cassandra refuses a lone write at a serial level, but takes a batch with no
 // conditions, and waits for a quorum.
-func levelOfBatch(asked placement.Consistency, isConditional bool) (placement.Consistency, error) {
+func levelOfBatch(asked protocol.Consistency, isConditional bool) (protocol.Consistency, error) {
 	switch {
-	case asked == placement.NodeLocal:
+	case asked == protocol.NodeLocal:
 		return asked, errNodeLocal
-	case asked == placement.Serial && !isConditional:
-		return placement.Quorum, nil
-	case asked == placement.LocalSerial && !isConditional:
-		return placement.LocalQuorum, nil
+	case asked == protocol.Serial && !isConditional:
+		return protocol.Quorum, nil
+	case asked == protocol.LocalSerial && !isConditional:
+		return protocol.LocalQuorum, nil
 	default:
 		return asked, nil
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/internal/failure"
+	"github.com/cassd/cassd/internal/protocol"
 	"github.com/cassd/cassd/ring"
-	"github.com/cassd/cassd/ring/placement"
 )
 
 // maxAttempts bounds how often a statement is planned again because its table changed under it.
@@ -190,7 +190,7 @@ func fixTime(r *request.Request) {
 func (s *Session) attempt(r *request.Request, run func() error) error {
 	r.Environment, r.Rights = &s.executor.environment, nil
 	if !r.SerialIsAny {
-		r.SerialConsistency = cmp.Or(r.SerialConsistency, placement.Serial)
+		r.SerialConsistency = cmp.Or(r.SerialConsistency, protocol.Serial)
 	}
 	for range maxAttempts {
 		r.Result.Reset()

@@ -13,11 +13,13 @@ import (
 	"github.com/cassd/cassd/cql/describe"
 	"github.com/cassd/cassd/cql/read"
 	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/cql/write"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/engine/value"
 	"github.com/cassd/cassd/internal/failure"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 // Statement is a text, planned against one schema. Its exported fields never change.
@@ -26,10 +28,10 @@ type Statement struct {
 	Text     string
 	Keyspace string // the one that its unqualified names belong to
 	// Variables describes the bind markers, and RoutingKey lists those that make the partition key.
-	Variables  []request.Column
+	Variables  []resultset.Column
 	RoutingKey []uint16
 	// Columns describes the result, and ResultID, set if it was prepared, changes when Columns does.
-	Columns  []request.Column
+	Columns  []resultset.Column
 	ResultID []byte
 
 	parsed    *syntax.Parsed
@@ -82,12 +84,12 @@ func newStatement(text, keyspace string, current schema.Schema) (*Statement, err
 
 // plannedFor returns the statement as it is under another schema.
 func (s *Statement) plannedFor(current schema.Schema) (*Statement, error) {
-	scope := &request.Scope{Schema: current, DefaultKeyspace: s.Keyspace, Variables: make([]request.Column, len(s.parsed.Markers))}
+	scope := &request.Scope{Schema: current, DefaultKeyspace: s.Keyspace, Variables: make([]resultset.Column, len(s.parsed.Markers))}
 	plan, err := planOf(scope, s.parsed.Statement)
 	if err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(scope.Variables, func(variable request.Column) bool { return variable.Type == nil }) {
+	if slices.ContainsFunc(scope.Variables, func(variable resultset.Column) bool { return variable.Type == nil }) {
 		return nil, failure.Invalidf("Bind variables are not allowed here: the statement has a marker that stands for nothing")
 	}
 	planned := &Statement{
@@ -109,7 +111,7 @@ func (s *Statement) plannedFor(current schema.Schema) (*Statement, error) {
 // checkTypeSizes bounds the metadata, which repeats a type for each marker and each selector that has it.
 func (s *Statement) checkTypeSizes() error {
 	var budget value.TypeBudget
-	for _, columns := range [...][]request.Column{s.Variables, s.Columns} {
+	for _, columns := range [...][]resultset.Column{s.Variables, s.Columns} {
 		for _, column := range columns {
 			if err := budget.Spend(column.Type); err != nil {
 				return err
@@ -188,12 +190,12 @@ func tableOf(statement syntax.Statement) syntax.Name {
 
 // readsLike reports whether a driver that holds other's metadata would encode and decode this statement's values rightly.
 func (s *Statement) readsLike(other *Statement) bool {
-	same := func(a, b request.Column) bool { return a.Name == b.Name && a.Type.Equal(b.Type) }
+	same := func(a, b resultset.Column) bool { return a.Name == b.Name && a.Type.Equal(b.Type) }
 	return slices.EqualFunc(s.Variables, other.Variables, same) && slices.EqualFunc(s.Columns, other.Columns, same)
 }
 
 // bind puts named values in the order of the markers, and checks their number. Of a repeated name, the first counts.
-func (s *Statement) bind(options *request.Options) error {
+func (s *Statement) bind(options *protocol.Options) error {
 	if options.Names != nil {
 		byName := make(map[string][]byte, len(options.Names))
 		for i, name := range slices.Backward(options.Names) {
@@ -217,7 +219,7 @@ func (s *Statement) bind(options *request.Options) error {
 // use is the plan of USE.
 type use string
 
-func (use) Columns() []request.Column { return nil }
+func (use) Columns() []resultset.Column { return nil }
 
 func (keyspace use) Run(r *request.Request) error {
 	if r.Ring.State().Schema[string(keyspace)] == nil {

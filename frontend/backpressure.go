@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/frontend/wire"
 	"github.com/cassd/cassd/internal/failure"
 )
@@ -152,7 +152,7 @@ func (c *connection) reserveReply(k *call, out *replies) error {
 	if c.throwsOnOverload() || size > maxLargeReplyBytes {
 		return errUnreadReplies()
 	}
-	k.lacking, k.request.Result = size, request.Result{}
+	k.lacking, k.request.Result = size, resultset.Result{}
 	return errAwaitsRoom
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/cassd/cassd/cql"
 	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/frontend/faults"
 	"github.com/cassd/cassd/frontend/wire"
 	"github.com/cassd/cassd/internal/failure"
@@ -292,6 +293,6 @@ func (k *call) metadata() wire.Metadata {
 }
 
 // sameColumns compares two lists, the first of which is not empty. They are nearly always one slice.
-func sameColumns(a, b []request.Column) bool {
+func sameColumns(a, b []resultset.Column) bool {
 	return len(a) == len(b) && (&a[0] == &b[0] || slices.Equal(a, b))
 }

@@ -11,12 +11,13 @@ import (
 
 	"github.com/cassd/cassd/cql"
 	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/frontend/faults"
 	"github.com/cassd/cassd/frontend/proxy"
 	"github.com/cassd/cassd/frontend/wire"
 	"github.com/cassd/cassd/internal/failure"
 	"github.com/cassd/cassd/internal/measure"
-	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 const (
@@ -111,7 +112,7 @@ func (c *connection) relayPrepare(frame wire.Frame, m *message.Prepare) (bool, e
 		return false, nil
 	}
 	f := c.newForwarding(frame, []cql.BatchItem{{Statement: statement}})
-	f.Consistency = placement.One
+	f.Consistency = protocol.One
 	return true, c.forward(f)
 }
 
@@ -210,7 +211,7 @@ func (f *forwarding) record(outline wire.Outline, err error) {
 	}
 	entry := c.newEntry(f.began, ended)
 	entry.Describe(f.Items[0].Statement, &request.Request{
-		Result: request.Result{RowCount: outline.RowCount()}, Work: request.Work{RowsWritten: f.written},
+		Result: resultset.Result{RowCount: outline.RowCount()}, Work: request.Work{RowsWritten: f.written},
 	})
 	if entry.WasRun = wasRun; f.Frame.Opcode == primitive.OpCodeBatch {
 		entry.BatchSize = len(f.Items)

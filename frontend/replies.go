@@ -5,7 +5,7 @@ import (
 
 	"github.com/datastax/go-cassandra-native-protocol/message"
 
-	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/frontend/wire"
 )
 
@@ -37,7 +37,7 @@ func (r *replies) addMessage(reply wire.Reply, m message.Message) {
 
 func (r *replies) addError(reply wire.Reply, err error) { r.frames = reply.AppendError(r.frames, err) }
 
-func (r *replies) addResult(reply wire.Reply, result *request.Result, metadata wire.Metadata) {
+func (r *replies) addResult(reply wire.Reply, result *resultset.Result, metadata wire.Metadata) {
 	start := len(r.frames)
 	r.frames = reply.AppendResult(r.frames, result, metadata)
 	if result.Wrote || result.ReadSerially {

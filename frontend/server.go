@@ -23,13 +23,13 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/cassd/cassd/cql"
-	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/cql/trace"
 	"github.com/cassd/cassd/frontend/activity"
 	"github.com/cassd/cassd/frontend/faults"
 	"github.com/cassd/cassd/frontend/proxy"
 	"github.com/cassd/cassd/frontend/wire"
 	"github.com/cassd/cassd/internal/measure"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 const (
@@ -120,7 +120,7 @@ func New(listener net.Listener, config Config) *Server {
 	s.overlappedCalls, s.crew.calls = semaphore.NewWeighted(maxOverlappedCalls), make(chan overlapped)
 	s.context, s.abort = context.WithCancel(context.Background())
 	if config.Cluster == nil {
-		config.Executor.OnSchemaChange(func(change request.SchemaChange) { s.SchemaChanged(wire.SchemaEvent(change)) })
+		config.Executor.OnSchemaChange(func(change protocol.SchemaChange) { s.SchemaChanged(wire.SchemaEvent(change)) })
 	}
 	return s
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/cassd/cassd/compat/system"
 	"github.com/cassd/cassd/cql"
 	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/engine"
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/schema"
@@ -192,7 +193,7 @@ func TestTheWaitForATurnTimesOut(t *testing.T) {
 
 func TestAFailedSyncAcknowledgesNoWrite(t *testing.T) {
 	var r replies
-	for stream, result := range []*request.Result{{Wrote: true}, {}, {ReadSerially: true}, {}} {
+	for stream, result := range []*resultset.Result{{Wrote: true}, {}, {ReadSerially: true}, {}} {
 		r.addResult(wire.Reply{Version: wire.V4, Stream: int16(stream)}, result, wire.Metadata{})
 	}
 	r.retractWrites(errors.New("disk full"))

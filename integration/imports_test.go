@@ -44,6 +44,7 @@ var layers = []string{
 	"cql/expr",
 	"cql/function",
 	"cql/request",
+	"cql/resultset",
 	"cql/trace",
 	"cql/syntax",
 	"ring",
@@ -63,6 +64,7 @@ var layers = []string{
 	"internal/pemfile",
 	"internal/packed",
 	"internal/measure",
+	"internal/protocol",
 	"internal/clock",
 	"internal/failure",
 }
@@ -92,6 +94,13 @@ func layerOf(pkg string) int {
 	})
 }
 
+// leaves are what a program needs to speak the protocol. They import only each other.
+var leaves = []string{"frontend/client", "frontend/wire", "cql/resultset", "cql/syntax", "engine/value", "internal"}
+
+func isLeaf(pkg string) bool {
+	return slices.ContainsFunc(leaves, func(leaf string) bool { return strings.HasPrefix(pkg+"/", leaf+"/") })
+}
+
 // importFault says what is wrong with an import, if anything. A test may import upwards, to start a whole server.
 func importFault(file, imported string) string {
 	own := layerOf(path.Dir(file))
@@ -103,6 +112,8 @@ func importFault(file, imported string) string {
 		return "only engine may import Pebble"
 	case isOurs && layerOf(pkg) < own && !strings.HasSuffix(file, "_test.go"):
 		return "that package is not below its own"
+	case isOurs && isLeaf(path.Dir(file)) && !isLeaf(pkg) && !strings.HasSuffix(file, "_test.go"):
+		return "the codec and the client must not reach the store or the ring"
 	default:
 		return ""
 	}
@@ -139,6 +150,8 @@ func TestImportFaultsAreSeen(t *testing.T) {
 	for file, imported := range map[string]string{
 		"engine/scan.go":               module + "ring",
 		"engine/internal/record/a.go":  module + "cql/syntax",
+		"frontend/wire/call.go":        module + "ring/placement",
+		"cql/resultset/resultset.go":   module + "engine",
 		"cql/read/plan.go":             module + "cql/write",
 		"ring/ring_test.go":            "github.com/cockroachdb/pebble/v2/vfs",
 		"engine/mutation/row.go":       "github.com/cockroachdb/pebble/v2",

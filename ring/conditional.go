@@ -144,7 +144,7 @@ func (p *proposer) timeout() error {
 		if keyspace == nil {
 			return ErrStaleSchema
 		}
-		required := p.level.Required(keyspace.Replication, p.datacenter)
+		required := placement.Required(p.level, keyspace.Replication, p.datacenter)
 		return timeout(failure.Replicas{Consistency: uint16(p.level), Required: required, WriteType: p.writeType})
 	}
 	return p.last.shortfall(p.level, p.writeType)

@@ -199,7 +199,7 @@ func (v *view) assureAlone(table *schema.Table, level placement.Consistency) err
 		replicas = v.self
 	}
 	var buffer [2]placement.Demand
-	return level.AppendDemands(buffer[:0], keyspace.Replication, replicas, v.geography).Assure(level, v.self)
+	return placement.AppendDemands(buffer[:0], level, keyspace.Replication, replicas, v.geography).Assure(level, v.self)
 }
 
 // readFailure gives the errors that cut a read short the form in which a coordinator reports them. last is nil for a read

@@ -171,9 +171,9 @@ func (v *view) appendDemands(dst placement.Demands, keyspace *schema.Keyspace, s
 ) placement.Demands {
 	where := placement.Geography{Local: t.datacenter, Datacenters: v.geography.Datacenters}
 	if after {
-		return t.level.AppendDemands(dst, keyspace.Replication, span.After, where)
+		return placement.AppendDemands(dst, t.level, keyspace.Replication, span.After, where)
 	}
-	return t.level.AppendDemands(dst, v.ReplicationBefore(keyspace), span.Before, where)
+	return placement.AppendDemands(dst, t.level, v.ReplicationBefore(keyspace), span.Before, where)
 }
 
 func (v *view) appendReadDemands(dst placement.Demands, keyspace *schema.Keyspace, span *placement.Span, t terms) placement.Demands {

@@ -12,7 +12,7 @@ import (
 	"github.com/cassd/cassd/cql/write"
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/schema"
-	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 // The rules in this file are about what no single request shows.
@@ -203,7 +203,7 @@ func (v *Review) peek(table *schema.Table, key mutation.PartitionKey, slice muta
 		return errors.ErrUnsupported
 	}
 	query := mutation.Query{Table: table, Keys: []mutation.PartitionKey{key}, Slices: []mutation.Slice{slice}, Now: r.Now}
-	return r.Ring.Read(r.Context, &query, placement.One, func(cursor *mutation.Cursor) error {
+	return r.Ring.Read(r.Context, &query, protocol.One, func(cursor *mutation.Cursor) error {
 		if cursor.NextPartition() != nil {
 			visit(cursor)
 		}

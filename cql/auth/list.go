@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/value"
 	"github.com/cassd/cassd/internal/failure"
@@ -13,9 +14,9 @@ import (
 )
 
 // listing is the plan of a LIST statement. As in Cassandra its answer is not paged, and has no columns if it has no rows.
-type listing func(*meta.State, *Rights, *request.Result) error
+type listing func(*meta.State, *Rights, *resultset.Result) error
 
-func (listing) Columns() []request.Column { return nil }
+func (listing) Columns() []resultset.Column { return nil }
 
 func (list listing) Run(r *request.Request) error {
 	rights, _ := r.Rights.(*Rights)
@@ -30,8 +31,8 @@ func (list listing) Run(r *request.Request) error {
 	return err
 }
 
-func column(table, name string, t *value.Type) request.Column {
-	return request.Column{Keyspace: "system_auth", Table: table, Name: name, Type: t}
+func column(table, name string, t *value.Type) resultset.Column {
+	return resultset.Column{Keyspace: "system_auth", Table: table, Name: name, Type: t}
 }
 
 func byName(roles []*meta.Role) []*meta.Role {
@@ -58,10 +59,10 @@ func rolesToList(state *meta.State, rights *Rights, s *syntax.ListRoles) ([]*met
 }
 
 func listRoles(s *syntax.ListRoles) listing {
-	return func(state *meta.State, rights *Rights, result *request.Result) error {
+	return func(state *meta.State, rights *Rights, result *resultset.Result) error {
 		roles, err := rolesToList(state, rights, s)
 		options := value.MapOf(value.Text, value.Text)
-		result.Columns = []request.Column{
+		result.Columns = []resultset.Column{
 			column("roles", "role", value.Text), column("roles", "super", value.Boolean),
 			column("roles", "login", value.Boolean), column("roles", "options", options),
 			column("roles", "datacenters", value.Text),
@@ -74,9 +75,9 @@ func listRoles(s *syntax.ListRoles) listing {
 	}
 }
 
-func listUsers(state *meta.State, rights *Rights, result *request.Result) error {
+func listUsers(state *meta.State, rights *Rights, result *resultset.Result) error {
 	roles, err := rolesToList(state, rights, &syntax.ListRoles{})
-	result.Columns = []request.Column{
+	result.Columns = []resultset.Column{
 		column("users", "name", value.Text), column("users", "super", value.Boolean),
 		column("users", "datacenters", value.Text),
 	}
@@ -100,7 +101,7 @@ func planListPermissions(scope *request.Scope, s *syntax.ListPermissions) (reque
 			keys = keys[:1]
 		}
 	}
-	return listing(func(state *meta.State, rights *Rights, result *request.Result) error {
+	return listing(func(state *meta.State, rights *Rights, result *resultset.Result) error {
 		roles, err := granteesToList(state, rights, s.Of)
 		err = cmp.Or(invalidIf(!on.existsIn(state), "%s doesn't exist", on),
 			rights.requireAuthorizer("LIST PERMISSIONS", failure.Invalid), err)
@@ -132,7 +133,7 @@ func granteesToList(state *meta.State, rights *Rights, of string) ([]*meta.Role,
 	}
 }
 
-func appendGrants(result *request.Result, role *meta.Role, keys []string, wanted []syntax.Permission) {
+func appendGrants(result *resultset.Result, role *meta.Role, keys []string, wanted []syntax.Permission) {
 	for _, key := range slices.Sorted(maps.Keys(role.Permissions)) {
 		for _, permission := range wanted {
 			if (keys == nil || slices.Contains(keys, key)) && slices.Contains(role.Permissions[key], string(permission)) {

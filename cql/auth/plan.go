@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/internal/failure"
 	"github.com/cassd/cassd/ring/meta"
@@ -57,7 +58,7 @@ func changeOf[S any](statement S, apply func(*edit, S) error) *change {
 	return &change{apply: func(e *edit) error { return apply(e, statement) }}
 }
 
-func (*change) Columns() []request.Column { return nil }
+func (*change) Columns() []resultset.Column { return nil }
 
 func (c *change) Run(r *request.Request) error {
 	rights, _ := r.Rights.(*Rights)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/failure"
@@ -22,7 +23,7 @@ type supervised struct {
 	defaultKeyspace string
 }
 
-func (*supervised) Columns() []request.Column { return nil }
+func (*supervised) Columns() []resultset.Column { return nil }
 
 func (s *supervised) Run(r *request.Request) error {
 	if r.Rehearsal != nil {

@@ -11,7 +11,7 @@ import (
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/engine/value"
 	"github.com/cassd/cassd/internal/failure"
-	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 // MaxNearestRows is Cassandra's greatest LIMIT for a vector search.
@@ -121,10 +121,10 @@ func (x *run) checkSearch() error {
 			"Use of ANN OF in an ORDER BY clause requires a LIMIT that is not greater than %d. LIMIT was %d",
 			MaxNearestRows, x.limit)
 	}
-	if level := r.Consistency; level > placement.One && level != placement.LocalOne && level != placement.NodeLocal {
+	if level := r.Consistency; level > protocol.One && level != protocol.LocalOne && level != protocol.NodeLocal {
 		x.result.Warnf("Top-K queries can only be run with consistency level ONE / LOCAL_ONE / NODE_LOCAL. "+
 			"Consistency level %s was requested. Downgrading the consistency level to ONE.", r.Consistency)
-		r.Consistency = placement.One
+		r.Consistency = protocol.One
 	}
 	if r.PageSize > 0 && r.PageSize < x.limit {
 		x.result.Warnf("Top-K queries do not support paging and the page size is set to %d, which is less than LIMIT %d. "+

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/schema"
@@ -61,7 +62,7 @@ func plan(t testing.TB, text string, indexes ...*schema.Index) *Select {
 	return planned.(*Select)
 }
 
-func (f fixture) page(s *Select, size int, state []byte) (request.Result, error) {
+func (f fixture) page(s *Select, size int, state []byte) (resultset.Result, error) {
 	r := &request.Request{Context: context.Background(), Environment: &request.Environment{System: f, Settings: request.DefaultSettings()}}
 	r.PageSize, r.PagingState = size, state
 	err := s.Run(r)

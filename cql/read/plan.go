@@ -7,6 +7,7 @@ import (
 
 	"github.com/cassd/cassd/cql/expr"
 	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/cql/where"
 	"github.com/cassd/cassd/engine/schema"
@@ -32,7 +33,7 @@ type Select struct {
 
 	Limit, PerPartitionLimit expr.Term // nil if absent
 
-	columns []request.Column
+	columns []resultset.Column
 	// plain has, for each selector, the column whose bytes are copied as they are, or nil.
 	plain []*schema.Column
 	// jsonKeys has the text that comes before each selector's value in a JSON row.
@@ -66,7 +67,7 @@ func Plan(scope *request.Scope, statement *syntax.Select) (request.Plan, error) 
 }
 
 // Columns describes the rows of the result.
-func (s *Select) Columns() []request.Column { return s.columns }
+func (s *Select) Columns() []resultset.Column { return s.columns }
 
 // RoutingKey returns the marker that gives each partition key column, or nil unless each has exactly one.
 func (s *Select) RoutingKey() []uint16 { return s.Where.RoutingKey() }
@@ -125,13 +126,13 @@ func (s *Select) planSelectors(scope *request.Scope, statement *syntax.Select) e
 			s.jsonKeys = append(s.jsonKeys, append(value.AppendJSONName([]byte(opening), column.Name), ": "...))
 			opening = ", "
 		}
-		s.columns = []request.Column{s.describe("[json]", value.Text)}
+		s.columns = []resultset.Column{s.describe("[json]", value.Text)}
 	}
 	return nil
 }
 
-func (s *Select) describe(name string, t *value.Type) request.Column {
-	return request.Column{Keyspace: s.Table.Keyspace, Table: s.Table.Name, Name: name, Type: t}
+func (s *Select) describe(name string, t *value.Type) resultset.Column {
+	return resultset.Column{Keyspace: s.Table.Keyspace, Table: s.Table.Name, Name: name, Type: t}
 }
 
 func (s *Select) column(name string) (*schema.Column, error) {

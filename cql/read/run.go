@@ -8,6 +8,7 @@ import (
 
 	"github.com/cassd/cassd/cql/expr"
 	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/engine/filter"
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/schema"
@@ -22,7 +23,7 @@ const unlimited = math.MaxInt
 type run struct {
 	*Select
 	request *request.Request
-	result  *request.Result
+	result  *resultset.Result
 	query   mutation.Query
 	row     mutation.LiveRow
 

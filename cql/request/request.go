@@ -8,21 +8,22 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/cql/trace"
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/internal/failure"
+	"github.com/cassd/cassd/internal/protocol"
 	"github.com/cassd/cassd/ring"
 	"github.com/cassd/cassd/ring/meta"
-	"github.com/cassd/cassd/ring/placement"
 )
 
 // Plan is a statement with its names resolved and all its static checks passed. It is immutable, and many requests
 // run it at once. It is made again whenever a keyspace that it was planned against changes.
 type Plan interface {
 	// Columns describes the rows that it returns, as PREPARE reports them: nil if there are none, or if they vary.
-	Columns() []Column
+	Columns() []resultset.Column
 	// Run executes the statement, and leaves the answer in r.Result.
 	Run(r *Request) error
 }
@@ -44,27 +45,9 @@ type Altering interface {
 	Decide(r *Request, state *meta.State) (*meta.Change, error)
 }
 
-// Options are what a client sends with a statement.
-type Options struct {
-	// Values has one value for each bind marker, not yet validated. Nil is null, and value.Unset is unset.
-	Values [][]byte
-	// Names is parallel to Values if the client named them. The session puts them in the markers' order.
-	Names             []string
-	Consistency       placement.Consistency
-	SerialConsistency placement.Consistency // the zero value stands for SERIAL, unless SerialIsAny
-	SerialIsAny       bool
-	PageSize          int // zero or less turns paging off
-	PagingState       []byte
-	Timestamp         clock.Micros
-	HasTimestamp      bool
-	Keyspace          string // overrides the session's
-	NowInSeconds      clock.Seconds
-	HasNowInSeconds   bool
-}
-
 // Request is one execution of a plan. A connection reuses it, so nothing may keep it, or its values' bytes, after Run.
 type Request struct {
-	Options
+	protocol.Options
 	Context context.Context
 	// Address is the server's end of the client's connection.
 	Address netip.Addr
@@ -80,7 +63,7 @@ type Request struct {
 	// Time is the time for now() and its kin. Now is the time for expiry, which the client can set.
 	Time   time.Time
 	Now    clock.Seconds
-	Result Result
+	Result resultset.Result
 	Work   Work
 }
 
@@ -190,7 +173,7 @@ func (r *Request) CompareAndSet(query *mutation.Query, decide ring.Decision) err
 
 // checkCommitLevel refuses EACH_QUORUM where there are no datacenters, as Cassandra does for conditional writes alone.
 func (r *Request) checkCommitLevel(table *schema.Table) error {
-	if r.Consistency != placement.EachQuorum || !r.SerialConsistency.IsSerial() {
+	if r.Consistency != protocol.EachQuorum || !r.SerialConsistency.IsSerial() {
 		return nil
 	}
 	if keyspace := r.Ring.State().Schema[table.Keyspace]; keyspace == nil || keyspace.Replication.Strategy != schema.SimpleStrategy {

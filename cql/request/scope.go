@@ -3,6 +3,7 @@ package request
 import (
 	"slices"
 
+	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/failure"
 )
@@ -13,7 +14,7 @@ type Scope struct {
 	// DefaultKeyspace is the one in USE, or "".
 	DefaultKeyspace string
 	// Variables has an entry for each bind marker. Planning fills in the one at a marker's index when it meets it.
-	Variables []Column
+	Variables []resultset.Column
 	// Used collects the keyspaces that Keyspace has returned. The plan is good for as long as they are in force.
 	Used []*schema.Keyspace
 }

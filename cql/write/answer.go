@@ -6,6 +6,7 @@ import (
 	"github.com/cassd/cassd/cql/expr"
 	"github.com/cassd/cassd/cql/function"
 	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/engine/value"
@@ -14,7 +15,7 @@ import (
 // answer writes the result of a conditional write: [applied], and for a loser what was found, if anything was.
 func (t *transaction) answer(r *request.Request, applied, isBatch bool, found *snapshot) error {
 	result := &r.Result
-	result.Columns = []request.Column{
+	result.Columns = []resultset.Column{
 		{Keyspace: t.table.Keyspace, Table: t.table.Name, Name: "[applied]", Type: value.Boolean},
 	}
 	if applied || len(found.rows) == 0 && found.static.IsEmpty() {

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/engine/value"
@@ -25,7 +26,7 @@ func planned(t *testing.T, text string) *Statement {
 	scope := &request.Scope{
 		Schema:          schema.Schema{"ks": {Name: "ks", Tables: map[string]*schema.Table{"t": table}}},
 		DefaultKeyspace: "ks",
-		Variables:       make([]request.Column, len(parsed.Markers)),
+		Variables:       make([]resultset.Column, len(parsed.Markers)),
 	}
 	statement, err := planStatement(scope, parsed.Statement)
 	if err != nil {

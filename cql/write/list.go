@@ -7,13 +7,13 @@ import (
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/engine/value"
 	"github.com/cassd/cassd/internal/failure"
-	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 // readLists reads the lists that a statement's operations depend on, from the rows that it names in one partition.
 // As in Cassandra, another write can come between this and the statement's own.
 func (b *builder) readLists(s *Statement, key mutation.PartitionKey) error {
-	if b.r.Consistency == placement.Any {
+	if b.r.Consistency == protocol.Any {
 		return failure.Invalidf("Write operation require a read but consistency ANY is not supported on reads")
 	}
 	query := mutation.Query{Table: s.Table, Keys: []mutation.PartitionKey{key}, Slices: slicesOf(s.Table, b.named)}

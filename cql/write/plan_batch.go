@@ -2,6 +2,7 @@ package write
 
 import (
 	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/value"
 	"github.com/cassd/cassd/internal/failure"
@@ -15,7 +16,7 @@ func planBatch(scope *request.Scope, written *syntax.Batch) (*Batch, error) {
 			return nil, err
 		}
 	}
-	receiver := request.Column{Keyspace: "[batch]", Table: "[batch]", Name: "[timestamp]", Type: value.Bigint}
+	receiver := resultset.Column{Keyspace: "[batch]", Table: "[batch]", Name: "[timestamp]", Type: value.Bigint}
 	if batch.timestamp, err = bindOptional(scope, written.Using.Timestamp, receiver); err != nil {
 		return nil, err
 	}

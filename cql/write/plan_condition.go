@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/cassd/cassd/cql/expr"
-	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/engine/value"
@@ -79,7 +79,7 @@ func (p planner) planCondition(written syntax.Condition) (condition, error) {
 }
 
 // planSubject sets the condition's key or field, and describes the subject.
-func (p planner) planSubject(c *condition, target syntax.Target) (subject request.Column, err error) {
+func (p planner) planSubject(c *condition, target syntax.Target) (subject resultset.Column, err error) {
 	name, t := c.column.Name, c.column.Type
 	subject = expr.Receiver(p.Table, c.column)
 	switch {
@@ -105,7 +105,7 @@ func (p planner) planSubject(c *condition, target syntax.Target) (subject reques
 }
 
 // operandReceiver checks that an operator applies to its subject, and describes the other operand.
-func operandReceiver(subject request.Column, operator syntax.Operator) (request.Column, error) {
+func operandReceiver(subject resultset.Column, operator syntax.Operator) (resultset.Column, error) {
 	switch t := subject.Type; {
 	case operator == syntax.Contains && !t.IsCollection():
 		return subject, failure.Invalidf("Cannot use CONTAINS on non-collection column %s", subject.Name)

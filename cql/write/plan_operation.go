@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/cassd/cassd/cql/expr"
-	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/engine/value"
@@ -139,7 +139,7 @@ func actionOf(kind syntax.AssignmentKind, t *value.Type) action {
 	}
 }
 
-func (p planner) bindOperand(op operation, operand syntax.Expr, receiver request.Column) (expr.Term, error) {
+func (p planner) bindOperand(op operation, operand syntax.Expr, receiver resultset.Column) (expr.Term, error) {
 	t := op.column.Type
 	if op.action == removeKeys && t.Kind == value.KindMap {
 		receiver.Type = value.SetOf(t.Key())
@@ -176,7 +176,7 @@ func fieldIndex(column *schema.Column, name string) (int, error) {
 	return 0, failure.Invalidf("UDT column %s does not have a field named %s", column.Name, name)
 }
 
-func fieldOf(whole request.Column, field int) request.Column {
+func fieldOf(whole resultset.Column, field int) resultset.Column {
 	whole.Name, whole.Type = whole.Name+"."+whole.Type.Fields[field], whole.Type.Params[field]
 	return whole
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/cassd/cassd/cql/expr"
 	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/cql/where"
 	"github.com/cassd/cassd/engine/schema"
@@ -59,11 +60,11 @@ func (p planner) begin(kind Kind, name syntax.Name, using syntax.Using) (err err
 	return err
 }
 
-func (p planner) receiver(name string, t *value.Type) request.Column {
-	return request.Column{Keyspace: p.Table.Keyspace, Table: p.Table.Name, Name: name, Type: t}
+func (p planner) receiver(name string, t *value.Type) resultset.Column {
+	return resultset.Column{Keyspace: p.Table.Keyspace, Table: p.Table.Name, Name: name, Type: t}
 }
 
-func bindOptional(scope *request.Scope, e syntax.Expr, receiver request.Column) (term expr.Term, err error) {
+func bindOptional(scope *request.Scope, e syntax.Expr, receiver resultset.Column) (term expr.Term, err error) {
 	if e != nil {
 		term, err = expr.Bind(scope, e, receiver)
 	}

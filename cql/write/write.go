@@ -7,6 +7,7 @@ import (
 
 	"github.com/cassd/cassd/cql/expr"
 	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/cql/where"
 	"github.com/cassd/cassd/engine/schema"
@@ -81,7 +82,7 @@ func (s *Statement) Tested() (columns []*schema.Column) {
 func (s *Statement) ReadsFirst() bool { return len(s.listsRead) > 0 }
 
 // Columns is nil, since what a conditional statement returns depends on its outcome.
-func (s *Statement) Columns() []request.Column { return nil }
+func (s *Statement) Columns() []resultset.Column { return nil }
 
 // RoutingKey returns the markers that give the partition key.
 func (s *Statement) RoutingKey() []uint16 { return s.Where.RoutingKey() }
@@ -113,7 +114,7 @@ type Batch struct {
 func (b *Batch) IsConditional() bool { return b.has((*Statement).IsConditional) }
 
 // Columns is nil, since what a conditional batch returns depends on its outcome.
-func (b *Batch) Columns() []request.Column { return nil }
+func (b *Batch) Columns() []resultset.Column { return nil }
 
 // RoutingKey returns the last marker for each partition key column. As in Cassandra there are none unless every marker
 // belongs to one table, which the batch's own timestamp does not.

@@ -7,12 +7,12 @@ import (
 	"github.com/datastax/go-cassandra-native-protocol/message"
 	"github.com/datastax/go-cassandra-native-protocol/primitive"
 
-	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/frontend/wire"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 // Query returns the call that runs a statement's text.
-func Query(text string, options request.Options) *wire.Call {
+func Query(text string, options protocol.Options) *wire.Call {
 	return &wire.Call{Statements: []wire.Statement{{TextOrID: []byte(text)}}, Options: options}
 }
 

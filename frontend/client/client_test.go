@@ -9,11 +9,10 @@ import (
 
 	"github.com/datastax/go-cassandra-native-protocol/primitive"
 
-	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/engine/value"
 	"github.com/cassd/cassd/frontend/client"
 	"github.com/cassd/cassd/frontend/wire"
-	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/internal/protocol"
 	"github.com/cassd/cassd/server/node"
 )
 
@@ -35,7 +34,7 @@ func dial(t *testing.T, version wire.Version) (*client.Conn, *node.Node) {
 }
 
 func query(text string) *wire.Call {
-	return client.Query(text, request.Options{Consistency: placement.One})
+	return client.Query(text, protocol.Options{Consistency: protocol.One})
 }
 
 func TestEachReplyReachesItsSender(t *testing.T) {
@@ -50,7 +49,7 @@ func TestEachReplyReachesItsSender(t *testing.T) {
 				want := fmt.Sprintf("%*d", i/1495*300_000, i)
 				response, err := conn.Call(t.Context(), &wire.Call{
 					Statements: []wire.Statement{{IsPrepared: true, TextOrID: prepared.ID}}, ResultID: prepared.ResultID,
-					Options: request.Options{Consistency: placement.One, Values: [][]byte{value.FromString(want)}},
+					Options: protocol.Options{Consistency: protocol.One, Values: [][]byte{value.FromString(want)}},
 				}, false)
 				if err != nil || string(response.Rows[0][0]) != want {
 					t.Errorf("version %d, sender %d: %v", version, i, err)

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/cassd/cassd/internal/failure"
-	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 const (
@@ -56,7 +56,7 @@ func ErrorNames() []string {
 
 // Request is what an error tells a driver's retry policy about the request that met it.
 type Request struct {
-	Consistency, SerialConsistency placement.Consistency
+	Consistency, SerialConsistency protocol.Consistency
 	// WriteType is the protocol's word for the kind of write: SIMPLE, BATCH, UNLOGGED_BATCH, COUNTER or CAS.
 	WriteType string
 	Replica   netip.Addr
@@ -79,7 +79,7 @@ func (h *Hit) Answer(request Request) error {
 	case request.WriteType == "BATCH" && !h.Applied:
 		replicas.WriteType = "BATCH_LOG"
 	case answer.kind == failure.CASWriteUnknown, answer.kind == failure.WriteTimeout && request.WriteType == "CAS":
-		replicas.Consistency = uint16(cmp.Or(request.SerialConsistency, placement.Serial))
+		replicas.Consistency = uint16(cmp.Or(request.SerialConsistency, protocol.Serial))
 	}
 	return &failure.Error{
 		Kind: answer.kind, Replicas: replicas, PreparedID: h.preparedID,

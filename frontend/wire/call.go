@@ -5,10 +5,9 @@ import (
 
 	"github.com/datastax/go-cassandra-native-protocol/primitive"
 
-	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/internal/clock"
-	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 // Call is a QUERY, EXECUTE or BATCH message. Its byte slices alias the frame, and decoding into a Call that has been
@@ -17,7 +16,7 @@ type Call struct {
 	// Statements has one entry, unless the call is a batch.
 	Statements []Statement
 	BatchKind  syntax.BatchKind
-	Options    request.Options
+	Options    protocol.Options
 	// SkipMetadata says that the client knows the result's columns. From version 5, ResultID says which it knows.
 	SkipMetadata bool
 	ResultID     []byte
@@ -85,7 +84,7 @@ func (c *Call) decodeValues(d *decoder, version Version, named bool) [][]byte {
 
 func (c *Call) decodeOptions(d *decoder, header Header) {
 	o, version := &c.Options, header.Version
-	o.Consistency, o.SerialConsistency = d.consistency(), placement.Serial
+	o.Consistency, o.SerialConsistency = d.consistency(), protocol.Serial
 	var flags primitive.QueryFlag
 	if version >= V5 {
 		flags = primitive.QueryFlag(d.int32())
@@ -109,7 +108,7 @@ func (c *Call) decodeOptions(d *decoder, header Header) {
 	}
 	if flags.Contains(primitive.QueryFlagSerialConsistency) {
 		o.SerialConsistency = d.consistency()
-		o.SerialIsAny = o.SerialConsistency == placement.Any
+		o.SerialIsAny = o.SerialConsistency == protocol.Any
 	}
 	if flags.Contains(primitive.QueryFlagDefaultTimestamp) {
 		if o.Timestamp, o.HasTimestamp = clock.Micros(d.int64()), true; o.Timestamp == math.MinInt64 {

@@ -15,11 +15,11 @@ import (
 	"github.com/datastax/go-cassandra-native-protocol/message"
 	"github.com/datastax/go-cassandra-native-protocol/primitive"
 
-	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/value"
 	"github.com/cassd/cassd/internal/failure"
-	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 var versions = []Version{V3, V4, V5}
@@ -82,8 +82,8 @@ func TestCallsDecodeAsTheLibraryEncodes(t *testing.T) {
 	var call Call
 	for _, version := range versions {
 		must(t, call.Decode(encoded(t, version, fullExecute(version))))
-		want := request.Options{
-			Values: [][]byte{[]byte("v"), nil, {}}, Consistency: placement.Quorum, SerialConsistency: placement.LocalSerial,
+		want := protocol.Options{
+			Values: [][]byte{[]byte("v"), nil, {}}, Consistency: protocol.Quorum, SerialConsistency: protocol.LocalSerial,
 			PageSize: 7, PagingState: []byte("page"), Timestamp: -5, HasTimestamp: true,
 		}
 		if version >= V5 {
@@ -96,7 +96,7 @@ func TestCallsDecodeAsTheLibraryEncodes(t *testing.T) {
 
 		must(t, call.Decode(encoded(t, version, fullBatch())))
 		same(t, call.BatchKind, syntax.UnloggedBatch)
-		same(t, call.Options, request.Options{Consistency: placement.One, SerialConsistency: placement.Serial})
+		same(t, call.Options, protocol.Options{Consistency: protocol.One, SerialConsistency: protocol.Serial})
 		same(t, call.Statements, []Statement{
 			{TextOrID: []byte("first"), Values: [][]byte{[]byte("a")}},
 			{IsPrepared: true, TextOrID: []byte("second"), Values: [][]byte{[]byte("b"), nil}},
@@ -112,7 +112,7 @@ func TestCallsDecodeAsTheLibraryEncodes(t *testing.T) {
 
 func TestHotCodecsAllocateNothing(t *testing.T) {
 	execute, batch := encoded(t, V5, fullExecute(V5)), encoded(t, V5, fullBatch())
-	result := request.Result{Columns: []request.Column{{Keyspace: "k", Table: "t", Name: "c", Type: value.Int}}}
+	result := resultset.Result{Columns: []resultset.Column{{Keyspace: "k", Table: "t", Name: "c", Type: value.Int}}}
 	var call Call
 	var frames, segments []byte
 	same(t, testing.AllocsPerRun(10, func() {
@@ -167,7 +167,7 @@ func TestRowsDecodeInTheLibrary(t *testing.T) {
 	point := &value.Type{Kind: value.KindUser, Keyspace: "k", Name: "point", Fields: []string{"x"}, Params: []*value.Type{
 		{Kind: value.KindTuple, Params: []*value.Type{value.Int, value.Text}},
 	}}
-	result := request.Result{PagingState: []byte("more"), Columns: []request.Column{
+	result := resultset.Result{PagingState: []byte("more"), Columns: []resultset.Column{
 		{Keyspace: "k", Table: "t", Name: "m", Type: &value.Type{Kind: value.KindMap, Params: []*value.Type{value.UUID, point}}},
 		{Keyspace: "k", Table: "u", Name: "d", Type: value.Duration},
 	}}
@@ -196,7 +196,7 @@ func TestRowsDecodeInTheLibrary(t *testing.T) {
 }
 
 func TestPreparedDecodesInTheLibrary(t *testing.T) {
-	columns := []request.Column{
+	columns := []resultset.Column{
 		{Keyspace: "k", Table: "t", Name: "a", Type: value.Int},
 		{Keyspace: "k", Table: "t", Name: "b", Type: value.Blob},
 	}

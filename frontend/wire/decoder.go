@@ -6,7 +6,7 @@ import (
 
 	"github.com/cassd/cassd/engine/value"
 	"github.com/cassd/cassd/internal/failure"
-	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 // The lengths that stand for a value that is not there.
@@ -114,8 +114,8 @@ func (d *decoder) value(version Version) []byte {
 	return nil
 }
 
-func (d *decoder) consistency() placement.Consistency {
-	level := placement.Consistency(d.uint16())
+func (d *decoder) consistency() protocol.Consistency {
+	level := protocol.Consistency(d.uint16())
 	if !level.IsValid() {
 		d.failf("Unknown code %d for a consistency level", uint16(level))
 	}

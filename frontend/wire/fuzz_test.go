@@ -10,12 +10,12 @@ import (
 	"github.com/datastax/go-cassandra-native-protocol/message"
 	"github.com/datastax/go-cassandra-native-protocol/primitive"
 
-	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/internal/failure"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 func sampleRequests(f *testing.F, version Version) (requests [][]byte) {
-	options := request.Options{Values: [][]byte{{1}, nil}, Names: []string{"a", "b"}, PageSize: 1, PagingState: []byte{1}, Keyspace: "ks"}
+	options := protocol.Options{Values: [][]byte{{1}, nil}, Names: []string{"a", "b"}, PageSize: 1, PagingState: []byte{1}, Keyspace: "ks"}
 	text, prepared := Statement{TextOrID: bytes.Repeat([]byte("USE ks;"), 99)}, Statement{IsPrepared: true, TextOrID: []byte{1, 2}}
 	for _, statements := range [][]Statement{{text}, {prepared}, {text, prepared}} {
 		requests = append(requests, AppendRequest(nil, (&Call{Statements: statements, Options: options}).Encode(version)))

@@ -7,8 +7,8 @@ import (
 	"github.com/datastax/go-cassandra-native-protocol/message"
 	"github.com/datastax/go-cassandra-native-protocol/primitive"
 
-	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/engine/value"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 // AppendRequest appends a client's frame whose body is already encoded.
@@ -60,7 +60,7 @@ func (c *Call) encodeBatch() []byte {
 		} else {
 			dst = appendValue(append(dst, byte(primitive.BatchChildTypeQueryString)), s.TextOrID)
 		}
-		dst = appendValues(dst, &request.Options{Values: s.Values})
+		dst = appendValues(dst, &protocol.Options{Values: s.Values})
 	}
 	return dst
 }
@@ -110,7 +110,7 @@ func (c *Call) appendOptions(dst []byte, version Version) []byte {
 	return dst
 }
 
-func appendValues(dst []byte, o *request.Options) []byte {
+func appendValues(dst []byte, o *protocol.Options) []byte {
 	dst = appendShort(dst, len(o.Values))
 	for i, v := range o.Values {
 		if len(o.Names) > 0 {

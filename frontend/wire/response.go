@@ -6,7 +6,7 @@ import (
 	"github.com/datastax/go-cassandra-native-protocol/message"
 	"github.com/datastax/go-cassandra-native-protocol/primitive"
 
-	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/cql/resultset"
 )
 
 // Response is a server's frame as a client reads it. Its byte slices alias the frame.
@@ -15,8 +15,8 @@ type Response struct {
 	TraceID  []byte
 	Warnings []string
 
-	Columns     []request.Column // not nil if the result is rows
-	Rows        [][][]byte       // not validated
+	Columns     []resultset.Column // not nil if the result is rows
+	Rows        [][][]byte         // not validated
 	PagingState []byte
 	Keyspace    string // set by USE
 	// SchemaChanged says that the statement changed the schema.
@@ -145,7 +145,7 @@ func (d *decoder) prepared(version Version) *Prepared {
 	return p
 }
 
-func (d *decoder) metadata() (columns []request.Column, pagingState []byte) {
+func (d *decoder) metadata() (columns []resultset.Column, pagingState []byte) {
 	flags, count := primitive.RowsFlag(d.int32()), d.int32()
 	if flags.Contains(primitive.RowsFlagHasMorePages) {
 		pagingState = d.bytes()
@@ -159,9 +159,9 @@ func (d *decoder) metadata() (columns []request.Column, pagingState []byte) {
 	return d.columns(count, flags), pagingState
 }
 
-func (d *decoder) columns(count int, flags primitive.RowsFlag) []request.Column {
-	columns := []request.Column{}
-	var column request.Column
+func (d *decoder) columns(count int, flags primitive.RowsFlag) []resultset.Column {
+	columns := []resultset.Column{}
+	var column resultset.Column
 	for i := 0; i < count && d.err == nil; i++ {
 		if i == 0 || !flags.Contains(primitive.RowsFlagGlobalTablesSpec) {
 			column.Keyspace, column.Table = string(d.string()), string(d.string())

@@ -4,8 +4,9 @@ import (
 	"github.com/datastax/go-cassandra-native-protocol/message"
 	"github.com/datastax/go-cassandra-native-protocol/primitive"
 
-	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/internal/failure"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 // Metadata says how much a client is told about the columns of a result. The zero value tells it all.
@@ -19,12 +20,12 @@ type Metadata struct {
 // Prepared describes a prepared statement.
 type Prepared struct {
 	ID, ResultID       []byte
-	Variables, Columns []request.Column
+	Variables, Columns []resultset.Column
 	RoutingKey         []uint16
 }
 
 // AppendResult appends a statement's answer.
-func (r *Reply) AppendResult(dst []byte, result *request.Result, metadata Metadata) []byte {
+func (r *Reply) AppendResult(dst []byte, result *resultset.Result, metadata Metadata) []byte {
 	switch {
 	case result.Columns != nil:
 		return r.appendRows(dst, result, metadata)
@@ -40,13 +41,13 @@ func (r *Reply) AppendResult(dst []byte, result *request.Result, metadata Metada
 // AppendSchemaEvent appends the news of a schema change.
 func (r *Reply) AppendSchemaEvent(dst []byte, event *message.SchemaChangeEvent) []byte {
 	if r.Version < V4 && (event.Target == primitive.SchemaChangeTargetFunction || event.Target == primitive.SchemaChangeTargetAggregate) {
-		event = SchemaEvent(request.SchemaChange{Change: request.Updated, Target: request.TargetKeyspace, Keyspace: event.Keyspace})
+		event = SchemaEvent(protocol.SchemaChange{Change: protocol.Updated, Target: protocol.TargetKeyspace, Keyspace: event.Keyspace})
 	}
 	return r.AppendMessage(dst, event)
 }
 
 // SchemaEvent returns a change as the library's message.
-func SchemaEvent(change request.SchemaChange) *message.SchemaChangeEvent {
+func SchemaEvent(change protocol.SchemaChange) *message.SchemaChangeEvent {
 	return &message.SchemaChangeEvent{
 		ChangeType: primitive.SchemaChangeType(change.Change), Target: primitive.SchemaChangeTarget(change.Target),
 		Keyspace: change.Keyspace, Object: change.Name,
@@ -57,7 +58,7 @@ func (r *Reply) beginResult(dst []byte, kind primitive.ResultType) []byte {
 	return appendInt(r.begin(dst, primitive.OpCodeResult), int(kind))
 }
 
-func (r *Reply) appendRows(dst []byte, result *request.Result, metadata Metadata) []byte {
+func (r *Reply) appendRows(dst []byte, result *resultset.Result, metadata Metadata) []byte {
 	start := len(dst)
 	dst = r.appendMetadata(r.beginResult(dst, primitive.ResultTypeRows), result.Columns, result.PagingState, metadata)
 	if size := len(dst) - start + len(result.Cells); size > MaxReplyBytes {
@@ -86,7 +87,7 @@ func (r *Reply) AppendPrepared(dst []byte, p Prepared) []byte {
 	return r.end(r.appendMetadata(dst, p.Columns, nil, Metadata{Skip: len(p.Columns) == 0}), start)
 }
 
-func (r *Reply) appendMetadata(dst []byte, columns []request.Column, pagingState []byte, metadata Metadata) []byte {
+func (r *Reply) appendMetadata(dst []byte, columns []resultset.Column, pagingState []byte, metadata Metadata) []byte {
 	flags := tableFlag(columns)
 	if len(pagingState) > 0 {
 		flags |= primitive.RowsFlagHasMorePages
@@ -111,7 +112,7 @@ func (r *Reply) appendMetadata(dst []byte, columns []request.Column, pagingState
 }
 
 // tableFlag returns the flag that names the columns' table once, if they share one.
-func tableFlag(columns []request.Column) primitive.RowsFlag {
+func tableFlag(columns []resultset.Column) primitive.RowsFlag {
 	if len(columns) == 0 {
 		return 0
 	}
@@ -123,7 +124,7 @@ func tableFlag(columns []request.Column) primitive.RowsFlag {
 	return primitive.RowsFlagGlobalTablesSpec
 }
 
-func (r *Reply) appendColumns(dst []byte, columns []request.Column, flags primitive.RowsFlag) []byte {
+func (r *Reply) appendColumns(dst []byte, columns []resultset.Column, flags primitive.RowsFlag) []byte {
 	for i, column := range columns {
 		if i == 0 || !flags.Contains(primitive.RowsFlagGlobalTablesSpec) {
 			dst = appendString(appendString(dst, column.Keyspace), column.Table)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/failure"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 // Demand is one condition that a consistency level sets: so many of these nodes must answer.
@@ -25,12 +26,12 @@ type Geography struct {
 	Datacenters map[string]Set
 }
 
-// AppendDemands appends what the level asks of one set of replicas.
-func (c Consistency) AppendDemands(dst Demands, replication schema.Replication, replicas Set, where Geography) Demands {
+// AppendDemands appends what a level asks of one set of replicas.
+func AppendDemands(dst Demands, c protocol.Consistency, replication schema.Replication, replicas Set, where Geography) Demands {
 	switch {
-	case c == Any || c == NodeLocal:
+	case c == protocol.Any || c == NodeLocal:
 		return dst
-	case c == EachQuorum && replication.Strategy == schema.NetworkTopologyStrategy:
+	case c == protocol.EachQuorum && replication.Strategy == schema.NetworkTopologyStrategy:
 		for _, datacenter := range slices.Sorted(maps.Keys(replication.Datacenters)) {
 			if factor := replication.Datacenters[datacenter]; factor > 0 {
 				dst = append(dst, Demand{replicas & where.Datacenters[datacenter], quorum(factor), datacenter})
@@ -40,7 +41,7 @@ func (c Consistency) AppendDemands(dst Demands, replication schema.Replication, 
 	case c.IsLocal():
 		replicas &= where.Datacenters[where.Local]
 	}
-	return append(dst, Demand{Among: replicas, Required: c.Required(replication, where.Local)})
+	return append(dst, Demand{Among: replicas, Required: Required(c, replication, where.Local)})
 }
 
 // IsMet reports whether those nodes are enough. No node is never enough.
@@ -65,7 +66,7 @@ func (ds Demands) Nodes() (all Set) {
 }
 
 // Assure returns Unavailable unless the live nodes can meet the demands of that level.
-func (ds Demands) Assure(level Consistency, live Set) error {
+func (ds Demands) Assure(level protocol.Consistency, live Set) error {
 	unmet := ds.Unmet(live)
 	if unmet == nil {
 		return nil
@@ -78,12 +79,12 @@ func (ds Demands) Assure(level Consistency, live Set) error {
 }
 
 // Count says how far those nodes go towards the demand, as errors report it.
-func (d *Demand) Count(level Consistency, by Set) failure.Replicas {
+func (d *Demand) Count(level protocol.Consistency, by Set) failure.Replicas {
 	return failure.Replicas{Consistency: uint16(level), Required: d.Required, Responded: (d.Among & by).Size()}
 }
 
 // Shortfall is Count for a timeout, which at EACH_QUORUM sums over the datacenters.
-func (ds Demands) Shortfall(level Consistency, by Set) failure.Replicas {
+func (ds Demands) Shortfall(level protocol.Consistency, by Set) failure.Replicas {
 	unmet := ds.Unmet(by)
 	if unmet == nil {
 		return failure.Replicas{Consistency: uint16(level), Required: 1}

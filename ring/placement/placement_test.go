@@ -98,7 +98,7 @@ func TestAssure(t *testing.T) {
 		{Any, topology(9, 9), ""},
 	} {
 		got := ""
-		if err := test.level.AppendDemands(nil, test.replication, live, where).Assure(test.level, live); err != nil {
+		if err := AppendDemands(nil, test.level, test.replication, live, where).Assure(test.level, live); err != nil {
 			counts := failure.From(err).Replicas
 			got = fmt.Sprintf("%d/%d", counts.Required, counts.Responded)
 		}

@@ -1,4 +1,6 @@
-package request
+// Package resultset holds a statement's answer, which plans fill in and the codec encodes. It would be a part of protocol
+// but that columns have CQL types. It is a part of the server, not a supported API.
+package resultset
 
 import (
 	"encoding/binary"
@@ -6,6 +8,7 @@ import (
 	"math"
 
 	"github.com/cassd/cassd/engine/value"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 // Column describes a column of a result, or a bind marker.
@@ -22,11 +25,11 @@ type Result struct {
 	Cells       []byte
 	PagingState []byte
 
-	SchemaChange *SchemaChange
+	SchemaChange *protocol.SchemaChange
 	Keyspace     string // set by USE
 
 	Warnings []string
-	// Wrote says that the answer may not be sent before Ring.Sync has returned.
+	// Wrote says that the answer may not be sent before Sync has returned.
 	Wrote bool
 	// ReadSerially says the same of a read, so that no crash can undo a conditional write that it has shown.
 	ReadSerially bool
@@ -56,30 +59,3 @@ func (r *Result) AppendRow(values ...[]byte) {
 func (r *Result) Warnf(format string, args ...any) {
 	r.Warnings = append(r.Warnings, fmt.Sprintf(format, args...))
 }
-
-// SchemaChange names what a statement created, updated or dropped. It is both a result and an event.
-type SchemaChange struct {
-	Change         ChangeKind
-	Target         ChangeTarget
-	Keyspace, Name string
-}
-
-// ChangeKind is the protocol's word for what happened.
-type ChangeKind string
-
-// The kinds of change.
-const (
-	Created ChangeKind = "CREATED"
-	Updated ChangeKind = "UPDATED"
-	Dropped ChangeKind = "DROPPED"
-)
-
-// ChangeTarget is the protocol's word for what changed. A view counts as a table, and an index as a change to its table.
-type ChangeTarget string
-
-// The targets of a change.
-const (
-	TargetKeyspace ChangeTarget = "KEYSPACE"
-	TargetTable    ChangeTarget = "TABLE"
-	TargetType     ChangeTarget = "TYPE"
-)
