@@ -14,7 +14,7 @@ import (
 	"github.com/gocql/gocql"
 
 	"github.com/cassd/cassd/frontend/client"
-	"github.com/cassd/cassd/integration/copy/fixture"
+	"github.com/cassd/cassd/integration/harness/fixture"
 	"github.com/cassd/cassd/server/node"
 	"github.com/cassd/cassd/tools/datacopy"
 )

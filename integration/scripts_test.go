@@ -11,7 +11,7 @@ import (
 
 	"github.com/cassd/cassd/compat/config"
 	"github.com/cassd/cassd/cql/request"
-	"github.com/cassd/cassd/integration/internal/script"
+	"github.com/cassd/cassd/integration/harness/script"
 	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/server/node"
 )
