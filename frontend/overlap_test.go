@@ -9,8 +9,8 @@ import (
 	"github.com/datastax/go-cassandra-native-protocol/message"
 
 	"github.com/cassd/cassd/ring"
-	"github.com/cassd/cassd/ring/link"
-	"github.com/cassd/cassd/ring/link/simulated"
+	"github.com/cassd/cassd/ring/rpc"
+	"github.com/cassd/cassd/ring/rpc/simulated"
 )
 
 const largeRead = "SELECT v FROM ks.t WHERE k = 1"
@@ -21,7 +21,7 @@ func newRingClient(t *testing.T, size int) *client {
 	var nodes []*ring.Ring
 	for _, address := range addresses {
 		own := netip.MustParseAddrPort(address)
-		listen := func(func() bool) (link.Network, netip.AddrPort, error) { return world.Host(address), own, nil }
+		listen := func(func() bool) (rpc.Network, netip.AddrPort, error) { return world.Host(address), own, nil }
 		node := openNode(t, ring.Config{Seeds: addresses[:1], TokenCount: 1, Listen: listen})
 		node.Serve(t.Context(), netip.AddrPortFrom(own.Addr(), 9042))
 		nodes = append(nodes, node)

@@ -49,7 +49,7 @@ var layers = []string{
 	"cql/syntax",
 	"ring",
 	"ring/consensus",
-	"ring/link/",
+	"ring/rpc/",
 	"ring/replica",
 	"ring/paxos",
 	"ring/meta",

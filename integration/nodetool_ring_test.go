@@ -13,7 +13,7 @@ import (
 
 	"github.com/cassd/cassd/compat/nodetool"
 	"github.com/cassd/cassd/ring"
-	"github.com/cassd/cassd/ring/link/simulated"
+	"github.com/cassd/cassd/ring/rpc/simulated"
 	"github.com/cassd/cassd/server/node"
 )
 

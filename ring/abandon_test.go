@@ -6,8 +6,8 @@ import (
 
 	"github.com/cassd/cassd/internal/failure"
 	"github.com/cassd/cassd/ring"
-	"github.com/cassd/cassd/ring/link/simulated"
 	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/ring/rpc/simulated"
 )
 
 // interrupt begins a move on a slow network, and crashes the node that begin returns once the move has reached a step.

@@ -10,8 +10,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/cassd/cassd/ring/link"
 	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/ring/rpc"
 )
 
 // An address is not an identity: this node's may change or be of no use to its peers, and a member's may pass to a stranger.
@@ -128,12 +128,12 @@ func clientAfterMove(old placement.Addresses, ring netip.AddrPort) netip.AddrPor
 
 // noteFailure draws what it can from a ping to an address that has failed.
 func (r *Ring) noteFailure(p *peer, address netip.AddrPort, err error) {
-	if _, isRefusal := errors.AsType[*link.RefusalError](err); isRefusal || errors.Is(err, errStranger) {
+	if _, isRefusal := errors.AsType[*rpc.RefusalError](err); isRefusal || errors.Is(err, errStranger) {
 		r.displace(p, address)
 	}
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	p.isVacant = errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, link.ErrNoRingPort)
+	p.isVacant = errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, rpc.ErrNoRingPort)
 }
 
 // displace notes that something else has a member's address. That stands until the member answers, or has another.

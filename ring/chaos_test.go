@@ -18,8 +18,8 @@ import (
 	"github.com/cassd/cassd/engine"
 	"github.com/cassd/cassd/internal/failure"
 	"github.com/cassd/cassd/ring"
-	"github.com/cassd/cassd/ring/link/simulated"
 	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/ring/rpc/simulated"
 )
 
 var (

@@ -35,7 +35,7 @@ func (x *comparison) step() (more bool, err error) {
 		request.pin = replica.Pin{ID: rand.Uint64(), Use: replica.PinIfUnfinished}
 	}
 	page, differs, err := x.exchange(&request)
-	if err != nil && isUnpinned(err) { // on a link so slow, progress comes first
+	if err != nil && isUnpinned(err) { // on a network so slow, progress comes first
 		x.pin = pin{}
 		return true, nil
 	} else if err != nil {

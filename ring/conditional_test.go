@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/cassd/cassd/engine"
-	"github.com/cassd/cassd/ring/link/simulated"
 	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/ring/rpc/simulated"
 )
 
 // paxosStates returns what the nodes have stored for Paxos.

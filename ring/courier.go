@@ -7,11 +7,11 @@ import (
 	"time"
 
 	"github.com/cassd/cassd/engine"
-	"github.com/cassd/cassd/ring/link"
 	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/ring/rpc"
 )
 
-// Hints are sent, and then forgotten, in rounds. A round is sized to take about a second on its link, so that a broken
+// Hints are sent, and then forgotten, in rounds. A round is sized to take about a second on its network, so that a broken
 // connection wastes little, and pings still get through.
 const (
 	roundEntries                = 512
@@ -88,7 +88,7 @@ func (c *courier) pass() (refusal error) {
 			return err
 		}
 		for _, err := range outcomes {
-			if didNothing(err) || errors.Is(err, link.ErrNoReply) { // those are the usual reasons for a hint
+			if didNothing(err) || errors.Is(err, rpc.ErrNoReply) { // those are the usual reasons for a hint
 				return refusal
 			} else if err != nil {
 				refusal = err
@@ -110,7 +110,7 @@ func (c *courier) sendRound(round []engine.Entry) []error {
 	for i, hint := range round {
 		c.deliver(hint, timeout, func(_ []byte, err error) { replies <- reply{place: i, err: err} })
 	}
-	outcomes := slices.Repeat([]error{link.ErrNoReply}, len(round))
+	outcomes := slices.Repeat([]error{rpc.ErrNoReply}, len(round))
 	for range round {
 		select {
 		case answer := <-replies:
@@ -135,7 +135,7 @@ func (c *courier) sendRound(round []engine.Entry) []error {
 
 // deliver sends a hint to its node. One that was made for another topology goes to all who now hold its partitions,
 // since a new replica may have copied them from nodes that had all missed it.
-func (c *courier) deliver(hint engine.Entry, timeout time.Duration, done link.Done) {
+func (c *courier) deliver(hint engine.Entry, timeout time.Duration, done rpc.Done) {
 	v := c.view()
 	w, err := c.revive(hint.Value)
 	switch to := v.peerOf(c.number); {

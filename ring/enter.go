@@ -13,8 +13,8 @@ import (
 
 	"github.com/cassd/cassd/internal/failure"
 	"github.com/cassd/cassd/ring/consensus"
-	"github.com/cassd/cassd/ring/link"
 	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/ring/rpc"
 )
 
 const (
@@ -35,7 +35,7 @@ func (r *Ring) enter(ctx context.Context) error {
 		return err
 	}
 	r.own.failures.Interval = reportPeriod
-	r.network.Serve(link.Handler{Handle: r.handle, Sync: r.Sync}.Serve)
+	r.network.Serve(rpc.Server{Handle: r.handle, Sync: r.Sync}.Serve)
 	if err := r.findRing(ctx); err != nil {
 		return err
 	}

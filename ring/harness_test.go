@@ -23,9 +23,9 @@ import (
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/ring"
-	"github.com/cassd/cassd/ring/link"
-	"github.com/cassd/cassd/ring/link/simulated"
 	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/ring/rpc"
+	"github.com/cassd/cassd/ring/rpc/simulated"
 )
 
 // These tests run whole nodes, but for their sockets, on a simulated network and in testing/synctest's time, which
@@ -150,7 +150,7 @@ func (s *site) start() {
 			Dir: s.folder, Disk: s.disk, CacheBytes: 4 << 20, SyncEveryCommit: !s.syncsLazily, Clock: now, Logger: logger,
 		},
 		Datacenter: s.datacenter, Rack: s.rack, TokenCount: 3, Seeds: s.seeds, Replace: s.replaces, Hints: s.hints,
-		Listen: func(func() bool) (link.Network, netip.AddrPort, error) { return l.host, s.address, nil },
+		Listen: func(func() bool) (rpc.Network, netip.AddrPort, error) { return l.host, s.address, nil },
 	}
 	if s.adjust != nil {
 		s.adjust(&config)

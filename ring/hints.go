@@ -16,8 +16,8 @@ import (
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/internal/packed"
-	"github.com/cassd/cassd/ring/link"
 	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/ring/rpc"
 )
 
 // A hint is a write that a replica has not acknowledged. Its key is the node's number, a serial one and the topology that
@@ -33,7 +33,7 @@ type HintPolicy struct {
 	Window time.Duration
 }
 
-var errDown = fmt.Errorf("%w: it is down", link.ErrNotSent)
+var errDown = fmt.Errorf("%w: it is down", rpc.ErrNotSent)
 
 // hintLedger counts the bytes of the hints for each node.
 type hintLedger struct {

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/cassd/cassd/ring"
-	"github.com/cassd/cassd/ring/link/simulated"
 	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/ring/rpc/simulated"
 )
 
 // A ledger is a partition that takes several pages to read. Each write moves an amount between two accounts that are far

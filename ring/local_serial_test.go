@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/cassd/cassd/cql/request"
-	"github.com/cassd/cassd/ring/link/simulated"
 	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/ring/rpc/simulated"
 )
 
 // onlyLocally waits for one replica to commit.

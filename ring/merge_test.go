@@ -10,14 +10,14 @@ import (
 	"time"
 
 	"github.com/cassd/cassd/ring"
-	"github.com/cassd/cassd/ring/link"
 	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/ring/rpc"
 )
 
 func (s *site) advertise(address netip.AddrPort) {
 	s.adjust = func(config *ring.Config) {
 		listen := config.Listen
-		config.Listen = func(hasRing func() bool) (link.Network, netip.AddrPort, error) {
+		config.Listen = func(hasRing func() bool) (rpc.Network, netip.AddrPort, error) {
 			network, _, err := listen(hasRing)
 			return network, address, err
 		}

@@ -9,11 +9,11 @@ import (
 
 	"github.com/cassd/cassd/internal/failure"
 	"github.com/cassd/cassd/internal/packed"
-	"github.com/cassd/cassd/ring/link"
 	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/ring/rpc"
 )
 
-// kind says what a request asks. A change to any request or reply needs a new protocolVersion in package link.
+// kind says what a request asks. A change to any request or reply needs a new protocolVersion in package rpc.
 type kind uint8
 
 const (
@@ -75,7 +75,7 @@ func (e *outdatedError) Error() string {
 	return fmt.Sprintf("the ring has moved on to epoch %d", e.epoch)
 }
 
-var errStranger = fmt.Errorf("%w: another node has its address", link.ErrNotSent)
+var errStranger = fmt.Errorf("%w: another node has its address", rpc.ErrNotSent)
 
 // parseReply returns the body of a reply that is one of success.
 func parseReply(reply []byte, err error) ([]byte, error) {
@@ -95,13 +95,13 @@ func parseReply(reply []byte, err error) ([]byte, error) {
 			return nil, failed
 		}
 	}
-	return nil, failure.Newf(failure.Server, "A node's reply is malformed, or larger than %d MiB", link.MaxMessageBytes>>20)
+	return nil, failure.Newf(failure.Server, "A node's reply is malformed, or larger than %d MiB", rpc.MaxMessageBytes>>20)
 }
 
 // didNothing reports whether a call that failed so is known to have had no effect.
 func didNothing(err error) bool {
 	_, isOutdated := errors.AsType[*outdatedError](err)
-	return isOutdated || errors.Is(err, link.ErrNotSent)
+	return isOutdated || errors.Is(err, rpc.ErrNotSent)
 }
 
 // call is a request that is yet to be addressed.
@@ -109,7 +109,7 @@ type call struct {
 	kind    kind
 	body    []byte
 	timeout time.Duration
-	// isBulk keeps it off the line on which clients' requests wait.
+	// isBulk keeps it off the connection on which clients' requests wait.
 	isBulk bool
 }
 
@@ -117,24 +117,24 @@ func (r *Ring) headerFor(v *view, k kind, to uint64) header {
 	return header{kind: k, from: placement.Number(r.id), to: to, epoch: v.Epoch, topology: v.TopologyEpoch}
 }
 
-// send never waits, and does not keep the body. done, which may be nil, has the duties of a link.Done.
-func (r *Ring) send(v *view, to *peer, c call, done link.Done) {
-	line := to.quick
+// send never waits, and does not keep the body. done, which may be nil, has the duties of a rpc.Done.
+func (r *Ring) send(v *view, to *peer, c call, done rpc.Done) {
+	client := to.quick
 	if c.isBulk {
-		line = to.bulk
+		client = to.bulk
 	}
 	var buffer [maxHeaderBytes]byte
 	head := r.headerFor(v, c.kind, to.number).append(buffer[:0])
 	if done == nil {
-		line.Call(head, c.body, 0, nil)
+		client.Call(head, c.body, 0, nil)
 		return
 	}
-	line.Call(head, c.body, c.timeout, func(reply []byte, err error) {
+	client.Call(head, c.body, c.timeout, func(reply []byte, err error) {
 		if reply, err = parseReply(reply, err); err != nil {
 			if outdated, is := errors.AsType[*outdatedError](err); is {
 				r.lag(to.source(outdated.epoch))
 			} else if errors.Is(err, errStranger) {
-				line.HangUp() // so that the next call goes to wherever the peer has been heard from since
+				client.HangUp() // so that the next call goes to wherever the peer has been heard from since
 			}
 		}
 		done(reply, err)
@@ -148,7 +148,7 @@ type reply struct {
 	err   error
 }
 
-func awaitReply(ctx context.Context, start func(link.Done)) ([]byte, error) {
+func awaitReply(ctx context.Context, start func(rpc.Done)) ([]byte, error) {
 	replies := make(chan reply, 1)
 	start(func(body []byte, err error) { replies <- reply{body: body, err: err} })
 	select {
@@ -161,13 +161,13 @@ func awaitReply(ctx context.Context, start func(link.Done)) ([]byte, error) {
 
 // ask sends a call and waits for its reply.
 func (r *Ring) ask(ctx context.Context, v *view, to *peer, c call) ([]byte, error) {
-	return awaitReply(ctx, func(done link.Done) { r.send(v, to, c, done) })
+	return awaitReply(ctx, func(done rpc.Done) { r.send(v, to, c, done) })
 }
 
-// askAt is ask for a node that need not be a peer, on a line of its own.
+// askAt is ask for a node that need not be a peer, on a connection of its own.
 func (r *Ring) askAt(ctx context.Context, address string, number uint64, c call) ([]byte, error) {
-	line := link.NewLine(r.network, func() string { return address }, func() {})
-	defer line.Close()
+	client := rpc.NewClient(r.network, func() string { return address }, func() {})
+	defer client.Close()
 	head := r.headerFor(r.view(), c.kind, number).append(nil)
-	return parseReply(awaitReply(ctx, func(done link.Done) { line.Call(head, c.body, c.timeout, done) }))
+	return parseReply(awaitReply(ctx, func(done rpc.Done) { client.Call(head, c.body, c.timeout, done) }))
 }

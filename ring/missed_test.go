@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/cassd/cassd/ring"
-	"github.com/cassd/cassd/ring/link/simulated"
 	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/ring/rpc/simulated"
 )
 
 // stop closes the node as a signal would.

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/cassd/cassd/ring/link/simulated"
 	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/ring/rpc/simulated"
 )
 
 // A conditional write's time is above the floor, which outlasts a clock's mistake, and is for every partition.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/cassd/cassd/ring/link"
 	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/ring/rpc"
 )
 
 // Every node pings every other. A peer is up from its answer until its connection breaks, or it has been silent too long.
@@ -26,7 +26,7 @@ const (
 // peer is another member. It outlasts the views that it is in.
 type peer struct {
 	number      uint64
-	quick, bulk *link.Line
+	quick, bulk *rpc.Client
 	isUp        atomic.Bool
 	// hasAccepted says that it has answered this run, and taken it for the member.
 	hasAccepted atomic.Bool
@@ -50,8 +50,8 @@ func (r *Ring) peerFor(node *placement.Node) *peer {
 		p = &peer{number: placement.Number(node.ID), silentSince: time.Now()}
 		p.mark = r.markOf(p.number)
 		address := func() string { return p.lastStatus().Ring.String() }
-		p.quick = link.NewLine(r.network, address, func() { r.markDown(p, connectionFailed) })
-		p.bulk = link.NewLine(r.network, address, func() {})
+		p.quick = rpc.NewClient(r.network, address, func() { r.markDown(p, connectionFailed) })
+		p.bulk = rpc.NewClient(r.network, address, func() {})
 		r.peers[node.ID] = p
 	}
 	p.mutex.Lock()

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/cassd/cassd/internal/failure"
-	"github.com/cassd/cassd/ring/link"
 	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/ring/rpc"
 )
 
 // How long a replica may take. These are Cassandra's defaults.
@@ -25,7 +25,7 @@ const (
 type poll struct {
 	*view
 	demands placement.Demands
-	// replies has room for every call, so that the lines never wait for a request that has stopped listening.
+	// replies has room for every call, so that the connections never wait for a request that has stopped listening.
 	replies chan reply
 	// pending have not been heard from. agreed are those whose answers count, and failed those that reported an error.
 	pending, agreed, failed placement.Set
@@ -42,7 +42,7 @@ func newPoll(v *view, demands placement.Demands, candidates placement.Set) poll 
 }
 
 // expect returns the function that takes a node's reply.
-func (p *poll) expect(place int) link.Done {
+func (p *poll) expect(place int) rpc.Done {
 	p.pending |= placement.Only(place)
 	replies := p.replies
 	return func(body []byte, err error) { replies <- reply{place, body, err} }
@@ -79,7 +79,7 @@ func (p *poll) noteError(answer reply) {
 	}
 	if outdated, is := errors.AsType[*outdatedError](answer.err); is {
 		p.outdated = max(p.outdated, outdated.epoch)
-	} else if !errors.Is(answer.err, link.ErrNotSent) && !errors.Is(answer.err, link.ErrNoReply) &&
+	} else if !errors.Is(answer.err, rpc.ErrNotSent) && !errors.Is(answer.err, rpc.ErrNoReply) &&
 		!errors.Is(answer.err, context.DeadlineExceeded) && !errors.Is(answer.err, context.Canceled) {
 		p.failed |= placement.Only(answer.place)
 		if cause := failure.From(answer.err); cause.Kind == failure.Invalid {

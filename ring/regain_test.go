@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/cassd/cassd/ring/link/simulated"
 	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/ring/rpc/simulated"
 )
 
 const briefSchema = movesSchema + "; ALTER TABLE t WITH gc_grace_seconds = 1; ALTER TABLE n WITH gc_grace_seconds = 0"

@@ -143,7 +143,7 @@ func (r *Ring) findTwin(ctx context.Context, caller *Status) netip.AddrPort {
 	r.ping(v, p, kindEcho, r.encodeStatus(), func(answered bool) { answers <- answered })
 	select {
 	case answered := <-answers:
-		if answered && p.lastStatus().Run == known.Run { // a call that waits for a pipe follows the member to a new address
+		if answered && p.lastStatus().Run == known.Run { // a call that waits for a connection follows the member to a new address
 			return known.Ring
 		}
 	case <-time.After(pingTimeout / 4):

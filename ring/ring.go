@@ -29,10 +29,10 @@ import (
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/measure"
 	"github.com/cassd/cassd/ring/consensus"
-	"github.com/cassd/cassd/ring/link"
 	"github.com/cassd/cassd/ring/meta"
 	"github.com/cassd/cassd/ring/placement"
 	"github.com/cassd/cassd/ring/replica"
+	"github.com/cassd/cassd/ring/rpc"
 )
 
 // virtualNodes is the number of tokens that a new node takes, as in Cassandra.
@@ -65,7 +65,7 @@ type Config struct {
 	IsStranger func(ctx context.Context, client netip.AddrPort, member uuid.UUID) bool
 	Hints      HintPolicy
 	// Listen opens the ring port, and says where others reach it. It is called if there are seeds, or other members.
-	Listen func(hasRing func() bool) (link.Network, netip.AddrPort, error)
+	Listen func(hasRing func() bool) (rpc.Network, netip.AddrPort, error)
 }
 
 // Ring is one node's view of the ring. It is safe for concurrent use.
@@ -87,7 +87,7 @@ type Ring struct {
 	chronicle  chronicle
 
 	// The rest is idle while there is no network.
-	network  link.Network
+	network  rpc.Network
 	group    atomic.Pointer[consensus.Group]
 	peers    map[uuid.UUID]*peer
 	own      ownStatus

@@ -10,9 +10,9 @@ import (
 	"github.com/cassd/cassd/engine/codec"
 	"github.com/cassd/cassd/internal/failure"
 	"github.com/cassd/cassd/internal/packed"
-	"github.com/cassd/cassd/ring/link"
 	"github.com/cassd/cassd/ring/placement"
 	"github.com/cassd/cassd/ring/replica"
+	"github.com/cassd/cassd/ring/rpc"
 )
 
 // catchUpTimeout is how long a request waits for this node to reach the state that it was made for.
@@ -84,8 +84,8 @@ func handlerOf(k kind) handler {
 	return handler{}
 }
 
-// handle is the link.Handler.
-func (r *Ring) handle(request, spare []byte) link.Answer {
+// handle is the rpc.Server.
+func (r *Ring) handle(request, spare []byte) rpc.Answer {
 	in := &incoming{Reader: packed.Reader{Rest: request}}
 	in.header = parseHeader(&in.Reader)
 	h, v := handlerOf(in.kind), r.view()
@@ -93,7 +93,7 @@ func (r *Ring) handle(request, spare []byte) link.Answer {
 	case in.Err() != nil || h.run == nil:
 		return r.refuse(in, packed.ErrMalformed)
 	case in.to != placement.Number(r.id) && !h.anyCaller:
-		return link.Answer{Reply: []byte{replyStranger}}
+		return rpc.Answer{Reply: []byte{replyStranger}}
 	case in.epoch > v.Epoch && !h.anyEpoch:
 		if sender := v.peerOf(in.from); sender != nil {
 			r.lag(sender.source(in.epoch))
@@ -101,9 +101,9 @@ func (r *Ring) handle(request, spare []byte) link.Answer {
 	case h.isQuick != nil && h.isQuick(in):
 		return r.answer(r.ctx, h, in, spare)
 	}
-	return link.Answer{Later: func(ctx context.Context) link.Answer {
+	return rpc.Answer{Later: func(ctx context.Context) rpc.Answer {
 		if !h.anyEpoch && !r.reach(ctx, in.epoch) {
-			return link.Answer{Reply: appendFailure(errBehind)}
+			return rpc.Answer{Reply: appendFailure(errBehind)}
 		}
 		return r.answer(ctx, h, in, nil)
 	}}
@@ -115,7 +115,7 @@ func (r *Ring) reach(ctx context.Context, epoch uint64) bool {
 	return hasReached() || r.awaitFor(ctx, catchUpTimeout, hasReached)
 }
 
-func (r *Ring) answer(ctx context.Context, h handler, in *incoming, spare []byte) link.Answer {
+func (r *Ring) answer(ctx context.Context, h handler, in *incoming, spare []byte) rpc.Answer {
 	in.out = spare[:0]
 	in.out = append(in.out, replyDone)
 	if h.writes || in.kind == kindPrepare || in.kind == kindPropose || in.kind == kindCommit || in.kind == kindForeignCommit {
@@ -126,20 +126,20 @@ func (r *Ring) answer(ctx context.Context, h handler, in *incoming, spare []byte
 	if err := r.contained(func() error { return h.run(r, ctx, in) }); err != nil {
 		return r.refuse(in, err)
 	}
-	return link.Answer{Reply: in.out, Wrote: h.writes}
+	return rpc.Answer{Reply: in.out, Wrote: h.writes}
 }
 
-func (r *Ring) refuse(in *incoming, err error) link.Answer {
+func (r *Ring) refuse(in *incoming, err error) rpc.Answer {
 	if isOutdated(err) {
 		r.Store().AwaitAlter()
 		if epoch := r.State().Epoch; epoch > in.epoch {
-			return link.Answer{Reply: packed.AppendUint([]byte{replyOutdated}, epoch)}
+			return rpc.Answer{Reply: packed.AppendUint([]byte{replyOutdated}, epoch)}
 		}
 	}
 	if _, isKnown := errors.AsType[*failure.Error](err); !isKnown && !errors.Is(err, context.Canceled) {
 		r.own.failures.Do(func() { r.logger.Error("Another node's request failed", "kind", int(in.kind), "error", err) })
 	}
-	return link.Answer{Reply: appendFailure(err)}
+	return rpc.Answer{Reply: appendFailure(err)}
 }
 
 // isOutdated reports whether this node's replica refused a request, with nothing done, for the state that it was made for.

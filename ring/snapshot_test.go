@@ -9,8 +9,8 @@ import (
 	"github.com/cassd/cassd/engine"
 	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/ring"
-	"github.com/cassd/cassd/ring/link"
-	"github.com/cassd/cassd/ring/link/simulated"
+	"github.com/cassd/cassd/ring/rpc"
+	"github.com/cassd/cassd/ring/rpc/simulated"
 )
 
 func TestASnapshotOfAMemberStartsAlone(t *testing.T) {
@@ -20,7 +20,7 @@ func TestASnapshotOfAMemberStartsAlone(t *testing.T) {
 		r, err := ring.Open(t.Context(), ring.Config{
 			Store: engine.Config{Dir: dir, Clock: new(clock.Clock), Logger: slog.New(slog.DiscardHandler)},
 			Seeds: []string{addressOf(seed).String()},
-			Listen: func(func() bool) (link.Network, netip.AddrPort, error) {
+			Listen: func(func() bool) (rpc.Network, netip.AddrPort, error) {
 				return c.world.Host(address.String()), address, nil
 			},
 		})

@@ -15,7 +15,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/cassd/cassd/ring/link"
+	"github.com/cassd/cassd/ring/rpc"
 )
 
 // A survey asks whoever is at the seeds' addresses, and at some others, who it is. That is how a node finds a ring to
@@ -165,7 +165,7 @@ type sighting struct {
 
 // refusal returns an error if it is a seed's, whose ring will not have this node.
 func (s *sighting) refusal() error {
-	if refused, is := errors.AsType[*link.RefusalError](s.err); is && refused.ByMember && s.purpose == toSeed {
+	if refused, is := errors.AsType[*rpc.RefusalError](s.err); is && refused.ByMember && s.purpose == toSeed {
 		return fmt.Errorf("cannot form a ring with the seed %s: %w", s.address, refused)
 	}
 	return nil
@@ -246,7 +246,7 @@ func isName(seed string) bool {
 	return err != nil && !strings.HasPrefix(strings.ToLower(seed), "localhost:")
 }
 
-var errProbesWaiting = fmt.Errorf("%w: earlier calls are still waiting", link.ErrNotSent)
+var errProbesWaiting = fmt.Errorf("%w: earlier calls are still waiting", rpc.ErrNotSent)
 
 // sight finds out who is at an address, and acts on that.
 func (r *Ring) sight(ctx context.Context, address string, why purpose) sighting {

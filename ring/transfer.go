@@ -8,9 +8,9 @@ import (
 
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/schema"
-	"github.com/cassd/cassd/ring/link"
 	"github.com/cassd/cassd/ring/placement"
 	"github.com/cassd/cassd/ring/replica"
+	"github.com/cassd/cassd/ring/rpc"
 )
 
 // Repairs and moves use one means. A node reads a page of its own, and sends the query and the page's hash to another,
@@ -20,7 +20,7 @@ const (
 	transferRows    = 1024
 	transferTimeout = 15 * time.Second
 	// transferAttempts is how often a call is made to a node that seems to be up. Each has twice the time of the last,
-	// since the link may be too slow for a page.
+	// since the network may be too slow for a page.
 	transferAttempts = 8
 )
 
@@ -91,7 +91,7 @@ func (c *copier) call(t transfer, k kind, body []byte) (reply []byte, err error)
 	other := c.v.peers[t.other]
 	for attempt := range transferAttempts {
 		reply, err = c.ask(c.ctx, c.v, other, call{kind: k, body: body, timeout: transferTimeout << attempt, isBulk: true})
-		if !errors.Is(err, link.ErrNoReply) || !other.isUp.Load() {
+		if !errors.Is(err, rpc.ErrNoReply) || !other.isUp.Load() {
 			break
 		}
 	}

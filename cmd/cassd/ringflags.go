@@ -15,14 +15,12 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/cassd/cassd/compat/config"
-	"github.com/cassd/cassd/ring/link/remote"
 )
 
 const maxSecretBytes = 4 << 10
 
 func defineRingFlags(flags *pflag.FlagSet, options *serverOptions) {
 	ring := &options.Ring
-	ring.Transport = remote.New
 	flags.Var((*seedList)(&ring.Seeds), "seeds", "form or join a ring with the nodes at `HOST[:PORT],...`; the first founds it")
 	flags.Var((*port)(&ring.Port), "ring-port", "talk to other nodes on `PORT` of --listen's host (default 7000)")
 	flags.Var((*name)(&ring.Replace), "replace", "on a new store, take the place of the dead node at `HOST[:PORT]`")

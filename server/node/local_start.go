@@ -15,7 +15,7 @@ import (
 	"github.com/cassd/cassd/compat/nodetool"
 	"github.com/cassd/cassd/engine"
 	"github.com/cassd/cassd/ring"
-	"github.com/cassd/cassd/ring/link/simulated"
+	"github.com/cassd/cassd/ring/rpc/simulated"
 )
 
 const minLocalCacheBytes = 1 << 20

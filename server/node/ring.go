@@ -16,7 +16,7 @@ import (
 	"github.com/cassd/cassd/frontend"
 	"github.com/cassd/cassd/internal/pemfile"
 	"github.com/cassd/cassd/ring"
-	"github.com/cassd/cassd/ring/link"
+	"github.com/cassd/cassd/ring/rpc"
 )
 
 // RingConfig says how a node reaches the other members of its ring. The zero value leaves a new node alone.
@@ -36,10 +36,8 @@ type RingConfig struct {
 	// GuardAskedBy names a setting that forbids the ring port to open with neither of those.
 	GuardAskedBy string
 
-	// Transport serves the ring port. It is needed if there are seeds or other members, unless Network is set.
-	Transport func(net.Listener, *link.Guard) link.Network
 	// Network, if set, takes the place of the ring port, and the node is known on it by Address.
-	Network link.Network
+	Network rpc.Network
 	Address netip.AddrPort
 
 	successor string // of a node that is started again to join another ring
@@ -90,7 +88,7 @@ func (n *Node) openRing(ctx context.Context, config Config) (*ring.Ring, error) 
 		Hints:           config.Hints,
 		TokenCount:      config.TokenCount,
 		SystemKeyspaces: system.Keyspaces(),
-		Listen: func(hasRing func() bool) (link.Network, netip.AddrPort, error) {
+		Listen: func(hasRing func() bool) (rpc.Network, netip.AddrPort, error) {
 			if config.Ring.Network != nil {
 				return config.Ring.Network, config.Ring.Address, nil
 			}
@@ -117,7 +115,7 @@ func (n *Node) openRing(ctx context.Context, config Config) (*ring.Ring, error) 
 	return ring.Open(ctx, settings)
 }
 
-func (n *Node) openRingPort(config Config, hasRing func() bool) (_ link.Network, advertised netip.AddrPort, err error) {
+func (n *Node) openRingPort(config Config, hasRing func() bool) (_ rpc.Network, advertised netip.AddrPort, err error) {
 	if (config.Auth || n.needsCertificates(config)) && !config.Ring.IsGuarded() {
 		return nil, advertised, errors.New("clients must log in or show a certificate, and the ring port would be a way round that: " +
 			"give every node the same --ring-secret-file, or --ring-cert, --ring-key and --ring-ca for mutual TLS")
@@ -126,11 +124,11 @@ func (n *Node) openRingPort(config Config, hasRing func() bool) (_ link.Network,
 		return nil, advertised, fmt.Errorf("%s: it asks that only known nodes join, and cassd checks that in its own way: "+
 			"give every node the same --ring-secret-file, or --ring-cert, --ring-key and --ring-ca", config.Ring.GuardAskedBy)
 	}
-	terms, err := config.Ring.terms(config.ClusterName)
+	credentials, err := config.Ring.credentials(config.ClusterName)
 	if err != nil {
 		return nil, advertised, err
 	}
-	guard, err := link.NewGuard(terms, hasRing, config.Logger)
+	guard, err := rpc.NewGuard(credentials, hasRing, config.Logger)
 	if err != nil {
 		return nil, advertised, err
 	}
@@ -153,26 +151,26 @@ func (n *Node) openRingPort(config Config, hasRing func() bool) (_ link.Network,
 	}
 	advertised = netip.AddrPortFrom(own, bound.Port())
 	config.Logger.Info("Ring port open", "address", advertised)
-	return config.Ring.Transport(listener, guard), advertised, nil
+	return rpc.NewTCP(listener, guard), advertised, nil
 }
 
-func (c *RingConfig) terms(clusterName string) (terms link.Terms, err error) {
-	terms = link.Terms{ClusterName: clusterName, Secret: c.Secret}
+func (c *RingConfig) credentials(clusterName string) (credentials rpc.Credentials, err error) {
+	credentials = rpc.Credentials{ClusterName: clusterName, Secret: c.Secret}
 	if c.TLS == (TLSFiles{}) {
-		return terms, nil
+		return credentials, nil
 	}
 	if c.TLS.Certificate == "" || c.TLS.Key == "" || c.TLS.ClientCA == "" {
-		return terms, errors.New("mutual TLS between nodes needs --ring-cert, --ring-key and --ring-ca")
+		return credentials, errors.New("mutual TLS between nodes needs --ring-cert, --ring-key and --ring-ca")
 	}
 	certificate, err := pemfile.KeyPair(c.TLS.Certificate, c.TLS.Key)
 	if err != nil {
-		return terms, fmt.Errorf("cannot load the ring certificate %s with the key %s: %w", c.TLS.Certificate, c.TLS.Key, err)
+		return credentials, fmt.Errorf("cannot load the ring certificate %s with the key %s: %w", c.TLS.Certificate, c.TLS.Key, err)
 	}
-	terms.Certificate = &certificate
-	if terms.Authorities, err = pemfile.Authorities(c.TLS.ClientCA); err != nil {
-		return terms, fmt.Errorf("cannot load the ring CA: %w", err)
+	credentials.Certificate = &certificate
+	if credentials.Authorities, err = pemfile.Authorities(c.TLS.ClientCA); err != nil {
+		return credentials, fmt.Errorf("cannot load the ring CA: %w", err)
 	}
-	return terms, nil
+	return credentials, nil
 }
 
 // serveRing has the other nodes send drivers to this one, and this one tell its drivers of them.

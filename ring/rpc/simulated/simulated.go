@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/cassd/cassd/ring/link"
+	"github.com/cassd/cassd/ring/rpc"
 )
 
 // Weather is what befalls each frame. The zero value delivers all, at once and in order.
@@ -21,7 +21,7 @@ type Weather struct {
 	// A frame takes up to Delay, and one in Lingering takes up to a hundred times that.
 	Delay     time.Duration
 	Lingering float64
-	// BytesPerSecond, unless it is zero, is what each pipe carries each way.
+	// BytesPerSecond, unless it is zero, is what each connection carries each way.
 	BytesPerSecond int
 }
 
@@ -32,13 +32,13 @@ type World struct {
 	weather Weather
 	hosts   map[string]*Host
 	cut     map[[2]string]bool
-	pipes   map[*pipe]bool
+	conns   map[*conn]bool
 }
 
 // NewWorld returns a calm world. The seed decides the fate of frames in bad weather.
 func NewWorld(seed uint64) *World {
 	return &World{
-		random: rand.New(rand.NewPCG(seed, 0)), hosts: map[string]*Host{}, cut: map[[2]string]bool{}, pipes: map[*pipe]bool{},
+		random: rand.New(rand.NewPCG(seed, 0)), hosts: map[string]*Host{}, cut: map[[2]string]bool{}, conns: map[*conn]bool{},
 	}
 }
 
@@ -56,11 +56,11 @@ func (w *World) Silence(from, to string) {
 	w.cut[[2]string{from, to}] = true
 }
 
-// Sever silences two addresses both ways, and ends their pipes, so that each sees at once that the other is gone.
+// Sever silences two addresses both ways, and ends their connections, so that each sees at once that the other is gone.
 func (w *World) Sever(a, b string) {
 	w.Silence(a, b)
 	w.Silence(b, a)
-	w.endPipes(func(p *pipe) bool { return p.from.address == a && p.to.address == b })
+	w.endConns(func(c *conn) bool { return c.from.address == a && c.to.address == b })
 }
 
 // Heal undoes every Silence and Sever.
@@ -70,22 +70,22 @@ func (w *World) Heal() {
 	clear(w.cut)
 }
 
-func (w *World) endPipes(matches func(*pipe) bool) {
+func (w *World) endConns(matches func(*conn) bool) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	for p := range w.pipes {
-		if matches(p) {
-			p.end()
-			delete(w.pipes, p)
+	for c := range w.conns {
+		if matches(c) {
+			c.end()
+			delete(w.conns, c)
 		}
 	}
 }
 
-// Host is one node's link.Network.
+// Host is one node's rpc.Network.
 type Host struct {
 	world     *World
 	address   string
-	accept    func(link.Pipe)
+	accept    func(rpc.Connection)
 	isGone    bool
 	accepting sync.WaitGroup
 }
@@ -93,29 +93,29 @@ type Host struct {
 // Host returns a network for a node at an address, of the form HOST:PORT.
 func (w *World) Host(address string) *Host { return &Host{world: w, address: address} }
 
-// Serve implements link.Network.
-func (h *Host) Serve(accept func(link.Pipe)) {
+// Serve implements rpc.Network.
+func (h *Host) Serve(accept func(rpc.Connection)) {
 	h.world.mutex.Lock()
 	defer h.world.mutex.Unlock()
 	h.accept, h.world.hosts[h.address] = accept, h
 }
 
-// Unplug ends the host's pipes, and lets it have no more.
+// Unplug ends the host's connections, and lets it have no more.
 func (h *Host) Unplug() {
 	h.world.mutex.Lock()
 	h.isGone = true
 	h.world.mutex.Unlock()
-	h.world.endPipes(func(p *pipe) bool { return p.from == h || p.to == h })
+	h.world.endConns(func(c *conn) bool { return c.from == h || c.to == h })
 }
 
-// Close implements link.Network.
+// Close implements rpc.Network.
 func (h *Host) Close() {
 	h.Unplug()
 	h.accepting.Wait()
 }
 
-// Dial implements link.Network.
-func (h *Host) Dial(_ context.Context, address string) (link.Pipe, error) {
+// Dial implements rpc.Network.
+func (h *Host) Dial(_ context.Context, address string) (rpc.Connection, error) {
 	w := h.world
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
@@ -127,10 +127,10 @@ func (h *Host) Dial(_ context.Context, address string) (link.Pipe, error) {
 		return nil, syscall.ECONNREFUSED
 	}
 	ctx, end := context.WithCancel(context.Background())
-	out, back := make(chan []byte, pipeFrames), make(chan []byte, pipeFrames)
-	near := &pipe{from: h, to: other, ctx: ctx, end: end, out: out, in: back}
-	far := &pipe{from: other, to: h, ctx: ctx, end: end, out: back, in: out}
-	w.pipes[near], w.pipes[far] = true, true
+	out, back := make(chan []byte, bufferedFrames), make(chan []byte, bufferedFrames)
+	near := &conn{from: h, to: other, ctx: ctx, end: end, out: out, in: back}
+	far := &conn{from: other, to: h, ctx: ctx, end: end, out: back, in: out}
+	w.conns[near], w.conns[far] = true, true
 	other.accepting.Go(func() {
 		other.accept(far)
 		far.Close()
@@ -138,10 +138,10 @@ func (h *Host) Dial(_ context.Context, address string) (link.Pipe, error) {
 	return near, nil
 }
 
-const pipeFrames = 256
+const bufferedFrames = 256
 
-// pipe is one end of a connection.
-type pipe struct {
+// conn is one end of a connection.
+type conn struct {
 	from, to *Host
 	ctx      context.Context
 	end      context.CancelFunc
@@ -150,12 +150,12 @@ type pipe struct {
 	busyUntil time.Time
 }
 
-func (p *pipe) Send(frame []byte) error {
-	for _, delay := range p.fate(len(frame)) {
+func (c *conn) Send(frame []byte) error {
+	for _, delay := range c.fate(len(frame)) {
 		deliver := func() {
 			select {
-			case p.out <- slices.Clone(frame):
-			case <-p.ctx.Done():
+			case c.out <- slices.Clone(frame):
+			case <-c.ctx.Done():
 			}
 		}
 		if delay == 0 {
@@ -164,21 +164,21 @@ func (p *pipe) Send(frame []byte) error {
 			time.AfterFunc(delay, deliver)
 		}
 	}
-	return p.ctx.Err()
+	return c.ctx.Err()
 }
 
 // fate returns the delay of each copy that arrives.
-func (p *pipe) fate(bytes int) (delays []time.Duration) {
-	w := p.from.world
+func (c *conn) fate(bytes int) (delays []time.Duration) {
+	w := c.from.world
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	if p.ctx.Err() != nil || w.cut[[2]string{p.from.address, p.to.address}] || w.random.Float64() < w.weather.Drop {
+	if c.ctx.Err() != nil || w.cut[[2]string{c.from.address, c.to.address}] || w.random.Float64() < w.weather.Drop {
 		return nil
 	}
 	var queued time.Duration
 	if rate := w.weather.BytesPerSecond; rate > 0 {
-		queued = max(time.Until(p.busyUntil), 0) + time.Duration(bytes)*time.Second/time.Duration(rate)
-		p.busyUntil = time.Now().Add(queued)
+		queued = max(time.Until(c.busyUntil), 0) + time.Duration(bytes)*time.Second/time.Duration(rate)
+		c.busyUntil = time.Now().Add(queued)
 	}
 	for more := true; more; more = w.random.Float64() < w.weather.Repeat {
 		longest := w.weather.Delay
@@ -190,13 +190,13 @@ func (p *pipe) fate(bytes int) (delays []time.Duration) {
 	return delays
 }
 
-func (p *pipe) Receive() ([]byte, error) {
+func (c *conn) Receive() ([]byte, error) {
 	select {
-	case frame := <-p.in:
+	case frame := <-c.in:
 		return frame, nil
-	case <-p.ctx.Done():
+	case <-c.ctx.Done():
 		return nil, net.ErrClosed
 	}
 }
 
-func (p *pipe) Close() { p.from.world.endPipes(func(other *pipe) bool { return other.ctx == p.ctx }) }
+func (c *conn) Close() { c.from.world.endConns(func(other *conn) bool { return other.ctx == c.ctx }) }

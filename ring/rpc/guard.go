@@ -1,4 +1,4 @@
-package link
+package rpc
 
 import (
 	"context"
@@ -29,8 +29,8 @@ const (
 	maxGreetingBytes = 1 << 16
 )
 
-// Terms are what the nodes of a ring must have in common.
-type Terms struct {
+// Credentials are what the nodes of a ring must have in common.
+type Credentials struct {
 	ClusterName string
 	Secret      []byte
 	// Certificate and Authorities, if set, make the TLS mutual.
@@ -38,16 +38,14 @@ type Terms struct {
 	Authorities *x509.CertPool
 }
 
-// Guard holds a node's connections to its terms.
+// Guard holds a node's connections to its credentials.
 type Guard struct {
-	terms  Terms
-	config *tls.Config
+	credentials Credentials
+	config      *tls.Config
 	// hasRing reports whether this node belongs to a ring yet.
-	hasRing   func() bool
-	logger    *slog.Logger
-	warnings  rate.Sometimes
-	ctx       context.Context
-	interrupt context.CancelFunc
+	hasRing  func() bool
+	logger   *slog.Logger
+	warnings rate.Sometimes
 }
 
 // RefusalError is why two nodes cannot be in one ring.
@@ -68,16 +66,15 @@ type greeting struct {
 }
 
 // NewGuard returns a guard that logs the connections which it refuses.
-func NewGuard(terms Terms, hasRing func() bool, logger *slog.Logger) (*Guard, error) {
-	g := &Guard{terms: terms, hasRing: hasRing, logger: logger, warnings: rate.Sometimes{Interval: 10 * time.Second}}
-	g.ctx, g.interrupt = context.WithCancel(context.Background())
+func NewGuard(credentials Credentials, hasRing func() bool, logger *slog.Logger) (*Guard, error) {
+	g := &Guard{credentials: credentials, hasRing: hasRing, logger: logger, warnings: rate.Sometimes{Interval: 10 * time.Second}}
 	// Certificates are checked after the handshake, so that a refusal can be explained.
 	g.config = &tls.Config{
 		MinVersion: tls.VersionTLS13, InsecureSkipVerify: true, ClientAuth: tls.RequireAnyClientCert, SessionTicketsDisabled: true,
 		DynamicRecordSizingDisabled: true,
 	}
-	if terms.Certificate != nil {
-		g.config.Certificates = []tls.Certificate{*terms.Certificate}
+	if credentials.Certificate != nil {
+		g.config.Certificates = []tls.Certificate{*credentials.Certificate}
 		return g, nil
 	}
 	public, private, err := ed25519.GenerateKey(rand.Reader)
@@ -93,11 +90,8 @@ func NewGuard(terms Terms, hasRing func() bool, logger *slog.Logger) (*Guard, er
 // The two ends sign different words, so that neither's proof can be sent back to it.
 const caller, answerer = "caller", "answerer"
 
-// Interrupt ends the greetings of accepted connections, now and from now on.
-func (g *Guard) Interrupt() { g.interrupt() }
-
-// Greet secures a connection that this node has made.
-func (g *Guard) Greet(ctx context.Context, socket net.Conn) (net.Conn, error) {
+// greet secures a connection that this node has made.
+func (g *Guard) greet(ctx context.Context, socket net.Conn) (net.Conn, error) {
 	defer context.AfterFunc(ctx, func() { _ = socket.Close() })()
 	secured := tls.Client(socket, g.config)
 	if err := secured.Handshake(); err != nil {
@@ -134,9 +128,8 @@ func unanswered(ctx context.Context, err error) error {
 	return fmt.Errorf("%w: %w", ErrNoRingPort, err)
 }
 
-// Admit secures a connection that this node has accepted, and whose deadline is set.
-func (g *Guard) Admit(socket net.Conn) (net.Conn, error) {
-	defer context.AfterFunc(g.ctx, func() { _ = socket.Close() })()
+// admit secures a connection that this node has accepted, and whose deadline is set.
+func (g *Guard) admit(socket net.Conn) (net.Conn, error) {
 	secured := tls.Server(socket, g.config)
 	var theirs greeting
 	if err := readGreeting(secured, &theirs); err != nil {
@@ -162,20 +155,20 @@ func (g *Guard) objection(secured *tls.Conn, theirs *greeting) string {
 		return "only one of the two nodes has a ring secret"
 	case !hmac.Equal(theirs.Proof, expected.Proof):
 		return "the ring secret is wrong"
-	case theirs.ClusterName != g.terms.ClusterName:
-		return fmt.Sprintf("the cluster name %.200q is not the ring's, which is %q", theirs.ClusterName, g.terms.ClusterName)
+	case theirs.ClusterName != g.credentials.ClusterName:
+		return fmt.Sprintf("the cluster name %.200q is not the ring's, which is %q", theirs.ClusterName, g.credentials.ClusterName)
 	}
 	return ""
 }
 
 // checkCertificate does not compare host names, which Cassandra too leaves off by default: the CA vouches for nodes.
 func (g *Guard) checkCertificate(secured *tls.Conn) error {
-	if g.terms.Authorities == nil {
+	if g.credentials.Authorities == nil {
 		return nil
 	}
 	chain := secured.ConnectionState().PeerCertificates
 	options := x509.VerifyOptions{
-		Roots: g.terms.Authorities, Intermediates: x509.NewCertPool(), KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageAny},
+		Roots: g.credentials.Authorities, Intermediates: x509.NewCertPool(), KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageAny},
 	}
 	for _, intermediate := range chain[1:] {
 		options.Intermediates.AddCert(intermediate)
@@ -190,9 +183,11 @@ func (g *Guard) greeting(secured *tls.Conn, end string) greeting {
 	if err != nil { // TLS 1.3 always has them, but if not, the proof must match nothing
 		keys = []byte(rand.Text())
 	}
-	proof := hmac.New(sha256.New, g.terms.Secret)
+	proof := hmac.New(sha256.New, g.credentials.Secret)
 	proof.Write(keys)
-	return greeting{Version: protocolVersion, ClusterName: g.terms.ClusterName, HasSecret: len(g.terms.Secret) > 0, Proof: proof.Sum(nil)}
+	return greeting{
+		Version: protocolVersion, ClusterName: g.credentials.ClusterName, HasSecret: len(g.credentials.Secret) > 0, Proof: proof.Sum(nil),
+	}
 }
 
 func writeGreeting(to io.Writer, g greeting) error {

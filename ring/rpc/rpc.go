@@ -1,9 +1,9 @@
-// Package link carries requests and replies between nodes, and knows nothing of their contents.
+// Package rpc carries requests and replies between nodes, and knows nothing of their contents.
 // It is a part of the server, not a supported API.
 //
 // Whatever is waiting for one node travels as one frame, so a busy ring pays for a system call, and for a sync of the
-// log, once a bunch. A frame is a run of messages, each a call's number and a body. No call is handled twice.
-package link
+// log, once for many. A frame is a run of messages, each a call's number and a body. No call is handled twice.
+package rpc
 
 import (
 	"context"
@@ -18,12 +18,12 @@ const (
 	MaxMessageBytes = 256 << 20
 	// fullFrameBytes ends a frame after the message that reaches it.
 	fullFrameBytes = 1 << 20
-	// MaxFrameBytes is the most that a Pipe must carry at once.
-	MaxFrameBytes = MaxMessageBytes + fullFrameBytes + 32
+	// maxFrameBytes is the most that a Connection must carry at once.
+	maxFrameBytes = MaxMessageBytes + fullFrameBytes + 32
 	// maxQueuedBytes is how much may wait for a node before calls to it fail.
 	maxQueuedBytes = 64 << 20
-	// maxSlowRequests is how many of one pipe's requests may have goroutines. It is more than a coordinator runs at once,
-	// so that requests which wait for other pipes cannot hold up those that they wait for.
+	// maxSlowRequests is how many of one connection's requests may have goroutines. It is more than a coordinator runs at once,
+	// so that requests which wait for other connections cannot hold up those that they wait for.
 	maxSlowRequests = 4096
 )
 
@@ -35,21 +35,21 @@ var (
 	ErrNoReply = errors.New("the node did not answer")
 )
 
-// Network is gRPC, or a simulation of it inside a test.
+// Network is TCP, or a simulation of it inside a test.
 type Network interface {
-	Dial(ctx context.Context, address string) (Pipe, error)
-	// Serve has accept called, on a goroutine of its own, for each pipe that is dialled. The pipe ends when it returns.
-	Serve(accept func(Pipe))
-	// Close ends the pipes that were accepted, and waits for accept to return from each.
+	Dial(ctx context.Context, address string) (Connection, error)
+	// Serve has accept called, on a goroutine of its own, for each connection that is dialled. The connection ends when it returns.
+	Serve(accept func(Connection))
+	// Close ends the connections that were accepted, and waits for accept to return from each.
 	Close()
 }
 
-// Pipe carries frames both ways. A frame belongs to the pipe once it is sent, and to the caller once it is received.
+// Connection carries frames both ways. A frame belongs to the connection once it is sent, and to the caller once it is received.
 // One Send and one Receive may run at a time.
-type Pipe interface {
+type Connection interface {
 	Send(frame []byte) error
 	Receive() ([]byte, error)
-	// Close interrupts both, on a pipe that was dialled.
+	// Close interrupts both, on a connection that was dialled.
 	Close()
 }
 

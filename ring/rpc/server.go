@@ -1,37 +1,37 @@
-package link
+package rpc
 
 import (
 	"context"
 	"sync"
 )
 
-// Answer is what a Handler makes of a request.
+// Answer is what a Server makes of a request.
 type Answer struct {
 	Reply []byte
-	// Wrote holds the reply back until the handler's Sync has returned.
+	// Wrote holds the reply back until the server's Sync has returned.
 	Wrote bool
-	// Later, if set, gives the answer in place of this one, on a goroutine of its own. ctx ends when the pipe does.
+	// Later, if set, gives the answer in place of this one, on a goroutine of its own. ctx ends when the connection does.
 	Later func(ctx context.Context) Answer
 }
 
-// Handler answers the requests that reach a node.
-type Handler struct {
-	// Handle holds up every later request of the pipe, so it must not wait. It may keep the request. The reply may be
+// Server answers the requests that reach a node.
+type Server struct {
+	// Handle holds up every later request of the connection, so it must not wait. It may keep the request. The reply may be
 	// appended to spare, which is valid only during the call.
 	Handle func(request, spare []byte) Answer
-	// Sync makes the writes so far durable. If it fails the pipe ends, with them unacknowledged.
+	// Sync makes the writes so far durable. If it fails the connection ends, with them unacknowledged.
 	Sync func() error
 }
 
 type answering struct {
-	Handler
-	pipe    Pipe
+	Server
+	conn    Connection
 	sending sync.Mutex
 }
 
-// Serve answers a pipe's requests until it ends.
-func (h Handler) Serve(pipe Pipe) {
-	a := &answering{Handler: h, pipe: pipe}
+// Serve answers a connection's requests until it ends.
+func (s Server) Serve(conn Connection) {
+	a := &answering{Server: s, conn: conn}
 	var workers sync.WaitGroup
 	defer workers.Wait()
 	ctx, end := context.WithCancel(context.Background())
@@ -50,7 +50,7 @@ func (h Handler) Serve(pipe Pipe) {
 		if number != oneWay && !seen.admit(number) {
 			return
 		}
-		switch answer := h.Handle(request, spare); {
+		switch answer := s.Handle(request, spare); {
 		case answer.Later != nil:
 			slots <- struct{}{}
 			workers.Go(func() {
@@ -60,13 +60,14 @@ func (h Handler) Serve(pipe Pipe) {
 				<-slots
 			})
 		case number != oneWay:
-			if replies, wrote = answer.appendTo(replies, number), wrote || answer.Wrote; len(replies) >= fullFrameBytes {
+			replies, wrote = answer.appendTo(replies, number), wrote || answer.Wrote
+			if len(replies) >= fullFrameBytes {
 				flush()
 			}
 		}
 	}
 	for ctx.Err() == nil {
-		frame, err := pipe.Receive()
+		frame, err := conn.Receive()
 		if err != nil || eachMessage(frame, handle) != nil {
 			return
 		}
@@ -114,5 +115,5 @@ func (a *answering) send(replies []byte, wrote bool) error {
 	}
 	a.sending.Lock()
 	defer a.sending.Unlock()
-	return a.pipe.Send(replies)
+	return a.conn.Send(replies)
 }
