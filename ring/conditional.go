@@ -17,14 +17,10 @@ import (
 	"github.com/cassd/cassd/ring/placement"
 )
 
-const (
-	// contentionTimeout is how long a conditional write or a serial read goes on trying.
-	contentionTimeout = 5 * time.Second
-	// A round that is outbid waits for a random time, up to a bound that doubles from the first of these to the second.
-	firstBackoff, lastBackoff = 2 * time.Millisecond, 100 * time.Millisecond
-)
+// contentionTimeout is how long a conditional write or a serial read goes on trying.
+const contentionTimeout = 5 * time.Second
 
-// proposer is the coordinator's side of Paxos, for one request. Package paxos has the rules.
+// proposer carries out the steps of a paxos.Proposer, for one request.
 type proposer struct {
 	*Ring
 	ctx context.Context
@@ -34,47 +30,14 @@ type proposer struct {
 	// writeType is "" for a serial read.
 	writeType string
 
-	ballot paxos.Ballot
-	// ahead is how far the highest ballot that has been seen was ahead of this node's clock.
-	ahead paxos.Ballot
+	rules paxos.Proposer
 	// last is the latest poll of this round. All have one view, so that their quorums intersect.
 	last poll
-	// history is all that any replica has told of.
-	history paxos.History
-
-	// inDoubt is this request's update, if some replica may have accepted it. No other is proposed until its fate is known,
-	// and if that is never learnt, the client is given unknown.
-	inDoubt paxos.Proposal
+	// asked are the replicas that the latest prepare, proposal or peek was sent to.
+	asked placement.Set
+	// unknown is what the client is told if the request ends with its update in doubt.
 	unknown error
 }
-
-// states are those of the replicas that agreed, by place.
-type states map[int]*paxos.State
-
-func (all states) merged() (known paxos.State) {
-	for _, state := range all {
-		known.Merge(state)
-	}
-	return known
-}
-
-func (all states) where(holds func(place int, state *paxos.State) bool) (nodes placement.Set) {
-	for place, state := range all {
-		if holds(place, state) {
-			nodes |= placement.Only(place)
-		}
-	}
-	return nodes
-}
-
-// outcome is how a proposal ends.
-type outcome uint8
-
-const (
-	carried outcome = iota
-	refused         // by all, so it can never take effect
-	doubtful
-)
 
 // runPaxos calls read while it has a quorum's promise and every earlier update is committed, and has the update that it
 // returns, if any, chosen. read is called again if another round comes first.
@@ -86,56 +49,61 @@ func (p *proposer) runPaxos(read func(at paxos.Ballot) ([]byte, error)) (paxos.P
 		return paxos.Proposal{}, p.timeout()
 	}
 	defer unlock()
-	for backoff := time.Duration(0); patience.Err() == nil; backoff = min(max(2*backoff, firstBackoff), lastBackoff) {
-		chosen, err := p.round(read)
-		if chosen != nil {
-			return *chosen, nil
-		} else if err != nil {
-			return paxos.Proposal{}, cmp.Or(p.unknown, err)
+	for patience.Err() == nil {
+		step := p.rules.Begin()
+		for step != paxos.Retry && step != paxos.Done && step != paxos.GiveUp {
+			step, err = p.carryOut(step, read)
 		}
-		if p.unknown != nil { // the round that outbid this one is given time to end, and so to decide
-			backoff = max(backoff, firstBackoff)
+		if step == paxos.Done {
+			return p.rules.Proposal, nil
+		} else if step == paxos.GiveUp || err != nil {
+			return paxos.Proposal{}, p.unlessInDoubt(err)
 		}
+		longest := p.rules.Backoff()
 		if !p.shouldRetry(patience, &p.last) {
-			pause(patience, rand.N(backoff+1))
+			pause(patience, rand.N(longest+1))
 		}
 	}
-	return paxos.Proposal{}, cmp.Or(p.unknown, p.timeout())
+	return paxos.Proposal{}, p.unlessInDoubt(p.timeout())
 }
 
-// round returns this request's proposal once that has been chosen, and neither it nor an error if another round is needed.
-func (p *proposer) round(read func(at paxos.Ballot) ([]byte, error)) (*paxos.Proposal, error) {
-	mayPropose, err := p.begin()
-	if p.unknown != nil {
-		switch p.history.FateOf(p.inDoubt.Origin) {
-		case paxos.Chosen:
-			return &p.inDoubt, nil
-		case paxos.Forgotten:
-			return nil, p.unknown
-		case paxos.Outranked:
-			p.unknown = nil
-		case paxos.Undecided: // a replica outside the quorum may still have it, so it must be outranked
-			if mayPropose && p.propose(paxos.Proposal{Ballot: p.ballot}) == carried {
-				p.unknown = nil
-			}
-			return nil, err
+// carryOut returns the next step. An error comes only with one that ends the round, and says that no other round is worth trying.
+func (p *proposer) carryOut(step paxos.Step, read func(at paxos.Ballot) ([]byte, error)) (paxos.Step, error) {
+	switch step {
+	case paxos.Prepare:
+		if err := p.aim(); err != nil {
+			return p.rules.Failed(), err
 		}
+		promised := p.vote(kindPrepare, &paxos.Proposal{Ballot: p.rules.NextBallot(p.replica.Clock.WriteTime())})
+		return p.rules.Promised(promised, p.last.demands), nil
+	case paxos.Spread:
+		isSpread, err := p.spreadCommit()
+		if !isSpread {
+			return p.rules.Failed(), err
+		}
+		return p.rules.Ready(), nil
+	case paxos.Read:
+		update, err := read(p.rules.Ballot())
+		if err != nil {
+			return paxos.Retry, err
+		}
+		return p.rules.Decided(update), nil
+	case paxos.Propose:
+		return p.propose(), nil
+	default:
+		err := p.commitAt(p.level, p.rules.Proposal)
+		if err != nil {
+			return p.rules.Failed(), nil //nolint:nilerr // the next round tries again
+		}
+		return p.rules.Begin(), nil
 	}
-	if !mayPropose {
-		return nil, err
+}
+
+func (p *proposer) unlessInDoubt(err error) error {
+	if p.rules.IsInDoubt() {
+		return p.unknown
 	}
-	update, err := read(p.ballot)
-	if err != nil {
-		return nil, err
-	}
-	proposal := paxos.Proposal{Ballot: p.ballot, Origin: p.ballot, Update: update}
-	switch outcome := p.propose(proposal); {
-	case outcome == carried:
-		return &proposal, nil
-	case outcome == doubtful && len(update) > 0:
-		p.inDoubt, p.unknown = proposal, p.describeDoubt()
-	}
-	return nil, nil
+	return err
 }
 
 func (p *proposer) timeout() error {
@@ -171,48 +139,14 @@ func (p *proposer) aim() error {
 	return p.last.demands.Assure(p.level, v.live())
 }
 
-// begin reports whether it has won a ballot under which a new update may be proposed.
-func (p *proposer) begin() (bool, error) {
-	for p.unknown == nil || p.history.FateOf(p.inDoubt.Origin) != paxos.Chosen {
-		if err := p.aim(); err != nil {
-			return false, err
-		}
-		promised := p.prepare()
-		if !p.last.isMet() {
-			return false, nil
-		}
-		known := promised.merged()
-		p.history = p.history.Merge(known.History)
-		if !known.IsUnfinished() {
-			p.history = p.history.Whole()
-			return p.spreadCommit(promised, &known)
-		}
-		again := paxos.Proposal{Ballot: p.ballot, Origin: known.Accepted.Origin, Update: known.Accepted.Update}
-		if p.propose(again) != carried {
-			return false, nil
-		}
-		p.history = p.history.Merge(paxos.History{Origins: []paxos.Ballot{again.Origin}})
-		if p.commitAt(p.level, again) != nil {
-			return false, nil //nolint:nilerr // the next round tries again
-		}
-	}
-	return false, nil
-}
-
-// spreadCommit reports whether a quorum has the rows of the last commit on its disks. The next proposal ends all memory of
-// that commit, and may be accepted by other replicas than these.
-func (p *proposer) spreadCommit(promised states, known *paxos.State) (bool, error) {
-	quorumHasIt := func(all states) bool {
-		return p.last.demands.Unmet(all.where(func(_ int, s *paxos.State) bool { return s.HasCommit(known) })) == nil
-	}
-	if quorumHasIt(promised) {
-		return true, nil
-	}
+// spreadCommit reports whether the replicas that promised now have the rows of the last commit on their disks.
+func (p *proposer) spreadCommit() (bool, error) {
 	v, nodes := p.last.view, p.last.agreed
 	query := mutation.Query{Table: p.table, Keys: []mutation.PartitionKey{p.key}, Now: p.now()}
 	hasArrived := false
 	err := p.repairPartition(p.ctx, v, nodes, query, func() (bool, error) {
-		hasArrived = quorumHasIt(p.peek(kindSyncedPeek, nodes))
+		synced := p.peek(kindSyncedPeek, nodes)
+		hasArrived = p.rules.IsSpread(synced, p.last.demands)
 		return hasArrived, nil
 	})
 	if unmet, isUnmet := errors.AsType[*unmetError](err); isUnmet {
@@ -226,40 +160,35 @@ func (p *proposer) spreadCommit(promised states, known *paxos.State) (bool, erro
 	return p.last.isMet(), nil
 }
 
-// prepare returns the states of the replicas that promised.
-func (p *proposer) prepare() states {
-	p.ballot = max(p.replica.Clock.WriteTime()+p.ahead, p.ballot+1)
-	p.canvass(kindPrepare, p.last.live(), &paxos.Proposal{Ballot: p.ballot})
-	promised := states{}
+// vote returns the states of the live replicas that agree to a prepare or a proposal.
+func (p *proposer) vote(k kind, proposal *paxos.Proposal) paxos.States {
+	p.canvass(k, p.last.live(), proposal)
+	agreed := paxos.States{}
 	// After a refusal a higher ballot is about, and waiting for a silent replica would be in vain.
 	for p.last.isOpen() && p.last.refused == 0 {
-		p.hear(promised)
+		p.hear(agreed)
 	}
-	return promised
+	return agreed
 }
 
-func (p *proposer) propose(proposal paxos.Proposal) outcome {
-	asked := p.canvass(kindPropose, p.last.live(), &proposal)
-	for p.last.isOpen() && p.last.refused == 0 {
-		p.hear(states{})
+func (p *proposer) propose() paxos.Step {
+	wasInDoubt := p.rules.IsInDoubt()
+	p.vote(kindPropose, &p.rules.Proposal)
+	step := p.rules.Proposed(p.last.agreed, p.asked&^p.last.refused&^p.last.untouched, p.last.demands)
+	if p.rules.IsInDoubt() && !wasInDoubt {
+		p.unknown = p.describeDoubt()
 	}
-	switch {
-	case p.last.isMet():
-		return carried
-	case asked&^p.last.refused&^p.last.untouched == 0:
-		return refused
-	}
-	return doubtful
+	return step
 }
 
-// canvass starts a new poll of the replicas among some nodes, and returns them. A peek has no proposal.
-func (p *proposer) canvass(k kind, nodes placement.Set, proposal *paxos.Proposal) placement.Set {
+// canvass starts a new poll of the replicas among some nodes. A peek has no proposal.
+func (p *proposer) canvass(k kind, nodes placement.Set, proposal *paxos.Proposal) {
 	v := p.last.view
 	asked := p.last.demands.Nodes() & nodes
-	p.last = newPoll(v, p.last.demands, asked)
+	p.last, p.asked = newPoll(v, p.last.demands, asked), asked
 	request := ballotRequest{storage: p.table.Storage, key: p.key, proposal: *cmp.Or(proposal, &paxos.Proposal{})}
 	if k == kindPropose {
-		request.proposal.IsLocal, request.earlier = p.level.IsLocal(), p.history
+		request.proposal.IsLocal, request.earlier = p.level.IsLocal(), p.rules.History
 	}
 	c := call{kind: k, body: request.append(nil), timeout: writeTimeout}
 	for place := range (asked &^ v.self).Places() {
@@ -270,11 +199,10 @@ func (p *proposer) canvass(k kind, nodes placement.Set, proposal *paxos.Proposal
 		err := p.serveBallot(p.ctx, in)
 		p.last.expect(v.nearest[0])(in.out, p.asReply(err))
 	}
-	return asked
 }
 
 // hear counts the next answer of a poll, and adds its state to agreed if it does.
-func (p *proposer) hear(agreed states) {
+func (p *proposer) hear(agreed paxos.States) {
 	answer := p.last.next(p.ctx, nil)
 	if answer.err != nil {
 		return
@@ -285,13 +213,13 @@ func (p *proposer) hear(agreed states) {
 		p.last.failed |= placement.Only(answer.place)
 		return
 	}
-	state.Marks, p.history = marks, p.history.Merge(state.History)
+	state.Marks = marks
+	p.rules.Hear(&state, agrees, p.replica.Clock.WriteTime)
 	if agrees {
 		p.last.agreed |= placement.Only(answer.place)
 		agreed[answer.place] = &state
 	} else {
 		p.last.refused |= placement.Only(answer.place)
-		p.ahead = max(p.ahead, state.Bar()-p.replica.Clock.WriteTime())
 	}
 }
 

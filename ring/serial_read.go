@@ -37,8 +37,7 @@ func (p *proposer) readAtRest(fetch func(paxos.Ballot) ([]byte, error)) (isDone 
 		return false, err
 	}
 	before := p.peek(kindPeek, p.last.live())
-	known := before.merged()
-	resting := before.where(func(_ int, s *paxos.State) bool { return s.IsAtRest(&known) })
+	resting := before.AtRest()
 	if p.last.demands.Unmet(resting) != nil {
 		return false, nil
 	}
@@ -46,14 +45,13 @@ func (p *proposer) readAtRest(fetch func(paxos.Ballot) ([]byte, error)) (isDone 
 		return false, err
 	}
 	after := p.peek(kindPeek, resting)
-	unchanged := after.where(func(place int, s *paxos.State) bool { return !s.MayHaveVotedSince(before[place]) })
-	return p.last.demands.Unmet(unchanged) == nil, nil
+	return p.last.demands.Unmet(after.UnchangedSince(before)) == nil, nil
 }
 
 // peek returns the states of a quorum of some nodes, or of fewer if no more answer.
-func (p *proposer) peek(k kind, nodes placement.Set) states {
+func (p *proposer) peek(k kind, nodes placement.Set) paxos.States {
 	p.canvass(k, nodes, nil)
-	heard := states{}
+	heard := paxos.States{}
 	for p.last.isOpen() {
 		p.hear(heard)
 	}

@@ -111,7 +111,10 @@ func (s *State) MayHaveVotedSince(earlier *State) bool {
 	return s.Promised > earlier.Promised || s.Settled > earlier.Bar()
 }
 
-// Append appends the state's stored form, which leaves out the marks.
+// Append appends the state's stored form, which leaves out the marks. Ballots take eight bytes, and an update follows its
+// length. The empty update stands where format 1 had the commit's, and ended.
+//
+//	| Promised | Accepted.Ballot | Accepted.Update | Committed | empty update | Accepted.Origin | Accepted.IsLocal | History |
 func (s *State) Append(dst []byte) []byte {
 	dst = packed.AppendFixed(dst, s.Promised)
 	dst = packed.AppendBytes(packed.AppendFixed(dst, s.Accepted.Ballot), s.Accepted.Update)

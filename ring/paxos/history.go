@@ -67,6 +67,8 @@ func (h History) Whole() History {
 }
 
 // Append appends the history's stored form.
+//
+//	| Forgotten (8) | Through (8) | count (varint) | each origin less the one before it (varint) ... |
 func (h History) Append(dst []byte) []byte {
 	dst = packed.AppendUint(packed.AppendFixed(packed.AppendFixed(dst, h.Forgotten), h.Through), uint64(len(h.Origins)))
 	var previous Ballot

@@ -13,7 +13,10 @@ import (
 	"github.com/cassd/cassd/ring/paxos"
 )
 
-// A partition's Paxos state is kept under its table's storage ID, its token and its key, so that it moves with its range.
+// A partition's Paxos state is kept under this key, so that it moves with its range. The numbers are big-endian, and the token
+// has its sign bit flipped, so that keys sort in the ring's order.
+//
+//	| table's storage ID (4) | token (8) | partition key |
 const paxosKeyStart = 4 + 8
 
 func paxosKey(storage schema.StorageID, token mutation.Token, key []byte) []byte {
