@@ -65,6 +65,12 @@ func isSerial(query *mutation.Query, level placement.Consistency) bool {
 func (r *Ring) readReplicated(ctx context.Context, v *view, query *mutation.Query, level placement.Consistency,
 	visit func(*mutation.Cursor) error,
 ) error {
+	if query.IsRange || len(query.Keys) > 1 {
+		parts := r.newFanOut(ctx, query, v.termsOf(level))
+		defer parts.stop() // even a panic must give its slots back
+		err := r.replica.Visit(ctx, parts, query, visit)
+		return r.readFailure(err, level, &parts.last)
+	}
 	if !isSerial(query, level) {
 		return r.visitReading(r.newReading(ctx, query, v.termsOf(level)), query, visit)
 	}

@@ -1,8 +1,12 @@
 package ring
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/cassd/cassd/engine/codec"
 	"github.com/cassd/cassd/engine/mutation"
@@ -15,13 +19,44 @@ import (
 // One replica, the leader, adds a delta to its own shard of a counter, and the shard then travels like any other value.
 // A delta is sent again only if it is known to have had no effect, and is never hinted, so it counts once or not at all.
 
+// writeCounters has up to maxFanOut partitions under way. After a failure it starts no more, and waits for those.
 func (r *Ring) writeCounters(ctx context.Context, w write, now clock.Seconds) error {
-	for i := range w.updates {
-		if err := r.writeCounter(ctx, w.updates[i:i+1], w.terms, now); err != nil {
-			return err
-		}
+	if len(w.updates) == 1 {
+		return r.writeCounter(ctx, w.updates, w.terms, now)
 	}
-	return nil
+	left := make(chan []mutation.Update, len(w.updates))
+	for i := range w.updates {
+		left <- w.updates[i : i+1]
+	}
+	close(left)
+	var hasFailed atomic.Bool
+	t := w.terms
+	work := func() (err error) {
+		defer r.contain(&err)
+		for update := range left {
+			if hasFailed.Load() {
+				break
+			}
+			err = r.writeCounter(ctx, update, t, now)
+			if err != nil {
+				hasFailed.Store(true)
+			}
+		}
+		return err
+	}
+	var others errgroup.Group
+	for range min(len(w.updates), maxFanOut) - 1 {
+		hasSlot := r.fanOutSlots.tryAcquire()
+		if !hasSlot {
+			break
+		}
+		others.Go(func() error {
+			defer r.fanOutSlots.release()
+			return work()
+		})
+	}
+	err := work()
+	return cmp.Or(err, others.Wait())
 }
 
 func (r *Ring) writeCounter(ctx context.Context, update []mutation.Update, t terms, now clock.Seconds) error {
@@ -52,8 +87,10 @@ func (r *Ring) writeCounter(ctx context.Context, update []mutation.Update, t ter
 		}
 		if r.shouldRetry(ctx, &p) {
 			unreachable = 0
-		} else if unreachable |= leader; !didNothing(err) || p.outdated > 0 {
+		} else if !didNothing(err) || p.outdated > 0 {
 			return p.shortfall(t.level, writeCounter)
+		} else {
+			unreachable |= leader
 		}
 	}
 }
@@ -72,7 +109,8 @@ func (r *Ring) lead(ctx context.Context, request *packed.Reader, topology uint64
 		return err
 	}
 	err = untilCurrent(func() (err error) {
-		if w.updates, err = r.parseSound(request.Rest, true); err != nil {
+		w.updates, err = r.parseSound(request.Rest, true)
+		if err != nil {
 			return err
 		}
 		return r.replica.Lead(w.updates, now, topology)

@@ -56,8 +56,9 @@ func (r *Ring) askForPages(ctx context.Context, p *poll, nodes placement.Set, re
 func (r *Ring) gather(ctx context.Context, v *view, demands placement.Demands, request *pageRequest) (pages []reply, p poll, err error) {
 	candidates := demands.Nodes() & v.live()
 	p = newPoll(v, demands, candidates)
+	var asked placement.Set
 	ask := func(nodes placement.Set) {
-		candidates &^= nodes
+		candidates, asked = candidates&^nodes, asked|nodes
 		r.askForPages(ctx, &p, nodes, request)
 	}
 	ask(demands.Choose(candidates, v.nearest))
@@ -67,14 +68,22 @@ func (r *Ring) gather(ctx context.Context, v *view, demands placement.Demands, r
 		defer timer.Stop()
 		alarm = timer.C
 	}
+	heard := 0
 	for !p.isMet() && p.pending != 0 && p.outdated == 0 {
-		if answer := p.next(ctx, alarm); answer.err == nil {
+		answer := p.next(ctx, alarm)
+		if answer.place >= 0 {
+			heard++
+		}
+		if answer.err == nil {
 			p.agreed, pages = p.agreed|placement.Only(answer.place), append(pages, answer)
 		} else if answer.place >= 0 || errors.Is(answer.err, errRoused) {
 			ask(candidates)
 		}
 	}
 	if !p.isMet() {
+		if ctx.Err() != nil {
+			go r.unpinAfter(p.replies, asked.Size()-heard, pin{request.pin.ID, v, asked})
+		}
 		return nil, p, &unmetError{p}
 	}
 	return pages, p, nil

@@ -37,6 +37,15 @@ func (r *Ring) unpin(p *pin) {
 	*p = pin{}
 }
 
+// unpinAfter is for a page that was called off. It waits for the replies that are due, since a replica that is still reading
+// has nothing to let go of yet.
+func (r *Ring) unpinAfter(replies <-chan reply, due int, p pin) {
+	for range due {
+		<-replies
+	}
+	r.unpin(&p)
+}
+
 func (r *Ring) serveUnpin(_ context.Context, in *incoming) error {
 	r.replica.Unpin(in.Fixed())
 	return in.Err()

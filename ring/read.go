@@ -21,7 +21,7 @@ const (
 	pageGrowth    = 4
 )
 
-// reading is the Stream of a query over replicas.
+// reading is the Stream of one partition, or of a range, over replicas.
 type reading struct {
 	ring *Ring
 	ctx  context.Context
@@ -30,6 +30,8 @@ type reading struct {
 	rest      mutation.Query
 	isFetched bool
 	pageRows  int
+	// rowsFetched counts a partition that has no rows as one.
+	rowsFetched int
 
 	// pin is set while the reading is within a partition. That of a reread is its parent's, and is never let go.
 	pin      pin
@@ -77,10 +79,12 @@ func (g *reading) NextPartition() *mutation.Partition {
 		g.rest.Resume = &mutation.Position{Partition: g.partition.Key}
 		g.unpin()
 	}
-	for g.isEntered = false; len(g.merged) == 0; g.fetch() {
+	g.isEntered = false
+	for len(g.merged) == 0 {
 		if g.isFetched || g.err != nil {
 			return nil
 		}
+		g.fetch()
 	}
 	next := &g.merged[0]
 	g.partition = mutation.Partition{Key: next.Key, Deletion: next.Deletion, Static: next.Static}
@@ -109,7 +113,8 @@ func (g *reading) Next() (*mutation.Row, *mutation.RangeTombstone) {
 		if row, tombstone := g.fragments.Next(); row != nil || tombstone != nil || !g.continues() {
 			return row, tombstone
 		}
-		if g.fetch(); len(g.merged) > 0 && g.merged[0].Key.Compare(g.partition.Key) == 0 {
+		g.fetch()
+		if len(g.merged) > 0 && g.merged[0].Key.Compare(g.partition.Key) == 0 {
 			g.enter()
 		}
 	}
@@ -228,10 +233,9 @@ func (g *reading) unpin() {
 
 // nextPart returns the start of the rest, as far as one set of replicas holds it.
 func (g *reading) nextPart(v *view, keyspace *schema.Keyspace) (part mutation.Query, demands placement.Demands) {
-	if part = g.rest; !part.IsRange {
-		part.Keys = part.Keys[:1]
-	} else if part.Resume != nil {
-		part.First = max(part.First, part.Resume.Partition.Token)
+	part = g.rest
+	if part.IsRange {
+		part.First = firstUnread(&part)
 	}
 	if part.Table.View != nil {
 		return part, v.demandsOfAll(keyspace, g.terms)
@@ -244,6 +248,14 @@ func (g *reading) nextPart(v *view, keyspace *schema.Keyspace) (part mutation.Qu
 	return part, v.appendReadDemands(nil, keyspace, span, g.terms)
 }
 
+// firstUnread returns the token at which a range resumes.
+func firstUnread(query *mutation.Query) mutation.Token {
+	if query.Resume == nil {
+		return query.First
+	}
+	return max(query.First, query.Resume.Partition.Token)
+}
+
 // advance moves past a page of a part.
 func (g *reading) advance(part *mutation.Query, end *mutation.Position) {
 	if end == nil {
@@ -254,11 +266,8 @@ func (g *reading) advance(part *mutation.Query, end *mutation.Position) {
 }
 
 func (g *reading) finish(part *mutation.Query) {
-	if g.rest.Resume = nil; part.IsRange {
-		g.rest.First, g.isFetched = part.Last+1, part.Last == g.rest.Last
-	} else {
-		g.rest.Keys, g.isFetched = g.rest.Keys[1:], len(g.rest.Keys) == 1
-	}
+	g.rest.Resume = nil
+	g.rest.First, g.isFetched = part.Last+1, !part.IsRange || part.Last == g.rest.Last
 }
 
 // isHeldHere reports whether this node's own rows are enough for all of a query.

@@ -99,7 +99,8 @@ func (r *Ring) repairPartition(ctx context.Context, v *view, nodes placement.Set
 	var due [][]mutation.Update // parallel to receivers, with at most one update each
 	dueBytes, pages := 0, 0
 	err := r.scanReplicas(ctx, v, nodes, query, func(versions []version) (more bool, err error) {
-		if pages++; pages > 1 {
+		pages++
+		if pages > 1 {
 			if needless, err := isNeedless(); needless || err != nil {
 				due = nil
 				return false, err
@@ -138,7 +139,8 @@ func (r *Ring) supply(ctx context.Context, v *view, demands placement.Demands, v
 			continue
 		}
 		c := new(write).callFor(missed)
-		if done := p.expect(place); !v.self.Has(place) {
+		done := p.expect(place)
+		if !v.self.Has(place) {
 			r.send(v, v.peers[place], c, done)
 		} else if err := r.storeEncoded(c.body, v.TopologyEpoch); err != nil {
 			done(nil, r.asReply(err))

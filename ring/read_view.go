@@ -84,7 +84,8 @@ func (g *reading) derive(version, view *mutation.Update, key []byte) mutation.Ro
 	for i := range version.Ranges {
 		outer = outer.Over(base.Row, &version.Ranges[i])
 	}
-	if (mutation.Judge{Table: base.Table, Now: g.rest.Now}).KeepLive(base.Row, outer); base.Row.IsEmpty() {
+	mutation.Judge{Table: base.Table, Now: g.rest.Now}.KeepLive(base.Row, outer)
+	if base.Row.IsEmpty() {
 		return mutation.Row{}
 	}
 	partition, row, exists := engine.ViewRow(view.Table, &base)

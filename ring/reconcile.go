@@ -56,6 +56,9 @@ func (g *reading) take(request *pageRequest, pages []reply) error {
 		return err
 	}
 	g.merged = merged
+	for i := range merged {
+		g.rowsFetched += max(len(merged[i].Rows), 1)
+	}
 	g.advance(part, end)
 	return nil
 }
@@ -133,8 +136,8 @@ func eachPartition(versions []version, visit func(held []mutation.Update)) {
 			return
 		}
 		for i, v := range versions {
-			if held[i] = (mutation.Update{Table: least.Table, Key: least.Key}); next[i] < len(v.Partitions) &&
-				v.Partitions[next[i]].Key.Compare(least.Key) == 0 {
+			held[i] = mutation.Update{Table: least.Table, Key: least.Key}
+			if next[i] < len(v.Partitions) && v.Partitions[next[i]].Key.Compare(least.Key) == 0 {
 				held[i] = v.Partitions[next[i]]
 				next[i]++
 			}

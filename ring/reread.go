@@ -41,7 +41,8 @@ func (s rereads) start(table *schema.Table, key mutation.PartitionKey, rows []mu
 		g, whole := s.parent.ring.newReading(s.ctx, query, s.parent.terms), mutation.Update{Table: table, Key: key}
 		g.pin, g.isReread = s.parent.pin, true
 		for !g.isFetched && g.err == nil {
-			if g.fetch(); len(g.merged) > 0 {
+			g.fetch()
+			if len(g.merged) > 0 {
 				whole, g.merged = mutation.MergeVersions(&whole, &g.merged[0]), nil
 			}
 		}

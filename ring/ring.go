@@ -104,6 +104,8 @@ type Ring struct {
 	proposers keyLocks
 	upkeep    chan struct{} // a lock: one repair or cleanup at a time
 
+	fanOutSlots fanOutSlots
+
 	ctx    context.Context
 	stop   context.CancelFunc
 	duties sync.WaitGroup
