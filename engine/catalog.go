@@ -63,7 +63,7 @@ func (s *Store) Metadata() (map[string][]byte, error) {
 
 func readRecords(iter *pebble.Iterator) map[string][]byte {
 	records := map[string][]byte{}
-	for iter.First(); iter.Valid(); iter.Next() {
+	for valid := iter.First(); valid; valid = iter.Next() {
 		records[string(iter.Key()[layout.StorageSize:])] = slices.Clone(iter.Value())
 	}
 	return records

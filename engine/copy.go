@@ -41,9 +41,10 @@ func (s *Store) Copy(ctx context.Context, from, to []schema.StorageID) error {
 // copyKeys writes the keys from lower to upper again, with prefix in the place of lower.
 func (w *writer) copyKeys(ctx context.Context, iter *pebble.Iterator, lower, upper, prefix []byte) {
 	iter.SetBounds(lower, upper)
-	for iter.First(); iter.Valid() && w.err == nil; iter.Next() {
+	for valid := iter.First(); valid && w.err == nil; valid = iter.Next() {
 		w.key = append(append(w.key[:0], prefix...), iter.Key()[len(lower):]...)
-		if w.set(w.key, iter.Value()); w.batch.Len() >= copyBatchBytes {
+		w.set(w.key, iter.Value())
+		if w.batch.Len() >= copyBatchBytes {
 			w.check(cmp.Or(w.commit(), ctx.Err()))
 			w.batch.Reset()
 		}

@@ -65,11 +65,13 @@ func (w *writer) derive(t *table, key mutation.PartitionKey, affected []mutation
 	timeless := mutation.Judge{Table: t.Table, Now: math.MinInt64}
 	w.read(t, key, affected, func(partition *mutation.Partition, stream mutation.Stream) {
 		live := mutation.LiveRow{Table: t.Table, Partition: partition}
-		if timeless.KeepLive(&partition.Static, partition.Deletion); !partition.Static.IsEmpty() {
+		timeless.KeepLive(&partition.Static, partition.Deletion)
+		if !partition.Static.IsEmpty() {
 			w.deriveRow(t, &live, emit)
 		}
 		eachFragment(partition, stream, nil, func(row *mutation.Row, outer mutation.Deletion) bool {
-			if timeless.KeepLive(row, outer); !row.IsEmpty() {
+			timeless.KeepLive(row, outer)
+			if !row.IsEmpty() {
 				live.Row = row
 				w.deriveRow(t, &live, emit)
 			}

@@ -31,7 +31,8 @@ func (s *Store) Estimate(table *schema.Table, first, last mutation.Token) (parti
 		return 0, 0, err
 	}
 	sample := partitionSample{iter: iter}
-	for iter.First(); iter.Valid() && sample.counted < countedPartitions; {
+	iter.First()
+	for iter.Valid() && sample.counted < countedPartitions {
 		sample.takePartition()
 	}
 	partitions = sample.counted

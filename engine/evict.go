@@ -16,7 +16,8 @@ func (s *Store) Evict(ctx context.Context, definition *schema.Table, first, last
 	err = s.walk(ctx, definition, first, last, func(partition *mutation.Partition, _ mutation.Stream) error {
 		partitions++
 		return s.rework(ctx, definition, partition.Key, func(w *writer, c *chunk) {
-			if w.check(allowed()); c.table.hasDerived() {
+			w.check(allowed())
+			if c.table.hasDerived() {
 				w.keepDerived(c.table, c.key, []mutation.Slice{c.slice}, func() { w.evict(c) })
 			} else {
 				w.evict(c)

@@ -26,7 +26,8 @@ func (w *writer) indexEntries(index *schema.Index, row *mutation.LiveRow, emit e
 	entry := func(parts ...[]byte) {
 		w.key = appendTerm(w.key[:0], index, column, parts)
 		w.value = binary.AppendUvarint(w.value[:0], uint64(len(w.key)-layout.StorageSize))
-		if w.key = layout.AppendPartition(w.key, row.Partition.Key); row.Row == nil {
+		w.key = layout.AppendPartition(w.key, row.Partition.Key)
+		if row.Row == nil {
 			w.key = append(w.key, layout.StaticRow)
 		} else {
 			w.key = append(append(w.key, layout.Row), row.Row.Key...)

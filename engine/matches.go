@@ -63,7 +63,7 @@ func (m *matches) each(entries span, limit int, visit func()) {
 		return
 	}
 	m.iter.SetBounds(entries.lower, entries.upper)
-	for m.iter.First(); m.iter.Valid() && limit > 0; m.iter.Next() {
+	for valid := m.iter.First(); valid && limit > 0; valid = m.iter.Next() {
 		visit()
 		limit--
 	}
@@ -86,7 +86,8 @@ func (m *matches) jump(key []byte) {
 }
 
 func (m *matches) step() {
-	if m.next++; m.term != nil {
+	m.next++
+	if m.term != nil {
 		m.iter.Next()
 	}
 	m.load()
@@ -94,7 +95,8 @@ func (m *matches) step() {
 }
 
 func (m *matches) load() {
-	switch m.head = nil; {
+	m.head = nil
+	switch {
 	case m.next < len(m.sorted):
 		m.head = m.sorted[m.next]
 	case m.term != nil && m.iter.Valid():
@@ -139,9 +141,12 @@ func (c *scan) advanceToMatch() bool {
 	m := c.matches
 	switch {
 	case !c.query.IsRange:
-		for m.head = nil; m.head == nil && len(c.keys) > 0; c.keys = c.keys[1:] {
+		m.head = nil
+		for m.head == nil && len(c.keys) > 0 {
 			partition := layout.AppendPartition(nil, c.keys[0])
-			if m.seek(partition); !bytes.HasPrefix(m.head, partition) {
+			c.keys = c.keys[1:]
+			m.seek(partition)
+			if !bytes.HasPrefix(m.head, partition) {
 				m.head = nil
 			}
 		}

@@ -38,7 +38,8 @@ func (m *matches) intersect(query *mutation.Query, chosen span, spans []span) er
 func (m *matches) agree() {
 	for i, leaps := 0, 0; i < len(m.others) && m.head != nil && leaps < maxLeaps; {
 		other := m.others[i]
-		switch other.jump(m.head); {
+		other.jump(m.head)
+		switch {
 		case other.head == nil:
 			m.head = nil
 		case bytes.Equal(other.head, m.head):

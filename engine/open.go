@@ -67,7 +67,8 @@ func (s *Store) startPebble(files vfs.FS, dir string, lock *pebble.Lock) (err er
 	}
 	options.FS, options.Lock = failstop.Wrap(bigwrites.Wrap(options.FS), dir, &s.fault), lock
 	options.Logger, options.EventListener = faultKeeper{options.Logger, &s.fault}, s.trouble()
-	if s.db, err = pebble.Open(dir, options); err != nil {
+	s.db, err = pebble.Open(dir, options)
+	if err != nil {
 		return cmp.Or(s.Fault(), err)
 	}
 	if fault := s.Fault(); fault != nil {

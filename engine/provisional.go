@@ -40,7 +40,8 @@ func (s *Store) beginAfresh(files vfs.FS, dir, pebbleDir string) error {
 		}
 	}
 	s.settle = func() error { return errors.Join(files.Remove(marker), syncDir(files, dir)) }
-	if s.provisional = s.config.Provisional; !s.provisional {
+	s.provisional = s.config.Provisional
+	if !s.provisional {
 		return s.settle()
 	}
 	return s.unsettle()

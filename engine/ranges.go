@@ -42,7 +42,8 @@ func (f *fragments) enter(slice *mutation.Slice) {
 		return
 	}
 	end := slices.Concat(f.prefix, slice.End.Key)
-	if f.load(f.iter.SeekGE(end)); f.err == nil && (f.head == nil || f.isBefore(f.head, slice)) {
+	f.load(f.iter.SeekGE(end))
+	if f.err == nil && (f.head == nil || f.isBefore(f.head, slice)) {
 		f.load(f.iter.SeekLT(end))
 	}
 }
@@ -95,7 +96,8 @@ func (f *fragments) takeIf(reached bool) *mutation.RangeTombstone {
 }
 
 func (f *fragments) load(valid bool) {
-	if f.head = nil; valid {
+	f.head = nil
+	if valid {
 		f.head, f.err = record.ParseRange(f.iter.Value())
 	} else {
 		f.err = f.iter.Error()

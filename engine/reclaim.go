@@ -158,7 +158,7 @@ func (s *Store) holdsAtLeast(ctx context.Context, span keySpan, size int64) (boo
 	if err != nil {
 		return false, err
 	}
-	for iter.First(); iter.Valid() && size > 0 && ctx.Err() == nil; iter.Next() {
+	for valid := iter.First(); valid && size > 0 && ctx.Err() == nil; valid = iter.Next() {
 		size -= int64(len(iter.Key()) + keyTrailerBytes + len(iter.Value()))
 	}
 	return size <= 0, cmp.Or(nameDamage(iter.Close()), ctx.Err())

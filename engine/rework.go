@@ -53,7 +53,8 @@ func (s *Store) rework(ctx context.Context, definition *schema.Table, key mutati
 func (s *Store) reworkChunk(definition *schema.Table, c *chunk, work func(*writer, *chunk)) error {
 	locked := s.LockPartition(c.key)
 	defer locked.Unlock()
-	if c.table = locked.catalog.current(definition); c.table == nil {
+	c.table = locked.catalog.current(definition)
+	if c.table == nil {
 		return ErrStaleSchema
 	}
 	w := s.newWriter(true)

@@ -61,7 +61,8 @@ func (s *Store) scan(from iterators, query *mutation.Query) (*scan, error) {
 	lookups := s.catalog.Load().usable(query)
 	c.options = pebble.IterOptions{UseL6Filters: true}
 	var err error
-	if c.iter, err = from.NewIter(&c.options); err != nil {
+	c.iter, err = from.NewIter(&c.options)
+	if err != nil {
 		return nil, err
 	}
 	// Whatever the iterator can see was noted before it was written, and an index leaves the catalog before its entries go.
@@ -78,7 +79,8 @@ func (s *Store) scan(from iterators, query *mutation.Query) (*scan, error) {
 	if t != nil && len(lookups) > 0 && c.matches == nil && c.err == nil {
 		c.matches, c.err = openMatches(c.iter, query, lookups)
 	}
-	if c.walking = query.IsRange && c.matches == nil; c.walking {
+	c.walking = query.IsRange && c.matches == nil
+	if c.walking {
 		c.startWalk()
 	}
 	return c, nil
@@ -104,7 +106,8 @@ func appendRangeStart(dst []byte, query *mutation.Query) []byte {
 
 // moved records the outcome of a move. An error must be taken at once, for the next seek would clear it.
 func (c *scan) moved(valid bool) {
-	if c.valid, c.consumed = valid, false; !valid {
+	c.valid, c.consumed = valid, false
+	if !valid {
 		c.fail(c.iter.Error())
 	}
 }
@@ -119,10 +122,12 @@ func (c *scan) NextPartition() *mutation.Partition {
 	c.closeFragments()
 	for c.err == nil && c.advancePartition() {
 		var ahead bool
-		if c.wanted, ahead = c.query.SlicesOf(c.partition.Key); !ahead {
+		c.wanted, ahead = c.query.SlicesOf(c.partition.Key)
+		if !ahead {
 			continue
 		}
-		if c.readHead(); c.err == nil {
+		c.readHead()
+		if c.err == nil {
 			return &c.partition
 		}
 	}
@@ -183,7 +188,8 @@ func (c *scan) readHead() {
 	}
 	if !c.walking {
 		var end []byte
-		if c.arrived = c.matches == nil && !c.query.Reversed && len(c.wanted) > 0 && len(c.wanted[0].Start.Key) == 0; c.arrived {
+		c.arrived = c.matches == nil && !c.query.Reversed && len(c.wanted) > 0 && len(c.wanted[0].Start.Key) == 0
+		if c.arrived {
 			end = c.wanted[0].End.Key
 		}
 		c.iter.SetBounds(c.keyOf(&c.lower, layout.PartitionDeletion, nil), c.keyOf(&c.upper, layout.Row, end))
@@ -208,18 +214,21 @@ func (c *scan) readHead() {
 }
 
 func (c *scan) Next() (*mutation.Row, *mutation.RangeTombstone) {
-	for c.fail(c.fragments.err); c.err == nil && (c.slice != nil || c.enterSlice()); c.slice = nil {
+	c.fail(c.fragments.err)
+	for c.err == nil && (c.slice != nil || c.enterSlice()) {
 		key, found := c.rowInSlice()
 		if !found {
 			if tombstone := c.fragments.takeWithin(c.slice); tombstone != nil {
 				return nil, tombstone
 			}
+			c.slice = nil
 			continue
 		}
 		if tombstone := c.fragments.takeUpTo(key); tombstone != nil {
 			return nil, tombstone
 		}
-		if c.fail(cmp.Or(c.fragments.err, record.ParseRow(c.iter.Value(), &c.row))); c.err != nil {
+		c.fail(cmp.Or(c.fragments.err, record.ParseRow(c.iter.Value(), &c.row)))
+		if c.err != nil {
 			break
 		}
 		c.row.Key, c.consumed = key, true
@@ -249,7 +258,8 @@ func (c *scan) rowInSlice() ([]byte, bool) {
 }
 
 func (c *scan) enterSlice() bool {
-	if c.slice = c.nextSlice(); c.slice == nil {
+	c.slice = c.nextSlice()
+	if c.slice == nil {
 		return false
 	}
 	if c.fragments.iter != nil {

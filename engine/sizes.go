@@ -32,7 +32,8 @@ func (s *Store) PartitionSizes(ctx context.Context, table *schema.Table, limit R
 	}
 	var size PartitionSize
 	err = s.walk(ctx, table, mutation.MinToken, mutation.MaxToken, func(partition *mutation.Partition, stream mutation.Stream) error {
-		if c.bytes = 0; !hasRoom() {
+		c.bytes = 0
+		if !hasRoom() {
 			return errLimitReached
 		}
 		c.bytes, size = int64(len(partition.Key.Bytes)), PartitionSize{Key: partition.Key}
@@ -43,7 +44,8 @@ func (s *Store) PartitionSizes(ctx context.Context, table *schema.Table, limit R
 		}
 		var lastRange *mutation.RangeTombstone
 		for row, tombstone := stream.Next(); row != nil || tombstone != nil; row, tombstone = stream.Next() {
-			if size.IsCut = !hasRoom(); size.IsCut {
+			size.IsCut = !hasRoom()
+			if size.IsCut {
 				break
 			}
 			if tombstone != nil {
@@ -54,12 +56,14 @@ func (s *Store) PartitionSizes(ctx context.Context, table *schema.Table, limit R
 			outer := partition.Deletion.Over(row, lastRange)
 			c.addRow(row, outer)
 			size.addTombstonesOf(c.judge, row)
-			if c.judge.KeepLive(row, outer); !row.IsEmpty() {
+			c.judge.KeepLive(row, outer)
+			if !row.IsEmpty() {
 				size.LiveRows++
 			}
 		}
 		size.Bytes, limit.Bytes = c.bytes, limit.Bytes-c.bytes
-		if visit(&size); size.IsCut {
+		visit(&size)
+		if size.IsCut {
 			return errLimitReached
 		}
 		return nil

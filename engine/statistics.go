@@ -108,7 +108,7 @@ func (s *Store) Unflushed(ctx context.Context, table *schema.Table) (cells, size
 	}
 	var row mutation.Row
 	flushed.First()
-	for all.First(); all.Valid() && err == nil; all.Next() {
+	for valid := all.First(); valid && err == nil; valid = all.Next() {
 		key, value := all.Key(), all.Value()
 		for flushed.Valid() && bytes.Compare(flushed.Key(), key) < 0 {
 			flushed.Next()
@@ -151,7 +151,8 @@ func (s *Store) Census(ctx context.Context, table *schema.Table) (*Census, error
 		})
 		c.PartitionBytes.Add(c.bytes)
 		c.PartitionCells.Add(c.cells)
-		if c.MaxBytes = max(c.MaxBytes, c.bytes); c.MinBytes == 0 || c.bytes < c.MinBytes {
+		c.MaxBytes = max(c.MaxBytes, c.bytes)
+		if c.MinBytes == 0 || c.bytes < c.MinBytes {
 			c.MinBytes = c.bytes
 		}
 		return nil
@@ -167,7 +168,8 @@ type censusTaker struct {
 
 func (c *censusTaker) addDeletion(deletion mutation.Deletion) {
 	if deletion.Present {
-		if c.Items++; c.judge.Purgeable(deletion) {
+		c.Items++
+		if c.judge.Purgeable(deletion) {
 			c.Droppable++
 		}
 	}

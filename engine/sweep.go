@@ -59,7 +59,8 @@ func (s *Store) sweepDue(ctx context.Context, pace urgency) error {
 		t.notes.sweepDue.Store(int64(mutation.Never))
 		found, err := s.sweepTable(ctx, t, now, sparedBytes)
 		if err != nil {
-			if t.notes.sweepBy(now); !errors.Is(err, ErrStaleSchema) {
+			t.notes.sweepBy(now)
+			if !errors.Is(err, ErrStaleSchema) {
 				failures = errors.Join(failures, fmt.Errorf("table %s.%s: %w", t.Keyspace, t.Name, err))
 			}
 		}
@@ -118,7 +119,8 @@ type survey struct {
 func (v *survey) needsPurge(partition *mutation.Partition, stream mutation.Stream) bool {
 	before := v.purgeable
 	count := func(purgeable bool, due clock.Seconds) {
-		if v.fragments++; purgeable {
+		v.fragments++
+		if purgeable {
 			v.purgeable++
 		}
 		if due > v.judge.Now {

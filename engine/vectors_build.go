@@ -122,7 +122,8 @@ func (s *Store) buildEdition(ctx context.Context, t *table, v *vectorIndex, e *e
 	if err != nil || count < least {
 		return count, err
 	}
-	if e.index, err = sample.Train(ctx); err != nil {
+	e.index, err = sample.Train(ctx)
+	if err != nil {
 		return count, err
 	}
 	err = s.eachVector(&all, v.column, func(key, vector []byte, expiry clock.Seconds) error {

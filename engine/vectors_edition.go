@@ -60,7 +60,8 @@ func (e *edition) note(update *mutation.Update) int {
 	for _, slice := range affected {
 		added := change{key: key}
 		added.slice.Start.Key, added.slice.End.Key = bytes.Clone(slice.Start.Key), bytes.Clone(slice.End.Key)
-		if e.backlogBytes += added.size(); e.backlogBytes > maxBacklogBytes {
+		e.backlogBytes += added.size()
+		if e.backlogBytes > maxBacklogBytes {
 			e.lost.Store(true)
 			break
 		}

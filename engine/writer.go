@@ -32,7 +32,8 @@ func (s *Store) newWriter(readable bool) *writer {
 	if w == nil {
 		w = &writer{store: s}
 	}
-	if w.err = nil; readable {
+	w.err = nil
+	if readable {
 		w.batch = s.db.NewIndexedBatch()
 	} else {
 		w.batch = s.db.NewBatch()
@@ -43,7 +44,8 @@ func (s *Store) newWriter(readable bool) *writer {
 func (w *writer) release() {
 	w.check(w.batch.Close())
 	clear(w.hot)
-	if w.batch, w.hot = nil, w.hot[:0]; cap(w.value) <= pooledBytes {
+	w.batch, w.hot = nil, w.hot[:0]
+	if cap(w.value) <= pooledBytes {
 		w.store.writers.Put(w)
 	}
 }

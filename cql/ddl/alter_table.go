@@ -201,7 +201,8 @@ func undefinedColumn(table *schema.Table, name string) error {
 }
 
 func (e *edit) alterOptions(table *schema.Table, list syntax.Properties) (err error) {
-	switch table.Options, err = alteredOptions(list, table.Options, &e.request.Settings); {
+	table.Options, err = alteredOptions(list, table.Options, &e.request.Settings)
+	switch {
 	case err != nil:
 		return err
 	case table.HasCounters() && table.Options.DefaultTTL > 0:

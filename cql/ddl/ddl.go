@@ -25,7 +25,8 @@ func Plan(scope *request.Scope, statement syntax.Statement) (request.Altering, e
 		return nil, fmt.Errorf("%T is not a schema statement", statement)
 	}
 	var err error
-	if p.name.Keyspace, err = scope.KeyspaceName(p.name.Keyspace); err != nil {
+	p.name.Keyspace, err = scope.KeyspaceName(p.name.Keyspace)
+	if err != nil {
 		return nil, err
 	}
 	if view, ok := statement.(*syntax.CreateView); ok {

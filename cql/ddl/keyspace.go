@@ -87,11 +87,13 @@ func (e *edit) alterKeyspace(s *syntax.AlterKeyspace) error {
 }
 
 func (e *edit) configure(keyspace *schema.Keyspace, p *properties, replication map[string]string) (err error) {
-	if p.setBool("durable_writes", &keyspace.DurableWrites); p.err != nil {
+	p.setBool("durable_writes", &keyspace.DurableWrites)
+	if p.err != nil {
 		return p.err
 	}
 	if len(replication) > 0 {
-		if keyspace.Replication, err = e.replication(replication, keyspace.Replication); err != nil {
+		keyspace.Replication, err = e.replication(replication, keyspace.Replication)
+		if err != nil {
 			return err
 		}
 	}

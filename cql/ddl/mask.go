@@ -22,7 +22,8 @@ func (e *edit) alterMask(table *schema.Table, s *syntax.AlterTable) error {
 
 // setMask gives a column that is not yet in force its mask, or none if call is nil.
 func (e *edit) setMask(table *schema.Table, column *schema.Column, call *syntax.Call) (err error) {
-	if column.Mask = nil; call != nil {
+	column.Mask = nil
+	if call != nil {
 		if e.request.Settings.Masking == request.Disabled {
 			return failure.Invalidf("Cannot mask columns because dynamic data masking is not enabled. " +
 				"You can enable it with the dynamic_data_masking_enabled property on cassandra.yaml")
@@ -41,7 +42,8 @@ func (e *edit) defineMask(table *schema.Table, column *schema.Column, call *synt
 	mask := &schema.Mask{Function: f.Name, ArgumentTypes: f.Params[1:]}
 	scope, receiver := e.scope(), expr.Receiver(table, column)
 	for i, argument := range call.Arguments {
-		if receiver.Type = mask.ArgumentTypes[i]; !expr.Assignable(scope, argument, receiver) {
+		receiver.Type = mask.ArgumentTypes[i]
+		if !expr.Assignable(scope, argument, receiver) {
 			return nil, failure.Invalidf("Type error: %s cannot be passed as argument %d of function %s.%s of type %s",
 				syntax.TermString(argument), i+1, function.Keyspace, f.Name, receiver.Type)
 		}

@@ -76,7 +76,8 @@ func newOptions(list syntax.Properties, settings *request.Settings) (schema.Opti
 // alteredOptions applies a WITH clause to a table's options. Cassandra wants it valid over the defaults too.
 func alteredOptions(list syntax.Properties, previous schema.Options, settings *request.Settings) (schema.Options, error) {
 	p := tableProperties(list)
-	if p.applyTo(DefaultOptions(), settings); p.has("id") {
+	p.applyTo(DefaultOptions(), settings)
+	if p.has("id") {
 		p.fail(failure.Configf("Cannot alter table id."))
 	}
 	options := p.applyTo(previous, settings)

@@ -152,7 +152,8 @@ func setPrimaryKey(table *schema.Table, key syntax.PrimaryKey, noun string) erro
 		if err := checkKeyColumn(column, table.View != nil); err != nil {
 			return err
 		}
-		if column.Kind, column.Position = schema.PartitionKey, i; i >= len(key.Partition) {
+		column.Kind, column.Position = schema.PartitionKey, i
+		if i >= len(key.Partition) {
 			column.Kind, column.Position = schema.Clustering, i-len(key.Partition)
 		}
 	}

@@ -72,10 +72,12 @@ func (e *edit) defineView(base *schema.Table, s *syntax.CreateView) (*schema.Tab
 		return nil, err
 	}
 	var err error
-	if view.View.Filter, err = e.compileFilter(view, base, s.Where); err != nil {
+	view.View.Filter, err = e.compileFilter(view, base, s.Where)
+	if err != nil {
 		return nil, err
 	}
-	if view.Options, view.ID, err = newOptions(s.Properties, &e.request.Settings); err != nil {
+	view.Options, view.ID, err = newOptions(s.Properties, &e.request.Settings)
+	if err != nil {
 		return nil, err
 	}
 	if view.Options.DefaultTTL > 0 {
@@ -126,7 +128,8 @@ func setViewOrder(view, base *schema.Table, order []syntax.Ordering) error {
 		column.Descending = base.ColumnByID(column.ID).Descending
 	}
 	for i, column := range view.Clustering {
-		if column.Descending = base.ColumnByID(column.ID).Descending; len(order) > 0 {
+		column.Descending = base.ColumnByID(column.ID).Descending
+		if len(order) > 0 {
 			column.Descending = order[i].Descending
 		}
 	}
@@ -233,7 +236,8 @@ func (e *edit) alterView(s *syntax.AlterView) error {
 		return err
 	}
 	view := before.Clone()
-	switch view.Options, err = alteredOptions(s.Properties, view.Options, &e.request.Settings); {
+	view.Options, err = alteredOptions(s.Properties, view.Options, &e.request.Settings)
+	switch {
 	case err != nil:
 		return err
 	case view.Options.GCGraceSeconds == 0:

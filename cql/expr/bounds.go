@@ -44,7 +44,8 @@ func charge(r *request.Request, bytes int) error {
 	if r == nil {
 		return nil
 	}
-	if r.Work.BytesComputed += bytes; r.Work.BytesComputed > maxComputedBytes {
+	r.Work.BytesComputed += bytes
+	if r.Work.BytesComputed > maxComputedBytes {
 		return failure.Invalidf("A request's functions, literals and aggregates may compute at most %d MiB",
 			maxComputedBytes>>20)
 	}

@@ -190,10 +190,12 @@ func (b *selectorBinder) slice(e *syntax.Slice) (*node, error) {
 		return nil, failure.Invalidf("Slice selection is only allowed on sets and maps, but %s is a list", name)
 	}
 	keys := keyRange{collection: t}
-	if keys.from, err = b.sliceBound(e.From, b.receiver(name, t)); err != nil {
+	keys.from, err = b.sliceBound(e.From, b.receiver(name, t))
+	if err != nil {
 		return nil, err
 	}
-	if keys.to, err = b.sliceBound(e.To, b.receiver(name, t)); err != nil {
+	keys.to, err = b.sliceBound(e.To, b.receiver(name, t))
+	if err != nil {
 		return nil, err
 	}
 	return b.extract(operand, extraction{

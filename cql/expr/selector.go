@@ -62,7 +62,8 @@ func BindSelector(scope *request.Scope, table *schema.Table, e syntax.Expr) (*Se
 	if err != nil {
 		return nil, err
 	}
-	if s.root, err = b.bind(e, nil); err != nil {
+	s.root, err = b.bind(e, nil)
+	if err != nil {
 		return nil, err
 	}
 	s.Name, s.Type, s.Aggregates, s.grouped = e.String(), s.root.typ, s.root.aggregates, b.perGroup(s.root)

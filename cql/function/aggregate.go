@@ -97,7 +97,8 @@ func (t *integerTotal) Add(v []byte) error {
 	default:
 		t.sum.Add(&t.sum, value.ToBigInt(v))
 	}
-	if t.count++; t.sum.BitLen() >= 8*value.MaxNumberBytes {
+	t.count++
+	if t.sum.BitLen() >= 8*value.MaxNumberBytes {
 		return t.failed(errTooManyDigits)
 	}
 	return nil

@@ -164,7 +164,8 @@ func (w *Restrictions) checkRanking(ranked *schema.Column) error {
 	if ranked.Type.Kind != value.KindVector || ranked.Type.Elem().Kind != value.KindFloat {
 		return failure.Invalidf("ANN ordering is only supported on float vector indexes")
 	}
-	if w.annIndex = w.vectorIndex(ranked); w.annIndex == nil {
+	w.annIndex = w.vectorIndex(ranked)
+	if w.annIndex == nil {
 		return failure.Invalidf("ANN ordering by vector requires the column to be indexed")
 	}
 	needIndexes := w.others.columns()

@@ -162,7 +162,8 @@ func (x *restriction) bind(scope *request.Scope, relation *syntax.Relation, rece
 	}
 	x.operands = make([]operand, len(written))
 	for i, e := range written {
-		if x.operands[i], err = bindOperand(e); err != nil {
+		x.operands[i], err = bindOperand(e)
+		if err != nil {
 			return err
 		}
 	}

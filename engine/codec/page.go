@@ -51,7 +51,8 @@ func AppendPage(ctx context.Context, dst []byte, stream mutation.Stream, q *muta
 	w := pageWriter{out: append(dst, 0), judge: judge, limit: min(max(rows, 2), MaxPageRows)}
 	for partition := stream.NextPartition(); partition != nil; partition = stream.NextPartition() {
 		end := w.addPartition(partition, stream)
-		if w.skipped++; end == nil && q.IsRange && w.isFull() {
+		w.skipped++
+		if end == nil && q.IsRange && w.isFull() {
 			end = &mutation.Position{Partition: partition.Key}
 		}
 		if end != nil {
@@ -72,7 +73,8 @@ func (w *pageWriter) isFull() bool {
 func (w *pageWriter) addPartition(partition *mutation.Partition, stream mutation.Stream) (end *mutation.Position) {
 	key, outer, before := partition.Key, partition.Deletion, w.Rows
 	w.partition = partition
-	if w.judge.Purge(&partition.Static, outer); w.judge.Purgeable(outer) {
+	w.judge.Purge(&partition.Static, outer)
+	if w.judge.Purgeable(outer) {
 		partition.Deletion = mutation.Deletion{}
 	}
 	if partition.Deletion.Present || len(partition.Static.Cells) > 0 {
@@ -122,8 +124,10 @@ func (w *pageWriter) addFragment(row *mutation.Row, tombstone *mutation.RangeTom
 		return tombstone.Start.Key
 	}
 	outer = outer.Over(row, covering)
-	if w.judge.Purge(row, outer); row.IsEmpty() {
-		if w.skipped++; outer.Present {
+	w.judge.Purge(row, outer)
+	if row.IsEmpty() {
+		w.skipped++
+		if outer.Present {
 			w.Covered++
 		}
 		return row.Key
@@ -148,7 +152,8 @@ func SplitPage(encoded []byte) (end *mutation.Position, updates []byte, err erro
 
 // ParsePage returns a page that shares the encoding's bytes.
 func ParsePage(encoded []byte, q *mutation.Query) (page Page, err error) {
-	if page.End, encoded, err = SplitPage(encoded); err != nil {
+	page.End, encoded, err = SplitPage(encoded)
+	if err != nil {
 		return page, err
 	}
 	page.Partitions, err = ParseUpdates(encoded, func(schema.StorageID) *schema.Table { return q.Table })

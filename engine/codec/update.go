@@ -130,7 +130,8 @@ func (p *rowParser) parseItem(r *packed.Reader, tag uint64, into *mutation.Updat
 }
 
 func (p *rowParser) parseRow(encoded []byte, table *schema.Table, row *mutation.Row) error {
-	if p.parsed++; table != nil {
+	p.parsed++
+	if table != nil {
 		p.cells, p.values = withRoom(p.cells, len(table.Regular), p.parsed), withRoom(p.values, len(table.Clustering), p.parsed)
 	}
 	row.Cells, row.Clustering = p.cells, p.values

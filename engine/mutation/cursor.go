@@ -81,7 +81,8 @@ func (c *Cursor) NextRow() *Row {
 			return nil
 		}
 		before, outer := c.Tombstones, c.deletion.Over(row, c.tombstone)
-		if c.keepLive(row, outer); !row.IsEmpty() {
+		c.keepLive(row, outer)
+		if !row.IsEmpty() {
 			c.LiveRows++
 			return row
 		}

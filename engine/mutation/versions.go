@@ -116,7 +116,8 @@ func earlier(a, b Bound) Bound {
 }
 
 func rangesFrom(ranges []RangeTombstone, start Bound) []RangeTombstone {
-	if ranges[0].Start = start; ranges[0].IsEmpty() {
+	ranges[0].Start = start
+	if ranges[0].IsEmpty() {
 		return ranges[1:]
 	}
 	return ranges

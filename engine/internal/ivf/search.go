@@ -100,14 +100,16 @@ type shortlist struct {
 func (s *shortlist) offer(e *entry, cost float32) {
 	if cost < s.bar {
 		s.admitted++
-		if s.kept = append(s.kept, ranked[entry]{e, cost}); len(s.kept) == 2*s.count {
+		s.kept = append(s.kept, ranked[entry]{e, cost})
+		if len(s.kept) == 2*s.count {
 			s.trim()
 		}
 	}
 }
 
 func (s *shortlist) trim() {
-	if slices.SortFunc(s.kept, byCost); len(s.kept) >= s.count {
+	slices.SortFunc(s.kept, byCost)
+	if len(s.kept) >= s.count {
 		s.kept, s.bar = s.kept[:s.count], s.kept[s.count-1].cost
 	}
 }
