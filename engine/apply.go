@@ -32,18 +32,18 @@ func (l Locked) Apply(updates []mutation.Update) error {
 	// A sweep or a build that began before the commit may have missed these, so they are reported after it.
 	for i := range updates {
 		t := l.catalog.current(updates[i].Table)
-		t.notes.sweepBy(updates[i].FirstPurge())
-		t.notes.markWritten()
+		t.state.sweepBy(updates[i].FirstPurge())
+		t.state.markWritten()
 		for _, v := range t.vectors {
-			l.store.noteWrite(v, &updates[i])
+			l.store.queueVectorWrite(v, &updates[i])
 		}
 	}
 	return nil
 }
 
 func (w *writer) apply(t *table, update *mutation.Update) {
-	if facts := factsOf(update); !t.notes.has(facts) {
-		w.check(w.store.note(t.notes, facts, mutation.MinToken))
+	if flags := flagsOf(update); !t.state.has(flags) {
+		w.check(w.store.saveState(t.state, flags, mutation.MinToken))
 	}
 	if !t.derivesFrom(update) {
 		w.mergeUpdate(update)
@@ -52,14 +52,14 @@ func (w *writer) apply(t *table, update *mutation.Update) {
 	w.keepDerived(t, update.Key, affectedSlices(update), func() { w.mergeUpdate(update) })
 }
 
-func factsOf(update *mutation.Update) (facts fact) {
+func flagsOf(update *mutation.Update) (flags storageFlags) {
 	if update.FirstPurge() != mutation.Never {
-		facts |= mortal
+		flags |= hadTombstones
 	}
 	if update.Deletion.Present || len(update.Ranges) > 0 || !update.Static.IsEmpty() {
-		facts |= headed
+		flags |= hadPartitionHead
 	}
-	return facts
+	return flags
 }
 
 func affectedSlices(update *mutation.Update) []mutation.Slice {

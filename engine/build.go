@@ -17,24 +17,24 @@ import (
 const (
 	// promptRows is the size of table whose new index or view is complete when CREATE returns.
 	promptRows = 10_000
-	// checkpointRows is how much work a build can lose to a restart.
-	checkpointRows = 10_000
-	buildPoll      = 5 * time.Millisecond
-	buildRetry     = 5 * time.Second
+	// saveEveryRows is how much work a build can lose to a restart.
+	saveEveryRows = 10_000
+	buildPoll     = 5 * time.Millisecond
+	buildRetry    = 5 * time.Second
 )
 
 // IsBuilt reports whether an index or a view covers all of its base table.
 func (s *Store) IsBuilt(id schema.StorageID) bool {
-	notes := s.catalog.Load().notes[id]
-	return notes != nil && (notes.has(built) || notes.vectors != nil)
+	state := s.catalog.Load().states[id]
+	return state != nil && (state.has(built) || state.vectors != nil)
 }
 
 // AwaitView returns once a table is not a view, or is one that has all its rows. An index that is being built is done
 // without, but nothing can stand in for a view.
 func (s *Store) AwaitView(ctx context.Context, table *schema.Table, patience time.Duration) error {
 	isPartial := func() bool {
-		notes := s.catalog.Load().notes[table.Storage]
-		return notes != nil && !notes.has(built)
+		state := s.catalog.Load().states[table.Storage]
+		return state != nil && !state.has(built)
 	}
 	if table.View == nil || !isPartial() {
 		return nil
@@ -58,7 +58,7 @@ func (s *Store) AwaitView(ctx context.Context, table *schema.Table, patience tim
 type build struct {
 	base    *schema.Table
 	pending *table // the base, as if it had only the incomplete indexes and views
-	notes   []*notes
+	states  []*storageState
 	from    mutation.Token
 }
 
@@ -70,16 +70,16 @@ func (c *catalog) builds() []build {
 		}
 		b := build{base: t.Table, from: mutation.MaxToken}
 		isComplete := func(id schema.StorageID) bool {
-			notes := c.notes[id]
-			if !notes.has(built) {
-				b.notes, b.from = append(b.notes, notes), min(b.from, notes.buildFrom())
+			state := c.states[id]
+			if !state.has(built) {
+				b.states, b.from = append(b.states, state), min(b.from, state.buildFrom())
 			}
-			return notes.has(built)
+			return state.has(built)
 		}
-		b.pending = &table{Table: t.Table, notes: t.notes}
+		b.pending = &table{Table: t.Table, state: t.state}
 		b.pending.indexes = slices.DeleteFunc(slices.Clone(t.indexes), func(i *schema.Index) bool { return isComplete(i.Storage) })
 		b.pending.views = slices.DeleteFunc(slices.Clone(t.views), func(v *schema.Table) bool { return isComplete(v.Storage) })
-		if len(b.notes) > 0 {
+		if len(b.states) > 0 {
 			builds = append(builds, b)
 		}
 	}
@@ -124,11 +124,11 @@ func (s *Store) buildInBackground(ctx context.Context) {
 }
 
 func (s *Store) runBuild(ctx context.Context, b build, progress func(rows int)) error {
-	rows, checkpoint := 0, checkpointRows
+	rows, nextSave := 0, saveEveryRows
 	err := s.walk(ctx, b.base, b.from, mutation.MaxToken, func(partition *mutation.Partition, _ mutation.Stream) error {
-		if rows >= checkpoint {
-			checkpoint = rows + checkpointRows
-			if err := s.noteBuild(b, 0, partition.Key.Token); err != nil {
+		if rows >= nextSave {
+			nextSave = rows + saveEveryRows
+			if err := s.saveBuildProgress(b, 0, partition.Key.Token); err != nil {
 				return err
 			}
 		}
@@ -147,17 +147,17 @@ func (s *Store) runBuild(ctx context.Context, b build, progress func(rows int)) 
 	if err != nil {
 		return err
 	}
-	return s.noteBuild(b, built, mutation.MinToken)
+	return s.saveBuildProgress(b, built, mutation.MinToken)
 }
 
-func (s *Store) noteBuild(b build, facts fact, below mutation.Token) error {
-	s.gate.RLock()
-	defer s.gate.RUnlock()
-	for _, notes := range b.notes {
-		if s.catalog.Load().notes[notes.id] == nil {
+func (s *Store) saveBuildProgress(b build, flags storageFlags, below mutation.Token) error {
+	s.schemaLock.RLock()
+	defer s.schemaLock.RUnlock()
+	for _, state := range b.states {
+		if s.catalog.Load().states[state.id] == nil {
 			return ErrStaleSchema
 		}
-		if err := s.note(notes, facts, below); err != nil {
+		if err := s.saveState(state, flags, below); err != nil {
 			return err
 		}
 	}

@@ -18,21 +18,22 @@ var ErrStaleSchema = errors.New("the table's definition has changed")
 
 // The storage IDs up to LastReservedStorage never hold a table.
 const (
-	metadataStorage schema.StorageID = 0 // the records that Alter is given
-	notesStorage    schema.StorageID = 1 // the engine's own notes on each table and index
+	metadataStorage   schema.StorageID = 0 // the records that Alter is given
+	stateStorage      schema.StorageID = 1 // the storageState of each table and index
+	firstLocalStorage schema.StorageID = 2
 
 	LastReservedStorage schema.StorageID = 63
 )
 
-// catalog is the schema as the engine needs it. It is immutable, and replaced under the gate.
+// catalog is the schema as the engine needs it. It is immutable, and replaced under the schema lock.
 type catalog struct {
 	tables map[schema.StorageID]*table
-	notes  map[schema.StorageID]*notes // of tables, views and indexes alike
+	states map[schema.StorageID]*storageState // of tables, views and indexes alike
 }
 
 type table struct {
 	*schema.Table
-	notes *notes
+	state *storageState
 	// What is derived from the table.
 	indexes []*schema.Index
 	views   []*schema.Table
@@ -58,7 +59,7 @@ func (s *Store) Metadata() (map[string][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return readRecords(iter), nameDamage(iter.Close())
+	return readRecords(iter), nameCorruption(iter.Close())
 }
 
 func readRecords(iter *pebble.Iterator) map[string][]byte {
@@ -69,6 +70,9 @@ func readRecords(iter *pebble.Iterator) map[string][]byte {
 	return records
 }
 
+// metadataKey is the key of one record.
+//
+//	| metadataStorage (5) | name |  ->  | record |
 func metadataKey(name string) []byte {
 	return append(layout.AppendStorage(nil, metadataStorage), name...)
 }
@@ -97,14 +101,14 @@ func (s *Store) Table(id schema.StorageID) *schema.Table {
 func (s *Store) AwaitAlter() { s.publishedCatalog() }
 
 func (s *Store) publishedCatalog() *catalog {
-	s.gate.RLock()
-	defer s.gate.RUnlock()
+	s.schemaLock.RLock()
+	defer s.schemaLock.RUnlock()
 	return s.catalog.Load()
 }
 
 func (s *Store) replaceCatalog(next schema.Schema, records map[string][]byte, publish func(), retired []schema.StorageID) error {
-	s.gate.Lock()
-	defer s.gate.Unlock()
+	s.schemaLock.Lock()
+	defer s.schemaLock.Unlock()
 	old := s.catalog.Load()
 	fresh, err := s.newCatalog(next, old)
 	if err != nil {
@@ -119,15 +123,15 @@ func (s *Store) replaceCatalog(next schema.Schema, records map[string][]byte, pu
 			w.set(key, encoded)
 		}
 	}
-	for id := range old.notes {
-		if fresh.notes[id] == nil {
+	for id := range old.states {
+		if fresh.states[id] == nil {
 			retired = append(retired, id)
 		}
 	}
 	for _, id := range retired {
 		lower, upper := layout.Span(id)
 		w.check(w.batch.DeleteRange(lower, upper, nil))
-		w.delete(notesKey(id))
+		w.delete(stateKey(id))
 	}
 	// A reader checks the catalog after it has made its iterator, so the catalog must change before the data goes.
 	s.catalog.Store(fresh)
@@ -137,11 +141,11 @@ func (s *Store) replaceCatalog(next schema.Schema, records map[string][]byte, pu
 	}
 	publish()
 	if len(retired) > 0 {
-		s.vacancies.markWritten()
-		defer s.shelves.markWritten()
+		s.retiredAudit.markWritten()
+		defer s.localAudit.markWritten()
 	}
 	for _, id := range retired {
-		err = errors.Join(err, s.logged(func() error { return s.discardPaxos(id) }))
+		err = errors.Join(err, s.eachLocalSpan(id, s.discardIfAny))
 	}
 	return err
 }
@@ -149,7 +153,7 @@ func (s *Store) replaceCatalog(next schema.Schema, records map[string][]byte, pu
 func (s *Store) newCatalog(next schema.Schema, old *catalog) (*catalog, error) {
 	fresh := &catalog{
 		tables: make(map[schema.StorageID]*table, len(old.tables)+1),
-		notes:  make(map[schema.StorageID]*notes, len(old.notes)+1),
+		states: make(map[schema.StorageID]*storageState, len(old.states)+1),
 	}
 	for _, keyspace := range next {
 		if keyspace.System {
@@ -181,38 +185,38 @@ func storageOf(definition *schema.Table) []schema.StorageID {
 
 func (s *Store) addTable(fresh, old *catalog, definition *schema.Table) error {
 	for _, id := range storageOf(definition) {
-		found := old.notes[id]
+		found := old.states[id]
 		if found == nil {
 			var err error
-			if found, err = s.loadNotes(id); err != nil {
+			if found, err = s.loadState(id); err != nil {
 				return err
 			}
 		}
-		fresh.notes[id] = found
+		fresh.states[id] = found
 	}
-	added := &table{Table: definition, notes: fresh.notes[definition.Storage]}
+	added := &table{Table: definition, state: fresh.states[definition.Storage]}
 	for _, index := range definition.Indexes {
-		added.addIndex(index, fresh.notes[index.Storage])
+		added.addIndex(index, fresh.states[index.Storage])
 	}
 	fresh.tables[definition.Storage] = added
 	// A new definition may have a shorter gc_grace_seconds or a dropped column, and a restart forgets what was due.
-	if old.current(definition) == nil && (added.notes.has(mortal) || len(definition.Dropped) > 0) {
-		added.notes.sweepBy(0)
-		added.notes.markWritten()
+	if old.current(definition) == nil && (added.state.has(hadTombstones) || len(definition.Dropped) > 0) {
+		added.state.sweepBy(0)
+		added.state.markWritten()
 	}
 	return nil
 }
 
-func (t *table) addIndex(index *schema.Index, notes *notes) {
+func (t *table) addIndex(index *schema.Index, state *storageState) {
 	column := t.ColumnByID(index.Column)
 	if column.Type.Kind != value.KindVector {
 		t.indexes = append(t.indexes, index)
 		return
 	}
-	if notes.vectors == nil {
-		notes.vectors = newVectorIndex(t.Table, index)
+	if state.vectors == nil {
+		state.vectors = newVectorIndex(t.Table, index)
 	}
 	if column.Kind == schema.Regular && index.IsStorageAttached() { // any other is always searched exactly
-		t.vectors = append(t.vectors, notes.vectors)
+		t.vectors = append(t.vectors, state.vectors)
 	}
 }

@@ -21,8 +21,8 @@ import (
 // copyBatchBytes bounds the memory of a copy.
 const copyBatchBytes = 256 << 10
 
-// Copy gives each ID of to the keys and the notes that its counterpart in from has at one moment. Writes go on meanwhile.
-// No Alter may run, and the IDs of to must be empty and in no schema.
+// Copy gives each ID of to the keys and the state that its counterpart in from has at one point in time. Writes go on
+// meanwhile. No Alter may run, and the IDs of to must be empty and in no schema.
 func (s *Store) Copy(ctx context.Context, from, to []schema.StorageID) error {
 	iter, err := s.db.NewIter(nil)
 	if err != nil {
@@ -31,7 +31,7 @@ func (s *Store) Copy(ctx context.Context, from, to []schema.StorageID) error {
 	w := s.newWriter(false)
 	defer w.release()
 	for i := 0; i < len(from) && w.err == nil; i++ {
-		w.copyKeys(ctx, iter, notesKey(from[i]), notesKey(from[i]+1), notesKey(to[i]))
+		w.copyKeys(ctx, iter, stateKey(from[i]), stateKey(from[i]+1), stateKey(to[i]))
 		lower, upper := layout.Span(from[i])
 		w.copyKeys(ctx, iter, lower, upper, layout.AppendStorage(nil, to[i]))
 	}
@@ -56,10 +56,10 @@ func (w *writer) copyKeys(ctx context.Context, iter *pebble.Iterator, lower, upp
 func (s *Store) DiscardAbove(last schema.StorageID) error {
 	_, firstData := layout.Span(last)
 	_, endOfData := layout.Span(math.MaxUint32)
-	_, endOfNotes := layout.Span(notesStorage)
-	firstNotes := append(layout.AppendStorage(nil, notesStorage), firstData...)
-	defer s.vacancies.markWritten()
-	return errors.Join(s.discardIfAny(firstData, endOfData), s.discardIfAny(firstNotes, endOfNotes))
+	_, endOfStates := layout.Span(stateStorage)
+	firstState := append(layout.AppendStorage(nil, stateStorage), firstData...)
+	defer s.retiredAudit.markWritten()
+	return errors.Join(s.discardIfAny(firstData, endOfData), s.discardIfAny(firstState, endOfStates))
 }
 
 // discardIfAny looks first, since a range deletion slows reads until it has been flushed.

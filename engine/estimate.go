@@ -41,7 +41,7 @@ func (s *Store) Estimate(table *schema.Table, first, last mutation.Token) (parti
 		partitions = int64(float64(partitions) * (float64(last) - float64(first)) / max(float64(reached)-float64(first), 1))
 	}
 	if err := iter.Close(); err != nil || partitions == 0 {
-		return 0, 0, nameDamage(err)
+		return 0, 0, nameCorruption(err)
 	}
 	size = int64(float64(sample.bytes) * float64(partitions) / float64(sample.weighed))
 	if !sample.isCut {

@@ -11,8 +11,9 @@ import (
 	"github.com/cassd/cassd/engine/value"
 )
 
-// An index entry's key is the index's storage ID, a term in its order-preserving encoding, and the base row's key
-// without its storage ID. So one term's entries are in the table's order. The value is the term's length.
+// An index entry has its term in the order-preserving encoding, so one term's entries are in the table's order:
+//
+//	| the index's storage ID (5) | term | the base row's key without its storage ID |  ->  | the term's length (uvarint) |
 
 // afterTerm sorts after the first byte of any token.
 const afterTerm = 0xff
@@ -70,21 +71,21 @@ func appendTerm(dst []byte, index *schema.Index, column *schema.Column, parts []
 	return dst
 }
 
-// span is the entries of an index that can satisfy some predicates.
-type span struct {
+// indexSpan is the entries of an index that can satisfy some predicates.
+type indexSpan struct {
 	index        *schema.Index
 	lower, upper []byte
 	oneTerm      bool // and lower is that term
 }
 
 // usable returns a span for each of the query's lookups that a complete index can serve.
-func (c *catalog) usable(query *mutation.Query) []span {
+func (c *catalog) usable(query *mutation.Query) []indexSpan {
 	if query.Reversed {
 		return nil
 	}
-	var spans []span
+	var spans []indexSpan
 	for _, lookup := range query.Lookups {
-		if notes := c.notes[lookup.Index.Storage]; notes != nil && notes.has(built) {
+		if state := c.states[lookup.Index.Storage]; state != nil && state.has(built) {
 			if found, served := spanOf(query.Table, lookup); served {
 				spans = addSpan(spans, found)
 			}
@@ -97,16 +98,16 @@ var equalities = [...]schema.Operator{
 	schema.Whole: schema.Equal, schema.Keys: schema.ContainsKey, schema.Values: schema.Contains, schema.Entries: schema.EntryEqual,
 }
 
-func spanOf(table *schema.Table, lookup mutation.Lookup) (span, bool) {
+func spanOf(table *schema.Table, lookup mutation.Lookup) (indexSpan, bool) {
 	index, operator := lookup.Index, lookup.Predicate.Operator
 	column := table.ColumnByID(index.Column)
 	isRange := index.Target == schema.Whole && schema.Less <= operator && operator <= schema.GreaterOrEqual
 	if !isRange && operator != equalities[index.Target] || lookup.Predicate.Width > 1 {
-		return span{}, false
+		return indexSpan{}, false
 	}
 	before := appendTerm(nil, index, column, lookup.Predicate.Values)
 	after := append(bytes.Clone(before), afterTerm)
-	found := span{index: index}
+	found := indexSpan{index: index}
 	found.lower, found.upper = layout.Span(index.Storage)
 	switch operator {
 	case schema.Less:
@@ -124,7 +125,7 @@ func spanOf(table *schema.Table, lookup mutation.Lookup) (span, bool) {
 }
 
 // addSpan joins the two ends of a range on one index.
-func addSpan(spans []span, added span) []span {
+func addSpan(spans []indexSpan, added indexSpan) []indexSpan {
 	for i := range spans {
 		if other := &spans[i]; other.index == added.index && !other.oneTerm && !added.oneTerm {
 			if bytes.Compare(added.lower, other.lower) > 0 {

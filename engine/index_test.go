@@ -169,7 +169,7 @@ func TestALargeBuildLetsWritesPassAndResumesAfterARestart(t *testing.T) {
 	table = withIndexes(table, colV)
 	index, view := table.Indexes[0], newView(table, 105, colV, colP, colA, colB)
 	f.alter(table, view)
-	progress := f.catalog.Load().notes[index.Storage]
+	progress := f.catalog.Load().states[index.Storage]
 	f.await("a checkpoint", func() bool { return progress.buildFrom() > mutation.MinToken })
 
 	for _, p := range free { // on both sides of where the build has come to
@@ -186,7 +186,7 @@ func TestALargeBuildLetsWritesPassAndResumesAfterARestart(t *testing.T) {
 	var err error
 	f.Store, err = Open(f.config)
 	f.must(err)
-	stored, err := f.loadNotes(index.Storage)
+	stored, err := f.loadState(index.Storage)
 	if f.must(err); stored.has(built) || stored.buildFrom() == mutation.MinToken {
 		t.Errorf("after the restart: built is %v, from token %d", stored.has(built), stored.buildFrom())
 	}

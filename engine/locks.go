@@ -8,6 +8,16 @@ import (
 	"github.com/cassd/cassd/engine/mutation"
 )
 
+// The lock order. Whoever holds one of these may wait only for those below it:
+//
+//  1. Store.maintenance, for a sweep, an audit or Compact.
+//  2. Store.schemaLock: exclusively in Alter, shared by writers. It is never taken twice, since an Alter may wait in between.
+//  3. Store.locks, the partitions' stripes, in ascending order. The row cache's reader only tries one, and so needs nothing above.
+//  4. generation.lock, of a vector index. Writers never take it.
+//  5. One of storageState.mutex, room.measuring, cacheSlot.putting, generation.mutex and vectorIndex.mutex.
+//
+// Store.snapshotting is held with none of them. The callbacks of Alter (publish) and Evict (allowed) run under the schema lock.
+
 const lockStripes = 1024
 
 func stripeOf(key mutation.PartitionKey) int { return int(murmur3.Sum64(key.Bytes) % lockStripes) }
@@ -40,7 +50,7 @@ func (s *Store) LockUpdates(updates []mutation.Update) Locked {
 }
 
 func (s *Store) lock(first int, others []int) Locked {
-	s.gate.RLock()
+	s.schemaLock.RLock()
 	s.locks[first].Lock()
 	for _, stripe := range others {
 		s.locks[stripe].Lock()
@@ -54,5 +64,5 @@ func (l Locked) Unlock() {
 		l.store.locks[stripe].Unlock()
 	}
 	l.store.locks[l.first].Unlock()
-	l.store.gate.RUnlock()
+	l.store.schemaLock.RUnlock()
 }

@@ -31,8 +31,8 @@ type matches struct {
 	row            mutation.Slice
 }
 
-// openMatches reads the narrowest span at the moment that parent sees. It returns nil if the table should be read instead.
-func openMatches(parent *pebble.Iterator, query *mutation.Query, spans []span) (*matches, error) {
+// openMatches reads the narrowest span at the point in time that parent sees. It returns nil if the table should be read instead.
+func openMatches(parent *pebble.Iterator, query *mutation.Query, spans []indexSpan) (*matches, error) {
 	iter, err := parent.Clone(pebble.CloneOptions{})
 	if err != nil {
 		return nil, err
@@ -58,7 +58,7 @@ func openMatches(parent *pebble.Iterator, query *mutation.Query, spans []span) (
 	return m, m.intersect(query, chosen, spans)
 }
 
-func (m *matches) each(entries span, limit int, visit func()) {
+func (m *matches) each(entries indexSpan, limit int, visit func()) {
 	if bytes.Compare(entries.lower, entries.upper) >= 0 {
 		return
 	}

@@ -19,8 +19,8 @@ const (
 )
 
 // choose returns the span with the fewest entries, or false if the query names partitions that have fewer rows.
-func (m *matches) choose(query *mutation.Query, spans []span) (span, bool) {
-	term := slices.IndexFunc(spans, func(entries span) bool { return entries.oneTerm })
+func (m *matches) choose(query *mutation.Query, spans []indexSpan) (indexSpan, bool) {
+	term := slices.IndexFunc(spans, func(entries indexSpan) bool { return entries.oneTerm })
 	if len(spans) == 1 && (term == 0 || query.IsRange) {
 		return spans[0], true
 	}
@@ -30,17 +30,17 @@ func (m *matches) choose(query *mutation.Query, spans []span) (span, bool) {
 		case least < limit:
 			return chosen, true
 		case !query.IsRange && m.countRows(query, limit) < limit:
-			return span{}, false
+			return indexSpan{}, false
 		case term >= 0 && limit >= maxProbedMatches:
 			return spans[term], true
 		case limit == maxSortedMatches:
-			return span{}, false
+			return indexSpan{}, false
 		}
 	}
 }
 
 // narrowest counts no further than the limit.
-func (m *matches) narrowest(spans []span, limit int) (chosen span, least int) {
+func (m *matches) narrowest(spans []indexSpan, limit int) (chosen indexSpan, least int) {
 	least = limit
 	for _, candidate := range spans {
 		if count := m.count(candidate, least); count < least {
@@ -50,7 +50,7 @@ func (m *matches) narrowest(spans []span, limit int) (chosen span, least int) {
 	return chosen, least
 }
 
-func (m *matches) count(entries span, limit int) (count int) {
+func (m *matches) count(entries indexSpan, limit int) (count int) {
 	m.each(entries, limit, func() { count++ })
 	return count
 }
@@ -60,7 +60,7 @@ func (m *matches) countRows(query *mutation.Query, limit int) (count int) {
 	for _, key := range query.Keys {
 		rows := append(layout.AppendPrefix(nil, query.Table.Storage, key), layout.Row)
 		for _, slice := range query.Slices {
-			stored := span{lower: slices.Concat(rows, slice.Start.Key), upper: slices.Concat(rows, slice.End.Key)}
+			stored := indexSpan{lower: slices.Concat(rows, slice.Start.Key), upper: slices.Concat(rows, slice.End.Key)}
 			if count += max(m.count(stored, limit-count), 1); count >= limit { // an empty slice still costs a seek
 				return count
 			}
@@ -70,7 +70,7 @@ func (m *matches) countRows(query *mutation.Query, limit int) (count int) {
 }
 
 // matchFew reports whether one of the spans has fewer than maxProbedMatches entries.
-func matchFew(parent *pebble.Iterator, spans []span) (bool, error) {
+func matchFew(parent *pebble.Iterator, spans []indexSpan) (bool, error) {
 	if len(spans) == 0 {
 		return false, nil
 	}

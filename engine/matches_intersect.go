@@ -15,8 +15,10 @@ const maxLeaps = 256
 
 // intersect narrows the chosen span by the other single terms, whose entries are in the table's order too. It leaves
 // out static columns, whose entries stand for whole partitions, and named partitions, which leaps would overshoot.
-func (m *matches) intersect(query *mutation.Query, chosen span, spans []span) error {
-	ofRows := func(entries span) bool { return query.Table.ColumnByID(entries.index.Column).Kind != schema.Static }
+func (m *matches) intersect(query *mutation.Query, chosen indexSpan, spans []indexSpan) error {
+	ofRows := func(entries indexSpan) bool {
+		return query.Table.ColumnByID(entries.index.Column).Kind != schema.Static
+	}
 	if !query.IsRange || !ofRows(chosen) {
 		return nil
 	}

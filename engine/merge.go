@@ -17,9 +17,9 @@ func (w *writer) mergeUpdate(update *mutation.Update) {
 	if update.Deletion.Present {
 		w.mergeRow(layout.PartitionDeletion, &mutation.Row{Deletion: update.Deletion})
 	}
-	if canBeHot(update.Table) {
-		if old := w.store.hot.take(update.Table.Storage, update.Key.Bytes); old != nil {
-			w.mergeHot(old, update)
+	if canBeCached(update.Table) {
+		if old := w.store.rowCache.take(update.Table.Storage, update.Key.Bytes); old != nil {
+			w.mergeCached(old, update)
 			return
 		}
 	}
@@ -32,11 +32,11 @@ func (w *writer) mergeUpdate(update *mutation.Update) {
 	}
 }
 
-// mergeHot writes the one row that an update of a hot partition can have, and makes the partition's next version.
-func (w *writer) mergeHot(old *hotRow, update *mutation.Update) {
+// mergeCached writes the one row that an update of a cached partition can have, and makes the partition's next version.
+func (w *writer) mergeCached(old *cachedRow, update *mutation.Update) {
 	deletion := old.deletion.Merge(update.Deletion)
 	if len(update.Rows) == 0 || update.Rows[0].IsEmpty() {
-		w.hot = append(w.hot, newHotRow(old.storage, old.key, deletion, old.record))
+		w.cached = append(w.cached, newCachedRow(old.storage, old.key, deletion, old.record))
 		return
 	}
 	row := &update.Rows[0]
@@ -45,7 +45,7 @@ func (w *writer) mergeHot(old *hotRow, update *mutation.Update) {
 	if len(old.record) > 0 {
 		w.mergeRecord(old.record, row)
 	}
-	w.hot = append(w.hot, newHotRow(old.storage, old.key, deletion, w.value))
+	w.cached = append(w.cached, newCachedRow(old.storage, old.key, deletion, w.value))
 	if len(w.value) <= written*rewriteFactor {
 		w.set(w.keyOf(layout.Row, row.Key), w.value)
 	} else {
@@ -99,7 +99,7 @@ func (w *writer) mergeStored(key []byte, row *mutation.Row) {
 	stored, closer, err := w.store.db.Get(key)
 	if err != nil {
 		if !errors.Is(err, pebble.ErrNotFound) {
-			w.check(nameDamage(err))
+			w.check(nameCorruption(err))
 		}
 		return
 	}

@@ -47,7 +47,7 @@ func (s *Store) openPebble() error {
 		return errors.Join(fmt.Errorf("cannot write to the data folder %s: %w", dir, err), lock.Close())
 	}
 	if err := s.startPebble(files, pebbleDir, lock); err != nil {
-		return errors.Join(fmt.Errorf("cannot open the store in %s: %w", dir, nameDamage(err)), lock.Close())
+		return errors.Join(fmt.Errorf("cannot open the store in %s: %w", dir, nameCorruption(err)), lock.Close())
 	}
 	return nil
 }
@@ -66,7 +66,7 @@ func (s *Store) startPebble(files vfs.FS, dir string, lock *pebble.Lock) (err er
 		options.FS = s.lazyLog
 	}
 	options.FS, options.Lock = failstop.Wrap(bigwrites.Wrap(options.FS), dir, &s.fault), lock
-	options.Logger, options.EventListener = faultKeeper{options.Logger, &s.fault}, s.trouble()
+	options.Logger, options.EventListener = faultKeeper{options.Logger, &s.fault}, s.eventListener()
 	s.db, err = pebble.Open(dir, options)
 	if err != nil {
 		return cmp.Or(s.Fault(), err)
@@ -107,7 +107,7 @@ func pebbleOptions(config Config) *pebble.Options {
 		Logger:             pebbleLogger{config.Logger},
 		DisableWAL:         config.Memory,
 		// Memtables are charged to the cache, so it must be several of them large.
-		CacheSize:                   config.CacheBytes - config.CacheBytes/hotShare,
+		CacheSize:                   config.CacheBytes - config.CacheBytes/rowCacheShare,
 		MemTableSize:                uint64(min(max(config.CacheBytes/8, 256<<10), 64<<20)),
 		MemTableStopWritesThreshold: stalledMemtables,
 		// Tokens scatter every flush over the whole table, so each compaction rewrites a level: make them few and large.

@@ -25,8 +25,8 @@ const (
 	// Garbage is compacted away once it is one part in garbageShare, or under pressure in pressingShare.
 	garbageShare, pressingShare = 8, 64
 	minGarbageBytes             = 64 << 10
-	// immortalRest is sweepRest for a table that has never had a TTL or a tombstone, which Pebble mostly keeps in shape.
-	immortalRest = 200
+	// noTombstonesRest is sweepRest for a table that has never had a TTL or a tombstone, which Pebble mostly keeps in shape.
+	noTombstonesRest = 200
 	// keyTrailerBytes is what Pebble adds to each key in a file.
 	keyTrailerBytes = 8
 )
@@ -69,35 +69,35 @@ func storageSpan(first, last schema.StorageID) keySpan {
 // reclaim makes the audits that are due. The caller holds the maintenance lock.
 func (s *Store) reclaim(ctx context.Context, pace urgency) (err error) {
 	inForce := s.publishedCatalog()
-	if s.vacancies.begin(pace, sweepRest) {
+	if s.retiredAudit.begin(pace, sweepRest) {
 		// The catalog is read again, since a DROP that came before begin must be in it.
-		err = s.runAudit(ctx, &s.vacancies, pace, s.publishedCatalog().vacancies())
+		err = s.runAudit(ctx, &s.retiredAudit, pace, s.publishedCatalog().retiredSpans())
 	}
-	if s.shelves.begin(pace, sweepRest) {
-		err = errors.Join(err, s.runAudit(ctx, &s.shelves, pace, []keySpan{storageSpan(notesStorage+1, LastReservedStorage)}))
+	if s.localAudit.begin(pace, sweepRest) {
+		err = errors.Join(err, s.runAudit(ctx, &s.localAudit, pace, []keySpan{storageSpan(firstLocalStorage, LastReservedStorage)}))
 	}
 	crowd := inForce.crowd()
 	for _, t := range inForce.tables {
-		restFactor := immortalRest
-		if t.notes.has(mortal) || len(t.Dropped) > 0 {
+		restFactor := noTombstonesRest
+		if t.state.has(hadTombstones) || len(t.Dropped) > 0 {
 			restFactor = sweepRest
 		}
-		if t.View != nil || !t.notes.begin(pace, restFactor*crowd) {
+		if t.View != nil || !t.state.begin(pace, restFactor*crowd) {
 			continue
 		}
 		var spans []keySpan
 		for _, id := range t.storage() {
 			spans = append(spans, storageSpan(id, id))
 		}
-		err = errors.Join(err, s.runAudit(ctx, &t.notes.audit, pace, spans))
+		err = errors.Join(err, s.runAudit(ctx, &t.state.audit, pace, spans))
 	}
 	return err
 }
 
-// vacancies returns the storage that has been retired. The copies of checkpoints lie among it, and are found to be live.
-func (c *catalog) vacancies() (spans []keySpan) {
+// retiredSpans returns the storage that has been retired. The copies of checkpoints lie among it, and are found to be live.
+func (c *catalog) retiredSpans() (spans []keySpan) {
 	next := LastReservedStorage + 1
-	for _, id := range slices.Sorted(maps.Keys(c.notes)) {
+	for _, id := range slices.Sorted(maps.Keys(c.states)) {
 		if id > next {
 			spans = append(spans, storageSpan(next, id-1))
 		}
@@ -161,5 +161,5 @@ func (s *Store) holdsAtLeast(ctx context.Context, span keySpan, size int64) (boo
 	for valid := iter.First(); valid && size > 0 && ctx.Err() == nil; valid = iter.Next() {
 		size -= int64(len(iter.Key()) + keyTrailerBytes + len(iter.Value()))
 	}
-	return size <= 0, cmp.Or(nameDamage(iter.Close()), ctx.Err())
+	return size <= 0, cmp.Or(nameCorruption(iter.Close()), ctx.Err())
 }

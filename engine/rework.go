@@ -72,6 +72,6 @@ func (s *Store) reworkChunk(definition *schema.Table, c *chunk, work func(*write
 		})
 	})
 	work(w, c)
-	defer c.table.notes.markWritten()
+	defer c.table.state.markWritten()
 	return w.commit()
 }

@@ -12,9 +12,9 @@ import (
 	"github.com/cassd/cassd/engine/mutation"
 )
 
-// scan is the Stream over Pebble. One iterator reads everything, so it sees one moment.
+// scan is the Stream over Pebble. One iterator reads everything, so it sees one point in time.
 //
-// It has two gaits. A walk steps through a token range, and seeks only to skip. A visit goes to one partition at a
+// It moves in two ways. A walk steps through a token range, and seeks only to skip. A visit goes to one partition at a
 // time, named by the query or by an index, with prefix seeks that Bloom filters can answer, and with tight bounds,
 // without which Pebble would step over all the purged rows that follow the last one wanted.
 type scan struct {
@@ -44,8 +44,8 @@ type scan struct {
 
 // Scan starts reading. The caller must close the stream, and leave the query unchanged until then.
 func (s *Store) Scan(query *mutation.Query) (mutation.Stream, error) {
-	if hot := s.scanHot(query); hot != nil {
-		return hot, nil
+	if cached := s.scanCached(query); cached != nil {
+		return cached, nil
 	}
 	return s.scan(s.db, query)
 }
@@ -65,13 +65,13 @@ func (s *Store) scan(from iterators, query *mutation.Query) (*scan, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Whatever the iterator can see was noted before it was written, and an index leaves the catalog before its entries go.
+	// Whatever the iterator can see was flagged before it was written, and an index leaves the catalog before its entries go.
 	inForce := s.catalog.Load()
 	t := inForce.current(query.Table)
 	if t == nil && inForce.tables[query.Table.Storage] == nil {
 		return nil, errors.Join(ErrStaleSchema, c.iter.Close())
 	}
-	c.query, c.keys, c.headless = query, query.Keys, t != nil && !t.notes.has(headed)
+	c.query, c.keys, c.headless = query, query.Keys, t != nil && !t.state.has(hadPartitionHead)
 	c.valid, c.consumed, c.prefix, c.slice, c.wanted, c.matches, c.err = false, false, c.prefix[:0], nil, nil, nil, nil
 	if t != nil && query.Nearest != nil {
 		c.matches, c.err = c.propose(t, lookups)
@@ -309,7 +309,7 @@ func (c *scan) Close() error {
 	if c.matches != nil {
 		c.fail(c.matches.close())
 	}
-	err := nameDamage(cmp.Or(c.err, c.iter.Close()))
+	err := nameCorruption(cmp.Or(c.err, c.iter.Close()))
 	c.iter, c.query, c.keys, c.matches = nil, nil, nil, nil
 	if cap(c.static) <= pooledBytes && cap(c.row.Cells) <= pooledCells {
 		c.store.scans.Put(c)

@@ -22,7 +22,7 @@ import (
 )
 
 // A snapshot is a data folder of its own under the store's, with a manifest. It is built under another name and renamed,
-// so one that is listed is whole. A full one is a Pebble checkpoint, whose files are hard links. Tables share files, so a
+// so one that is listed is whole. A full one is made of hard links to the store's files. Tables share files, so a
 // partial one is a new store into which they are copied.
 const (
 	snapshotsFolder  = "snapshots"
@@ -37,7 +37,7 @@ const (
 // ErrSnapshotExists refuses a second snapshot of one name and one table.
 var ErrSnapshotExists = errors.New("the snapshot exists")
 
-// Snapshot is the manifest of a copy of the store at one moment. It is stored as JSON.
+// Snapshot is the manifest of a copy of the store at one point in time. It is stored as JSON.
 type Snapshot struct {
 	Name    string    `json:"name"`
 	Created time.Time `json:"created"`
@@ -63,7 +63,7 @@ type SnapshotTable struct {
 // A table has one snapshot of a name.
 func (s *Store) TakeSnapshot(name string, tables []*schema.Table) (*Snapshot, error) {
 	return s.takeSnapshot(name, tables, func(snapshot *Snapshot, folder string) error {
-		return cmp.Or(s.listFiles(snapshot, tables), s.checkpoint(folder))
+		return cmp.Or(s.listFiles(snapshot, tables), s.linkStore(folder))
 	})
 }
 
@@ -200,7 +200,8 @@ func (s *Store) writeSnapshot(snapshot *Snapshot, fill func(*Snapshot, string) e
 	return renameDurably(s.snapshotPath(listed), s.snapshotPath(snapshot.Folder))
 }
 
-func (s *Store) checkpoint(folder string) error {
+// linkStore makes a data folder whose sorted tables are hard links to the store's.
+func (s *Store) linkStore(folder string) error {
 	pebbleDir := filepath.Join(folder, "pebble")
 	if err := s.durable(func() error { return s.db.Checkpoint(pebbleDir, pebble.WithFlushedWAL()) }); err != nil {
 		return err

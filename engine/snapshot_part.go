@@ -32,13 +32,13 @@ type Part struct {
 type Cutter func(records map[string][]byte) (Part, error)
 
 // copyPart makes a new store in folder of a part of source. One iterator reads the metadata and the rows, so they are
-// of one moment, and nothing has to wait.
+// of one point in time, and nothing has to wait.
 func (s *Store) copyPart(ctx context.Context, source *pebble.DB, cut Cutter, snapshot *Snapshot, folder string) (err error) {
 	iter, err := source.NewIter(spanOptions(metadataStorage))
 	if err != nil {
 		return err
 	}
-	defer func() { err = nameDamage(cmp.Or(err, iter.Close())) }()
+	defer func() { err = nameCorruption(cmp.Or(err, iter.Close())) }()
 	records := readRecords(iter)
 	if err := iter.Error(); err != nil {
 		return err
@@ -93,7 +93,7 @@ func (s *Store) fill(ctx context.Context, source *pebble.Iterator, part Part) er
 	}
 	ids := part.storage()
 	for _, id := range ids {
-		w.copyKeys(ctx, source, notesKey(id), notesKey(id+1), notesKey(id))
+		w.copyKeys(ctx, source, stateKey(id), stateKey(id+1), stateKey(id))
 	}
 	for _, id := range ids {
 		lower, upper := layout.Span(id)

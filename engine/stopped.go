@@ -33,7 +33,7 @@ func OpenStopped(dir string) (*Stopped, error) {
 	}
 	s := &Store{config: Config{CacheBytes: stoppedCacheBytes, Logger: slog.New(slog.DiscardHandler)}}
 	options := pebbleOptions(s.config)
-	options.ReadOnly, options.FS, options.EventListener = true, readerFS{vfs.Default}, s.trouble()
+	options.ReadOnly, options.FS, options.EventListener = true, readerFS{vfs.Default}, s.eventListener()
 	pebbleDir := filepath.Join(dir, "pebble")
 	keep := func(string) error { return nil }
 	err := cmp.Or(checkSeals(vfs.Default, pebbleDir, keep), watermark.Check(vfs.Default, pebbleDir, keep))
@@ -69,11 +69,11 @@ func (s *Stopped) Metadata() (map[string][]byte, error) { return s.store.Metadat
 // Scan is Store.Scan, for a table that Metadata defines. It uses no index.
 func (s *Stopped) Scan(query *mutation.Query) (mutation.Stream, error) {
 	id := query.Table.Storage
-	known, err := s.store.loadNotes(id)
+	known, err := s.store.loadState(id)
 	if err != nil {
 		return nil, err
 	}
-	s.store.catalog.Store(&catalog{tables: map[schema.StorageID]*table{id: {Table: query.Table, notes: known}}})
+	s.store.catalog.Store(&catalog{tables: map[schema.StorageID]*table{id: {Table: query.Table, state: known}}})
 	return s.store.scan(s.store.db, query)
 }
 

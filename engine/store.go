@@ -3,8 +3,8 @@
 // These hold at all times:
 //   - Whoever writes a partition holds its lock, blind writes included: some writes read the row and replace it, and
 //     would lose a blind one that came in between.
-//   - Whoever writes holds the gate for reading, and a schema change holds it for writing. So each batch is made for
-//     one schema, and nothing is written to storage that has been retired.
+//   - Whoever writes holds the schema lock for reading, and a schema change holds it for writing. So each batch is made
+//     for one schema, and nothing is written to storage that has been retired. locks.go has the order of all the locks.
 //   - Index entries and view rows are a function of the base rows, and change in the same batch as those do.
 //   - A write is visible when it returns, and durable once Sync has returned. The log is ordered, so a crash loses
 //     only a suffix of the writes.
@@ -36,12 +36,14 @@ type Config struct {
 	MemoryBytes int64
 	// SyncEveryCommit makes Sync wait for the disk, so that writes survive a power cut as well as kill -9.
 	SyncEveryCommit bool
-	CacheBytes      int64 // for blocks, memtables and hot rows together; zero means DefaultCacheBytes
+	CacheBytes      int64 // for blocks, memtables and the row cache together; zero means DefaultCacheBytes
 	// Provisional makes a new store count for nothing until Settle: if that is never reached, the next Open starts afresh.
 	Provisional bool
 	Disk        *Disk // if set, Dir is on it
 	Clock       *clock.Clock
 	Logger      *slog.Logger
+	// LocalByTable are the local tables whose keys start with a TablePrefix. Those keys are compacted and discarded with their table.
+	LocalByTable []LocalTable
 	// Failed, if set, is told of the store's Fault as it arises. It must not block.
 	Failed func(error)
 
@@ -68,22 +70,22 @@ type Store struct {
 	settle      func() error
 	unsettle    func() error
 
-	gate    sync.RWMutex
-	catalog atomic.Pointer[catalog]
-	locks   [lockStripes]sync.Mutex
+	schemaLock sync.RWMutex
+	catalog    atomic.Pointer[catalog]
+	locks      [lockStripes]sync.Mutex
 
 	seed       maphash.Seed
 	blindSlots [blindSlots]atomic.Uint32
 	writers    sync.Pool
 	scans      sync.Pool
 
-	hot      *hotRows
-	hotScans sync.Pool
+	rowCache    *rowCache
+	cachedScans sync.Pool
 
 	horizon       atomic.Int64
 	maintenance   sync.Mutex // one sweep at a time
-	vacancies     audit      // of the storage IDs that the catalog does not name
-	shelves       audit
+	retiredAudit  audit      // of the storage IDs that the catalog does not name
+	localAudit    audit      // of the local tables
 	sweepWanted   chan struct{}
 	buildWanted   chan struct{}
 	vectorsWanted chan struct{}
@@ -101,7 +103,7 @@ func Open(config Config) (*Store, error) {
 	if config.Disk != nil {
 		config.fs = fillableFiles{config.Disk.files, &config.Disk.isFull}
 	}
-	s := &Store{config: config, seed: maphash.MakeSeed(), hot: newHotRows(config.CacheBytes / hotShare)}
+	s := &Store{config: config, seed: maphash.MakeSeed(), rowCache: newRowCache(config.CacheBytes / rowCacheShare)}
 	s.sweepWanted, s.buildWanted, s.vectorsWanted = make(chan struct{}, 1), make(chan struct{}, 1), make(chan struct{}, 1)
 	s.catalog.Store(&catalog{})
 	s.fault.Arisen = config.Failed
@@ -112,8 +114,8 @@ func Open(config Config) (*Store, error) {
 		s.room.setLimit(config.MemoryBytes)
 		s.room.measured.Store(s.db.Metrics().Total().TablesSize) // a Disk may hold files already
 	}
-	s.vacancies.markWritten() // a restart may have come between a DROP and its audit
-	s.shelves.markWritten()
+	s.retiredAudit.markWritten() // a restart may have come between a DROP and its audit
+	s.localAudit.markWritten()
 	ctx, stop := context.WithCancel(context.Background())
 	s.stop = stop
 	s.background.Go(func() { s.sweepInBackground(ctx) })
@@ -128,6 +130,17 @@ func (s *Store) Sync() error {
 		return nil
 	}
 	return s.durable(func() error { return s.db.LogData(nil, pebble.Sync) })
+}
+
+// SyncToDisk is Sync for what must survive a power cut, whatever the configuration.
+func (s *Store) SyncToDisk() error {
+	if err := s.Sync(); err != nil || s.lazyLog == nil {
+		return err
+	}
+	if err := s.lazyLog.Force(); err != nil {
+		return err
+	}
+	return s.refusal()
 }
 
 // Flush writes the memtables out as tables.

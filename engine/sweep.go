@@ -35,14 +35,14 @@ const (
 	maxCoveredRows = 1000
 )
 
-// NoteCovered is told how many covered rows a read passed over. Those that were written after their tombstone
+// ReportCovered is told how many covered rows a read passed over. Those that were written after their tombstone
 // have made no sweep due, so one is brought forward if they slow reads down.
-func (s *Store) NoteCovered(definition *schema.Table, rows int) {
+func (s *Store) ReportCovered(definition *schema.Table, rows int) {
 	if rows < maxCoveredRows {
 		return
 	}
 	if t := s.catalog.Load().tables[definition.Storage]; t != nil {
-		t.notes.sweepBy(0)
+		t.state.sweepBy(0)
 	}
 }
 
@@ -53,18 +53,18 @@ func (s *Store) sweepDue(ctx context.Context, pace urgency) error {
 	restFactor := sweepRest * inForce.crowd()
 	for _, t := range inForce.tables {
 		began, now := time.Now(), s.now()
-		if t.View != nil || t.notes.sweepDue.Load() > int64(now) || pace == leisurely && !t.notes.sweepRest.isOver(restFactor) {
+		if t.View != nil || t.state.sweepDue.Load() > int64(now) || pace == leisurely && !t.state.sweepRest.isOver(restFactor) {
 			continue
 		}
-		t.notes.sweepDue.Store(int64(mutation.Never))
+		t.state.sweepDue.Store(int64(mutation.Never))
 		found, err := s.sweepTable(ctx, t, now, sparedBytes)
 		if err != nil {
-			t.notes.sweepBy(now)
+			t.state.sweepBy(now)
 			if !errors.Is(err, ErrStaleSchema) {
 				failures = errors.Join(failures, fmt.Errorf("table %s.%s: %w", t.Keyspace, t.Name, err))
 			}
 		}
-		t.notes.sweepRest = restAfter(began, found.deadBytes+found.dyingBytes, found.bytes)
+		t.state.sweepRest = restAfter(began, found.deadBytes+found.dyingBytes, found.bytes)
 	}
 	return failures
 }
@@ -77,7 +77,7 @@ func (s *Store) sweepTable(ctx context.Context, t *table, now clock.Seconds, spa
 		}
 		return s.rework(ctx, t.Table, partition.Key, func(w *writer, c *chunk) { w.sweep(found.judge, c) })
 	})
-	t.notes.sweepBy(found.next)
+	t.state.sweepBy(found.next)
 	for _, v := range t.vectors {
 		v.respite.Add(-int64(found.purgeable)) // only a new build frees the entries of expired vectors
 	}
@@ -183,7 +183,7 @@ func (w *writer) sweep(judge mutation.Judge, c *chunk) {
 // purge removes what is due from a chunk. A tombstone goes only with or after the last row that it covers.
 func (w *writer) purge(judge mutation.Judge, c *chunk) {
 	w.enter(c.table.Storage, c.key)
-	w.store.hot.take(c.table.Storage, c.key.Bytes)
+	w.store.rowCache.take(c.table.Storage, c.key.Bytes)
 	w.read(c.table, c.key, []mutation.Slice{c.slice}, func(partition *mutation.Partition, stream mutation.Stream) {
 		w.purgeRow(judge, layout.StaticRow, &partition.Static, partition.Deletion)
 		eachFragment(partition, stream, func(tombstone *mutation.RangeTombstone) {

@@ -25,7 +25,7 @@ func TestSyncsReachTheDiskAfterASnapshot(t *testing.T) {
 	f.must(err)
 	for i := range 5 {
 		before := syncs.Load()
-		f.must(f.Shelve(RaftShelf, Entry{Key: []byte("vote"), Value: []byte{byte(i)}}))
+		f.must(f.PutLocal(LocalTable{ID: firstLocalStorage}, Entry{Key: []byte("vote"), Value: []byte{byte(i)}}))
 		f.must(f.SyncToDisk())
 		if syncs.Load() == before {
 			t.Fatalf("promise %d did not wait for the disk", i)

@@ -14,9 +14,9 @@ import (
 // An index on a vector column stores nothing. The first search of a large table has an ivf.Index built in memory, which
 // only proposes rows: the reader judges them as it would any others. So a dead entry costs time and no more, and what
 // must hold is that no live vector is missing:
-//   - A writer notes where it wrote after its commit, in every edition that exists by then.
-//   - An edition exists before its build reads the table, so each write is either read or noted.
-//   - A search first reads again whatever has been noted. Writers never work on an index or wait for one.
+//   - A writer queues the place of its write after its commit, in every generation that exists by then.
+//   - A generation exists before its build reads the table, so each write is either read or queued.
+//   - A search first reads again whatever has been queued. Writers never work on an index or wait for one.
 
 const (
 	// exactVectors is the size from which a table's vectors are indexed.
@@ -35,7 +35,7 @@ type vectorIndex struct {
 	column schema.ColumnID
 	space  ivf.Space
 
-	serving, building atomic.Pointer[edition]
+	serving, building atomic.Pointer[generation]
 	// respite is how many more rows must be written before a build is worth trying.
 	respite atomic.Int64
 
@@ -50,16 +50,16 @@ func newVectorIndex(base *schema.Table, index *schema.Index) *vectorIndex {
 	}
 }
 
-// noteWrite follows the commit of an update.
-func (s *Store) noteWrite(v *vectorIndex, update *mutation.Update) {
+// queueVectorWrite follows the commit of an update.
+func (s *Store) queueVectorWrite(v *vectorIndex, update *mutation.Update) {
 	touches := func(row mutation.Row) bool { return row.Deletion.Present || len(row.CellsOf(v.column)) > 0 }
 	if !update.Deletion.Present && len(update.Ranges) == 0 && !slices.ContainsFunc(update.Rows, touches) {
 		return
 	}
 	v.respite.Add(-int64(max(len(update.Rows), 1)))
-	// An edition starts serving before it stops building, so in this order it cannot be missed.
-	for _, e := range [...]*edition{v.building.Load(), v.serving.Load()} {
-		if e != nil && e.note(update) >= catchUpStep {
+	// A generation starts serving before it stops building, so in this order it cannot be missed.
+	for _, g := range [...]*generation{v.building.Load(), v.serving.Load()} {
+		if g != nil && g.enqueue(update) >= catchUpStep {
 			s.wakeVectors()
 		}
 	}
@@ -83,27 +83,27 @@ func (s *Store) askForBuild(v *vectorIndex) <-chan struct{} {
 	return v.asked
 }
 
-// editionFor returns the edition that a search can use, or nil, and has a new one built if that is due.
-func (s *Store) editionFor(v *vectorIndex) *edition {
-	e := v.serving.Load()
-	if e != nil && e.lost.Load() {
-		e = nil
+// generationFor returns the generation that a search can use, or nil, and has a new one built if that is due.
+func (s *Store) generationFor(v *vectorIndex) *generation {
+	g := v.serving.Load()
+	if g != nil && g.lost.Load() {
+		g = nil
 	}
 	if v.respite.Load() > 0 {
-		return e
+		return g
 	}
-	if ended := s.askForBuild(v); e == nil {
+	if ended := s.askForBuild(v); g == nil {
 		select {
 		case <-ended:
 		case <-time.After(buildPatience):
 		}
 		return v.serving.Load()
 	}
-	return e
+	return g
 }
 
 // propose returns the rows that may be the nearest, or nil if the search should be exact.
-func (c *scan) propose(t *table, lookups []span) (*matches, error) {
+func (c *scan) propose(t *table, lookups []indexSpan) (*matches, error) {
 	query, nearest := c.query, c.query.Nearest
 	i := slices.IndexFunc(t.vectors, func(v *vectorIndex) bool { return v.id == nearest.Index.Storage })
 	wholeRing := query.IsRange && query.First <= mutation.MinToken+1 && query.Last == mutation.MaxToken
@@ -113,11 +113,11 @@ func (c *scan) propose(t *table, lookups []span) (*matches, error) {
 	if few, err := matchFew(c.iter, lookups); few || err != nil {
 		return nil, err
 	}
-	e := c.store.editionFor(t.vectors[i])
-	if e == nil {
+	g := c.store.generationFor(t.vectors[i])
+	if g == nil {
 		return nil, nil
 	}
-	keys, err := c.store.search(e, t.Table, nearest, query.Now)
+	keys, err := c.store.search(g, t.Table, nearest, query.Now)
 	if len(keys) < nearest.Candidates {
 		return nil, err
 	}

@@ -32,18 +32,18 @@ func (s *Store) keepVectorsInBackground(ctx context.Context) {
 }
 
 func (s *Store) keepUp(ctx context.Context, t *table, v *vectorIndex) (err error) {
-	e := v.serving.Load()
-	if e == nil {
+	g := v.serving.Load()
+	if g == nil {
 		return nil
 	}
-	if !e.lost.Load() {
-		err = s.catchUp(ctx, e, t.Table)
+	if !g.lost.Load() {
+		err = s.catchUp(ctx, g, t.Table)
 	}
-	if e.bytes.Load() > s.roomFor(v) {
+	if g.bytes.Load() > s.roomFor(v) {
 		err = errVectorsTooLarge
 	}
-	if err != nil || e.lost.Load() {
-		e.lost.Store(true)
+	if err != nil || g.lost.Load() {
+		g.lost.Store(true)
 		v.serving.Store(nil)
 		v.respite.Store(0)
 	}
@@ -58,8 +58,8 @@ func (s *Store) roomFor(excluded *vectorIndex) int64 {
 	}
 	for _, t := range s.catalog.Load().tables {
 		for _, v := range t.vectors {
-			if e := v.serving.Load(); e != nil && v != excluded {
-				room -= e.bytes.Load()
+			if g := v.serving.Load(); g != nil && v != excluded {
+				room -= g.bytes.Load()
 			}
 		}
 	}
@@ -73,16 +73,16 @@ func (s *Store) buildIfAsked(ctx context.Context, t *table, v *vectorIndex) erro
 	if asked == nil {
 		return nil
 	}
-	e, least := &edition{column: v.column}, cmp.Or(s.config.exactVectors, exactVectors)
+	g, least := &generation{column: v.column}, cmp.Or(s.config.exactVectors, exactVectors)
 	v.respite.Store(0)
-	v.building.Store(e)
-	count, err := s.buildEdition(ctx, t, v, e, least)
+	v.building.Store(g)
+	count, err := s.buildGeneration(ctx, t, v, g, least)
 	if err == nil && count < least {
 		v.serving.Store(nil)
 		v.respite.Add(int64(least - count))
 	} else {
 		if err == nil {
-			v.serving.Store(e)
+			v.serving.Store(g)
 			s.wakeVectors()
 		}
 		// Once as many rows have been written as there were, the centres may no longer suit them.
@@ -96,14 +96,14 @@ func (s *Store) buildIfAsked(ctx context.Context, t *table, v *vectorIndex) erro
 	return err
 }
 
-// buildEdition reads the table twice, to find the centres and to fill the lists, and returns the number of its vectors.
+// buildGeneration reads the table twice, to find the centres and to fill the lists, and returns the number of its vectors.
 // It makes no index of fewer than least.
-func (s *Store) buildEdition(ctx context.Context, t *table, v *vectorIndex, e *edition, least int) (int, error) {
+func (s *Store) buildGeneration(ctx context.Context, t *table, v *vectorIndex, g *generation, least int) (int, error) {
 	all := mutation.Query{Table: t.Table, IsRange: true, First: mutation.MinToken, Last: mutation.MaxToken, Slices: mutation.AllRows()}
 	sample, room := ivf.NewSample(v.space), s.roomFor(v)
 	stopped := func(bytes int64) error {
 		switch {
-		case s.catalog.Load().notes[v.id] == nil:
+		case s.catalog.Load().states[v.id] == nil:
 			return ErrStaleSchema
 		case bytes > room:
 			return errVectorsTooLarge
@@ -122,14 +122,14 @@ func (s *Store) buildEdition(ctx context.Context, t *table, v *vectorIndex, e *e
 	if err != nil || count < least {
 		return count, err
 	}
-	e.index, err = sample.Train(ctx)
+	g.index, err = sample.Train(ctx)
 	if err != nil {
 		return count, err
 	}
 	err = s.eachVector(&all, v.column, func(key, vector []byte, expiry clock.Seconds) error {
-		e.index.Put(key, vector, expiry)
-		return stopped(e.index.Bytes())
+		g.index.Put(key, vector, expiry)
+		return stopped(g.index.Bytes())
 	})
-	e.bytes.Store(e.index.Bytes())
+	g.bytes.Store(g.index.Bytes())
 	return count, err
 }

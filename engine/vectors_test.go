@@ -162,9 +162,9 @@ func TestATableThatOutgrowsTheMemoryIsSearchedExactly(t *testing.T) {
 }
 
 func TestABacklogIsBounded(t *testing.T) {
-	e, update := new(edition), placement(newVectorTable(100), 1, 1, mutation.Stamp{})
+	e, update := new(generation), placement(newVectorTable(100), 1, 1, mutation.Stamp{})
 	for range maxBacklogBytes / changeOverhead {
-		e.note(&update)
+		e.enqueue(&update)
 	}
 	if !e.lost.Load() || e.behind() >= maxBacklogBytes/changeOverhead {
 		t.Errorf("lost is %v with %d changes waiting", e.lost.Load(), e.behind())

@@ -23,7 +23,7 @@ type writer struct {
 	key    []byte
 	value  []byte
 	stored mutation.Row
-	hot    []*hotRow // to be put once the batch is in
+	cached []*cachedRow // to be put once the batch is in
 }
 
 // newWriter starts a batch. Only a readable one can be scanned, which costs an index over its keys.
@@ -43,8 +43,8 @@ func (s *Store) newWriter(readable bool) *writer {
 
 func (w *writer) release() {
 	w.check(w.batch.Close())
-	clear(w.hot)
-	w.batch, w.hot = nil, w.hot[:0]
+	clear(w.cached)
+	w.batch, w.cached = nil, w.cached[:0]
 	if cap(w.value) <= pooledBytes {
 		w.store.writers.Put(w)
 	}
@@ -68,12 +68,12 @@ func (w *writer) commit() error {
 	if w.err != nil || w.batch.Empty() {
 		return w.err
 	}
-	w.store.room.noteWritten(w.batch.Len())
+	w.store.room.countWritten(w.batch.Len())
 	if err := w.store.logged(func() error { return w.batch.Commit(pebble.NoSync) }); err != nil {
 		return err
 	}
-	for _, row := range w.hot {
-		w.store.hot.put(row)
+	for _, row := range w.cached {
+		w.store.rowCache.put(row)
 	}
 	return nil
 }

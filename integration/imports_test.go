@@ -54,6 +54,7 @@ var layers = []string{
 	"ring/paxos",
 	"ring/meta",
 	"ring/placement",
+	"ring/localtable",
 	"engine",
 	"engine/codec",
 	"engine/internal/record",

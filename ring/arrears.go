@@ -15,6 +15,7 @@ import (
 	"github.com/cassd/cassd/engine"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/packed"
+	"github.com/cassd/cassd/ring/localtable"
 	"github.com/cassd/cassd/ring/placement"
 )
 
@@ -62,7 +63,7 @@ type arrearsLedger struct {
 	isLoaded  bool
 }
 
-// stopKey is on the shelf while a node is stopped, if it had dealt with every write. Its value is the ledger's departure.
+// stopKey is stored while a node is stopped, if it had dealt with every write. Its value is the ledger's departure.
 var stopKey = []byte("stop")
 
 // loadOwed reads what this node owes to others. After a crash that is unknown: writes were on their way, hints were not
@@ -73,7 +74,7 @@ func (r *Ring) loadOwed(stored *view) error {
 	}
 	ledger, wasStopped := &r.arrears, false
 	ledger.marks, ledger.departure = map[arrear]uint64{}, stored.DepartureEpoch
-	err := r.Store().Browse(engine.ArrearsShelf, nil, func(key, value []byte) bool {
+	err := r.Store().ScanLocal(localtable.Arrears, nil, func(key, value []byte) bool {
 		if len(key) == arrearKeyBytes {
 			ledger.marks[parseArrear(key)] = rand.Uint64()
 		} else {
@@ -86,7 +87,7 @@ func (r *Ring) loadOwed(stored *view) error {
 		if !wasStopped {
 			err = r.presumeMissed(stored, numbers(stored.Nodes)...)
 		}
-		err = errors.Join(err, r.Store().Shelve(engine.ArrearsShelf, engine.Entry{Key: stopKey}), r.Store().SyncToDisk())
+		err = errors.Join(err, r.Store().PutLocal(localtable.Arrears, engine.Entry{Key: stopKey}), r.Store().SyncToDisk())
 	}
 	ledger.isLoaded = err == nil
 	return err
@@ -97,7 +98,7 @@ func (r *Ring) recordStop() error {
 	if !r.arrears.isLoaded || r.State().IsAlone() {
 		return nil
 	}
-	return r.Store().Shelve(engine.ArrearsShelf, engine.Entry{Key: stopKey, Value: packed.AppendFixed(nil, r.arrears.departure)})
+	return r.Store().PutLocal(localtable.Arrears, engine.Entry{Key: stopKey, Value: packed.AppendFixed(nil, r.arrears.departure)})
 }
 
 // owe records that some nodes have missed writes to some tables, and reports whether any of that is news.
@@ -120,7 +121,7 @@ func (r *Ring) owe(nodes []uint64, tables []schema.StorageID, why cause) (isNew 
 	if len(added) == 0 {
 		return false, nil
 	}
-	return true, r.Store().Shelve(engine.ArrearsShelf, added...)
+	return true, r.Store().PutLocal(localtable.Arrears, added...)
 }
 
 // presumeMissed is owe for every table, when there is no telling what was missed.
@@ -193,7 +194,7 @@ func (r *Ring) settle(claims []claim) error {
 	if len(settled) == 0 {
 		return nil
 	}
-	return r.Store().Shelve(engine.ArrearsShelf, settled...)
+	return r.Store().PutLocal(localtable.Arrears, settled...)
 }
 
 // reviewArrears forgets those of nodes and tables that are gone. It returns the nodes that should now repair themselves,

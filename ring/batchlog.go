@@ -12,6 +12,7 @@ import (
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/internal/packed"
+	"github.com/cassd/cassd/ring/localtable"
 	"github.com/cassd/cassd/ring/placement"
 )
 
@@ -65,7 +66,7 @@ func (r *Ring) writeLogged(ctx context.Context, v *view, w write) error {
 		return err
 	}
 	if keepers == v.self {
-		return r.Store().Shelve(engine.BatchShelf, engine.Entry{Key: name})
+		return r.Store().PutLocal(localtable.Batches, engine.Entry{Key: name})
 	}
 	for place := range keepers.Places() {
 		r.send(v, v.peers[place], call{kind: kindForgetBatch, body: name}, nil)
@@ -76,7 +77,7 @@ func (r *Ring) writeLogged(ctx context.Context, v *view, w write) error {
 func (r *Ring) logBatch(entry []byte) error {
 	value := append(packed.AppendFixed(nil, r.replica.Clock.Now().UnixMilli()), entry[batchKeyBytes:]...)
 	defer r.hasLogged.Store(true)
-	return r.Store().Shelve(engine.BatchShelf, engine.Entry{Key: entry[:batchKeyBytes], Value: value})
+	return r.Store().PutLocal(localtable.Batches, engine.Entry{Key: entry[:batchKeyBytes], Value: value})
 }
 
 func (r *Ring) serveLogBatch(_ context.Context, in *incoming) error {
@@ -90,7 +91,7 @@ func (r *Ring) serveLogBatch(_ context.Context, in *incoming) error {
 }
 
 func (r *Ring) serveForgetBatch(_ context.Context, in *incoming) error {
-	return r.Store().Shelve(engine.BatchShelf, engine.Entry{Key: in.Rest})
+	return r.Store().PutLocal(localtable.Batches, engine.Entry{Key: in.Rest})
 }
 
 // replayBatches writes the batches whose coordinators have not reported in time. It returns when the oldest of the others
@@ -106,7 +107,7 @@ func (r *Ring) replayBatches() (oldest clock.Seconds, err error) {
 		}
 	}()
 	for from := []byte{}; ; {
-		round, err := r.takeRound(engine.BatchShelf, nil, from, roundBytes)
+		round, err := r.takeRound(localtable.Batches, nil, from, roundBytes)
 		if err != nil || len(round) == 0 {
 			return oldest, err
 		}
@@ -132,5 +133,5 @@ func (r *Ring) replayBatch(name, value []byte) error {
 	if err != nil {
 		return err
 	}
-	return r.Store().Shelve(engine.BatchShelf, engine.Entry{Key: name})
+	return r.Store().PutLocal(localtable.Batches, engine.Entry{Key: name})
 }

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/cassd/cassd/engine"
+	"github.com/cassd/cassd/ring/localtable"
 	"github.com/cassd/cassd/ring/placement"
 	"github.com/cassd/cassd/ring/rpc/simulated"
 )
@@ -16,7 +16,7 @@ import (
 // paxosStates returns what the nodes have stored for Paxos.
 func (c *cluster) paxosStates() (states [][]byte) {
 	for _, s := range c.members() {
-		c.must(s.member().Store().Browse(engine.PaxosShelf, nil, func(_, state []byte) bool {
+		c.must(s.member().Store().ScanLocal(localtable.Paxos, nil, func(_, state []byte) bool {
 			states = append(states, bytes.Clone(state))
 			return true
 		}))

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/cassd/cassd/engine"
+	"github.com/cassd/cassd/ring/localtable"
 	"github.com/cassd/cassd/ring/placement"
 	"github.com/cassd/cassd/ring/rpc"
 )
@@ -79,7 +80,7 @@ func (c *courier) run() {
 func (c *courier) pass() (refusal error) {
 	prefix := binary.BigEndian.AppendUint64(nil, c.number)
 	for from := prefix; c.hasWork(); {
-		round, err := c.takeRound(engine.HintShelf, prefix, from, c.budget)
+		round, err := c.takeRound(localtable.Hints, prefix, from, c.budget)
 		if err != nil || len(round) == 0 {
 			return errors.Join(err, refusal)
 		}
@@ -164,7 +165,7 @@ func (c *courier) forget(round []engine.Entry, outcomes []error) error {
 	if len(delivered) == 0 {
 		return nil
 	}
-	if err := c.Store().Shelve(engine.HintShelf, delivered...); err != nil {
+	if err := c.Store().PutLocal(localtable.Hints, delivered...); err != nil {
 		return err
 	}
 	c.hints.add(c.number, -freed)
@@ -172,10 +173,10 @@ func (c *courier) forget(round []engine.Entry, outcomes []error) error {
 	return nil
 }
 
-// takeRound returns the next entries of a shelf that start with prefix, from a key on, until they reach a size.
-func (r *Ring) takeRound(shelf engine.Shelf, prefix, from []byte, budget int) (round []engine.Entry, err error) {
+// takeRound returns the next entries of a local table that start with prefix, from a key on, until they reach a size.
+func (r *Ring) takeRound(table engine.LocalTable, prefix, from []byte, budget int) (round []engine.Entry, err error) {
 	size := 0
-	err = r.Store().Browse(shelf, from, func(key, value []byte) bool {
+	err = r.Store().ScanLocal(table, from, func(key, value []byte) bool {
 		if !slices.Equal(key[:len(prefix)], prefix) {
 			return false
 		}

@@ -5,13 +5,14 @@ import (
 	"slices"
 
 	"github.com/cassd/cassd/engine"
+	"github.com/cassd/cassd/ring/localtable"
 	"github.com/cassd/cassd/ring/placement"
 )
 
 // LoseHints forgets every hint, as a coordinator's lost disk would.
 func (r *Ring) LoseHints() error {
 	var all []engine.Entry
-	err := r.Store().Browse(engine.HintShelf, nil, func(key, _ []byte) bool {
+	err := r.Store().ScanLocal(localtable.Hints, nil, func(key, _ []byte) bool {
 		all = append(all, engine.Entry{Key: slices.Clone(key)})
 		return true
 	})
@@ -21,7 +22,7 @@ func (r *Ring) LoseHints() error {
 	if err != nil {
 		return err
 	}
-	return r.Store().Shelve(engine.HintShelf, all...)
+	return r.Store().PutLocal(localtable.Hints, all...)
 }
 
 // BoundHints lowers the size of the hints that are kept for one node.

@@ -16,6 +16,7 @@ import (
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/internal/packed"
+	"github.com/cassd/cassd/ring/localtable"
 	"github.com/cassd/cassd/ring/placement"
 	"github.com/cassd/cassd/ring/rpc"
 )
@@ -99,7 +100,7 @@ func (l *hintLedger) skips(policy HintPolicy, number uint64) bool {
 
 func (r *Ring) countHints() error {
 	r.hints.bytes, r.hints.bound = map[uint64]int64{}, maxHintBytes
-	return r.Store().Browse(engine.HintShelf, nil, func(key, value []byte) bool {
+	return r.Store().ScanLocal(localtable.Hints, nil, func(key, value []byte) bool {
 		r.hints.add(binary.BigEndian.Uint64(key), len(key)+len(value))
 		r.hints.lastSerial.Store(max(r.hints.lastSerial.Load(), binary.BigEndian.Uint64(key[8:])))
 		return true
@@ -154,7 +155,7 @@ func (r *Ring) storeHint(number uint64, missed *missable) error {
 	size, err := len(key)+8+len(missed.encoded), errHintBound
 	if fits := r.hints.add(number, size); fits || missed.isReplay {
 		value := append(packed.AppendFixed(make([]byte, 0, size), mutation.Never), missed.encoded...)
-		err = r.Store().Shelve(engine.HintShelf, engine.Entry{Key: key, Value: value})
+		err = r.Store().PutLocal(localtable.Hints, engine.Entry{Key: key, Value: value})
 	}
 	if err != nil {
 		r.hints.add(number, -size)

@@ -14,6 +14,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/cassd/cassd/engine"
+	"github.com/cassd/cassd/ring/localtable"
 )
 
 // A store that has been copied, or put back from a copy, has forgotten writes that it acknowledged and promises that it
@@ -101,7 +102,7 @@ func (r *Ring) noteChange() { r.chronicle.note(&r.chronicle.hasChanged) }
 // openHistory loads the record, and stores it as that of a store in use. The caller must sync it.
 func (r *Ring) openHistory(isNew bool) error {
 	record := historyRecord{Shard: r.id}
-	stored, err := r.Store().Shelved(engine.IdentityShelf, historyKey)
+	stored, err := r.Store().GetLocal(localtable.Identity, historyKey)
 	if err != nil {
 		return err
 	}
@@ -118,7 +119,7 @@ func (r *Ring) openHistory(isNew bool) error {
 
 func (r *Ring) storeHistory(record historyRecord) error {
 	encoded, _ := json.Marshal(record) // it has nothing that JSON cannot hold
-	return r.Store().Shelve(engine.IdentityShelf, engine.Entry{Key: historyKey, Value: encoded})
+	return r.Store().PutLocal(localtable.Identity, engine.Entry{Key: historyKey, Value: encoded})
 }
 
 // closeHistory records a clean stop. No mark is made after it, though a drain may still ask for one.
@@ -177,7 +178,7 @@ func (r *Ring) keepMarking() {
 
 // markOf returns what this store remembers of a peer's.
 func (r *Ring) markOf(number uint64) Mark {
-	stored, err := r.Store().Shelved(engine.IdentityShelf, markKey(number))
+	stored, err := r.Store().GetLocal(localtable.Identity, markKey(number))
 	if err != nil {
 		r.health.fallSick(err)
 	}
@@ -194,7 +195,7 @@ func (r *Ring) rememberMark(p *peer, m Mark) {
 	}
 	p.mark = m
 	value := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, m.Run), m.Serial)
-	if err := r.Store().Shelve(engine.IdentityShelf, engine.Entry{Key: markKey(p.number), Value: value}); err != nil {
+	if err := r.Store().PutLocal(localtable.Identity, engine.Entry{Key: markKey(p.number), Value: value}); err != nil {
 		r.health.fallSick(err)
 	}
 	r.chronicle.note(&r.chronicle.hasLearnt)

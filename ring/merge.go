@@ -11,6 +11,7 @@ import (
 
 	"github.com/cassd/cassd/engine"
 	"github.com/cassd/cassd/internal/failure"
+	"github.com/cassd/cassd/ring/localtable"
 )
 
 // A first seed founds a ring without waiting, so that a lone node is ready at once, and two rings can come of that. When
@@ -48,9 +49,9 @@ type tenancy struct {
 func (r *Ring) openTenancy(isNew bool) error {
 	r.own.status.IsInitializing = r.Store().IsProvisional()
 	if isNew && len(r.config.Seeds) > 0 {
-		return r.Store().Shelve(engine.IdentityShelf, engine.Entry{Key: blankKey, Value: []byte{1}})
+		return r.Store().PutLocal(localtable.Identity, engine.Entry{Key: blankKey, Value: []byte{1}})
 	}
-	stored, err := r.Store().Shelved(engine.IdentityShelf, blankKey)
+	stored, err := r.Store().GetLocal(localtable.Identity, blankKey)
 	r.tenancy.isUsed.Store(stored == nil)
 	return err
 }
@@ -85,7 +86,7 @@ func (r *Ring) markUsed() error {
 	if t.isGivenUp {
 		return errYielding
 	}
-	err := r.Store().Shelve(engine.IdentityShelf, engine.Entry{Key: blankKey})
+	err := r.Store().PutLocal(localtable.Identity, engine.Entry{Key: blankKey})
 	t.isUsed.Store(err == nil)
 	return err
 }

@@ -10,8 +10,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/cassd/cassd/engine"
 	"github.com/cassd/cassd/engine/schema"
+	"github.com/cassd/cassd/ring/localtable"
 	"github.com/cassd/cassd/ring/meta"
 	"github.com/cassd/cassd/ring/placement"
 	"github.com/cassd/cassd/ring/replica"
@@ -74,7 +74,7 @@ func (m *mover) evictAll(v *view) error {
 func (m *mover) work(v *view) (isDone bool, err error) {
 	switch {
 	case v.Move.IsFilled && v.local.Role == placement.Leaving: // its other duties deliver the writes that it holds for others
-		batches, err := m.takeRound(engine.BatchShelf, nil, nil, 1)
+		batches, err := m.takeRound(localtable.Batches, nil, nil, 1)
 		return len(batches) == 0 && m.hints.isEmpty(), err
 	case v.Move.IsFilled:
 		return true, nil

@@ -29,6 +29,7 @@ import (
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/measure"
 	"github.com/cassd/cassd/ring/consensus"
+	"github.com/cassd/cassd/ring/localtable"
 	"github.com/cassd/cassd/ring/meta"
 	"github.com/cassd/cassd/ring/placement"
 	"github.com/cassd/cassd/ring/replica"
@@ -100,7 +101,7 @@ type Ring struct {
 
 	hints     hintLedger
 	arrears   arrearsLedger
-	hasLogged atomic.Bool // the batch shelf may hold something
+	hasLogged atomic.Bool // the batch log may hold something
 	proposers keyLocks
 	upkeep    chan struct{} // a lock: one repair or cleanup at a time
 
@@ -125,6 +126,7 @@ func Open(ctx context.Context, config Config) (*Ring, error) {
 	r.run, r.own.status.Started, r.chronicle.wake = rand.Uint64()|1, config.Store.Clock.WriteTime(), make(chan struct{}, 1)
 	r.contacts = contacts{leads: map[lead]time.Time{}, asking: map[string]int{}, seeds: map[string]finding{}}
 	config.Store.Failed = r.health.fallSick
+	config.Store.LocalByTable = localtable.ByTable
 	store, err := engine.Open(config.Store)
 	if err != nil {
 		return nil, err
@@ -191,12 +193,12 @@ var identityKey = []byte("id")
 
 // storeIdentity must precede all dealings with other nodes.
 func (r *Ring) storeIdentity() error {
-	return errors.Join(r.Store().Shelve(engine.IdentityShelf, engine.Entry{Key: identityKey, Value: r.id[:]}),
+	return errors.Join(r.Store().PutLocal(localtable.Identity, engine.Entry{Key: identityKey, Value: r.id[:]}),
 		r.openHistory(r.wasEmpty), r.Store().SyncToDisk())
 }
 
 func (r *Ring) loadID(stored *meta.State) error {
-	known, err := r.Store().Shelved(engine.IdentityShelf, identityKey)
+	known, err := r.Store().GetLocal(localtable.Identity, identityKey)
 	switch {
 	case len(known) == len(r.id):
 		r.id = uuid.UUID(known)

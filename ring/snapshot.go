@@ -7,6 +7,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/cassd/cassd/engine"
+	"github.com/cassd/cassd/ring/localtable"
 	"github.com/cassd/cassd/ring/meta"
 	"github.com/cassd/cassd/ring/placement"
 )
@@ -21,7 +22,7 @@ func (r *Ring) detachSnapshot(stored *meta.State) (*meta.State, error) {
 	if err != nil || mark == nil || stored.Epoch == 0 {
 		return stored, err
 	}
-	if known, err := r.Store().Shelved(engine.IdentityShelf, snapshotKey); err != nil || bytes.Equal(known, mark) {
+	if known, err := r.Store().GetLocal(localtable.Identity, snapshotKey); err != nil || bytes.Equal(known, mark) {
 		return stored, err
 	}
 	if err := r.loadID(stored); err != nil {
@@ -38,11 +39,11 @@ func (r *Ring) detachSnapshot(stored *meta.State) (*meta.State, error) {
 	if err := r.Store().Alter(detached.Schema, records, func() {}); err != nil {
 		return nil, err
 	}
-	if err := r.Store().ClearShelves(); err != nil {
+	if err := r.Store().ClearLocal(); err != nil {
 		return nil, err
 	}
 	if !stored.IsAlone() {
 		r.logger.Warn("This snapshot of a ring's member starts as a single node, with the rows that the member held")
 	}
-	return &detached, r.Store().Shelve(engine.IdentityShelf, engine.Entry{Key: snapshotKey, Value: mark})
+	return &detached, r.Store().PutLocal(localtable.Identity, engine.Entry{Key: snapshotKey, Value: mark})
 }

@@ -41,7 +41,7 @@ func (f *fixture) try(cql string) (*edit, error) {
 	planned, err := Plan(&request.Scope{Schema: f.state.Schema, DefaultKeyspace: "ks"}, parsed.Statement)
 	f.must(err)
 	p, old := planned.(*plan), f.state
-	before := f.snapshot(old)
+	before := f.encoded(old)
 	r := &request.Request{Environment: &request.Environment{Clock: &clock.Clock{}, Settings: request.DefaultSettings()}}
 	e := &edit{request: r, state: old, name: p.name, keyspace: old.Schema[p.name.Keyspace]}
 	refusal := p.apply(e)
@@ -49,7 +49,7 @@ func (f *fixture) try(cql string) (*edit, error) {
 		f.state, err = old.Apply(e.change)
 		f.must(err)
 	}
-	if f.snapshot(old) != before {
+	if f.encoded(old) != before {
 		f.Fatalf("%s edited the schema in force", cql)
 	}
 	return e, refusal
@@ -69,7 +69,7 @@ func (f *fixture) must(err error) {
 	}
 }
 
-func (f *fixture) snapshot(state *meta.State) string {
+func (f *fixture) encoded(state *meta.State) string {
 	parts := []any{state.Schema}
 	if keyspace := state.Schema["ks"]; keyspace != nil {
 		parts = append(parts, keyspace.Tables)

@@ -22,11 +22,6 @@ func Assignable(scope *request.Scope, e syntax.Expr, receiver request.Column) bo
 	return termBinder(scope, receiver).fit(e, receiver.Type) != misfit
 }
 
-// ExactType returns the type that a term has whatever receives it, or nil. Only type hints give a term one.
-func ExactType(scope *request.Scope, keyspace string, e syntax.Expr) *value.Type {
-	return termBinder(scope, request.Column{Keyspace: keyspace}).exactType(e)
-}
-
 // Receiver describes a column as the receiver of a term.
 func Receiver(table *schema.Table, column *schema.Column) request.Column {
 	return request.Column{Keyspace: table.Keyspace, Table: table.Name, Name: column.Name, Type: column.Type}

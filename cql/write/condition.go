@@ -8,6 +8,7 @@ import (
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/filter"
 	"github.com/cassd/cassd/engine/mutation"
+	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/engine/value"
 	"github.com/cassd/cassd/internal/failure"
 )
@@ -158,7 +159,16 @@ func (t *test) compare(subject, operand []byte) (bool, error) {
 		same := subject == nil && operand == nil
 		return !isOrdering(t.operator) && same != (t.operator == syntax.NotEqual), nil
 	}
-	return satisfies(t.operator, t.operandType.Compare(subject, operand)), nil
+	order := t.operandType.Compare(subject, operand)
+	if t.operator == syntax.NotEqual {
+		return order != 0, nil
+	}
+	return filter.Satisfies(comparisons[t.operator], order), nil
+}
+
+var comparisons = map[syntax.Operator]schema.Operator{
+	syntax.Equal: schema.Equal, syntax.In: schema.In, syntax.Less: schema.Less, syntax.LessOrEqual: schema.LessOrEqual,
+	syntax.Greater: schema.Greater, syntax.GreaterOrEqual: schema.GreaterOrEqual,
 }
 
 // emptyCollection is the encoding of a collection that has no elements.
@@ -172,23 +182,6 @@ func collectionName(t *value.Type) string {
 		return "set"
 	default:
 		return "map"
-	}
-}
-
-func satisfies(operator syntax.Operator, order int) bool {
-	switch operator {
-	case syntax.NotEqual:
-		return order != 0
-	case syntax.Less:
-		return order < 0
-	case syntax.LessOrEqual:
-		return order <= 0
-	case syntax.Greater:
-		return order > 0
-	case syntax.GreaterOrEqual:
-		return order >= 0
-	default:
-		return order == 0
 	}
 }
 

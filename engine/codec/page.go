@@ -12,6 +12,8 @@ import (
 
 // A page is the start of one replica's answer to a query, tombstones included, and says how far it reaches. It leaves out
 // what the sweeper may purge, so replicas that have had the same writes give the same bytes.
+//
+//	| has an end (1) | [partition key | within the partition (1) | clustering key] | updates |
 const (
 	// MaxPageRows bounds the rows and range tombstones of a page.
 	MaxPageRows = 8192

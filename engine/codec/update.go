@@ -1,5 +1,5 @@
-// Package codec is the form in which updates, queries and pages travel between nodes. Hints, logged batches and Paxos
-// keep updates in this form too, so docs/storage.md has it. It is a part of the server, not a supported API.
+// Package codec is the form in which updates, queries and pages travel between nodes. Updates are stored in this form
+// too, so it is a part of the storage format. It is a part of the server, not a supported API.
 package codec
 
 import (
@@ -13,6 +13,13 @@ import (
 )
 
 // Updates are a run of items, each a tag and its contents. The numbers are stored: never change one.
+//
+//	| 1 | storage ID (uvarint) | partition key |
+//	| 2 | row record |
+//	| 3 | range record |
+//	| 4 | clustering key | row record |
+//
+// Each key and record follows its length, as a uvarint. Package record has the records.
 const (
 	partitionItem = iota + 1 // a storage ID and a key, to which the items up to the next such belong
 	headItem                 // the static row, with the partition's deletion as its own

@@ -35,16 +35,6 @@ func MatchesPartition(predicates []schema.Predicate, table *schema.Table, partit
 	return true
 }
 
-// HasRowPredicates reports whether any predicate is on a clustering or regular column.
-func HasRowPredicates(predicates []schema.Predicate, table *schema.Table) bool {
-	for i := range predicates {
-		if column := table.ColumnByID(predicates[i].Column); column == nil || !isShared(column) {
-			return true
-		}
-	}
-	return false
-}
-
 func isShared(column *schema.Column) bool {
 	return column.Kind == schema.PartitionKey || column.Kind == schema.Static
 }
@@ -65,7 +55,7 @@ func passes(p *schema.Predicate, column *schema.Column, row *mutation.LiveRow) b
 	case p.Operator == schema.Equal || p.Operator == schema.In:
 		return slices.ContainsFunc(p.Values, func(v []byte) bool { return equal(column.Type, p.Analysis, found, v) })
 	default:
-		return satisfies(p.Operator, column.Type.Compare(found, p.Values[0]))
+		return Satisfies(p.Operator, column.Type.Compare(found, p.Values[0]))
 	}
 }
 
@@ -80,14 +70,15 @@ func tuplePasses(p *schema.Predicate, first int, row *mutation.LiveRow) bool {
 			column := row.Table.Clustering[first+i]
 			order = column.Type.Compare(row.Value(column), operand[i])
 		}
-		if satisfies(p.Operator, order) {
+		if Satisfies(p.Operator, order) {
 			return true
 		}
 	}
 	return false
 }
 
-func satisfies(operator schema.Operator, order int) bool {
+// Satisfies reports whether a value passes a comparison, given its order against the operand. Equal and In ask for equality.
+func Satisfies(operator schema.Operator, order int) bool {
 	switch operator {
 	case schema.Less:
 		return order < 0

@@ -11,6 +11,8 @@ import (
 
 // A counter's value is a run of shards sorted by host. Each is the host's ID, a version that only that host raises, and
 // the sum of the deltas that it has led. Keeping the highest version of each shard makes merging idempotent.
+//
+//	| host ID (16) | version (8) | sum (8) | host ID (16) | ...
 const (
 	shardHostSize = 16
 	shardSize     = shardHostSize + 8 + 8

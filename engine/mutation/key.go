@@ -77,6 +77,8 @@ func (k PartitionKey) Compare(other PartitionKey) int {
 
 // In a clustering key each value follows a mark. Values are prefix-free, so the keys that start with some prefix are
 // exactly those from the prefix itself up to the prefix followed by markAfter.
+//
+//	| markValue | ordered form, inverted if descending | markNull | markValue | ... | [markAfter, in a bound] |
 const (
 	markNull  = 0x20
 	markValue = 0x40

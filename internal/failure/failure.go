@@ -85,7 +85,6 @@ type Reason uint16
 const (
 	ReasonUnknown           Reason = 0
 	ReasonTooManyTombstones Reason = 1
-	ReasonIndexNotAvailable Reason = 6
 )
 
 func (e *Error) Error() string { return e.Message }

@@ -41,7 +41,7 @@ func boundOf(bucket int) int64 {
 	return int64(bucket-shift<<splitBits) << shift
 }
 
-// Distribution is a Histogram at one moment.
+// Distribution is a Histogram at one point in time.
 type Distribution struct {
 	Count, Sum int64
 	counts     [buckets]int64

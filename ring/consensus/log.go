@@ -11,9 +11,10 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/cassd/cassd/engine"
+	"github.com/cassd/cassd/ring/localtable"
 )
 
-// The keys of the Raft shelf. They sort in the order in which they are loaded.
+// The keys of localtable.Raft. They sort in the order in which they are loaded.
 const (
 	baseKey      = "base" // where the stored log starts, and the members there
 	entryPrefix  = "entry"
@@ -23,7 +24,7 @@ const (
 // keptEntries is how long the log may grow before its applied part is dropped.
 const keptEntries = 128
 
-// journal is Raft's log, in memory and on the shelf. The ring's own stored state is its snapshot: that is always at least
+// journal is Raft's log, in memory and in the store. The ring's own stored state is its snapshot: that is always at least
 // as new as the last entry applied, and entries that it has passed change nothing.
 type journal struct {
 	*raft.MemoryStorage
@@ -38,7 +39,7 @@ func entryKey(index uint64) []byte { return binary.BigEndian.AppendUint64([]byte
 
 func (j *journal) load() error {
 	var damage error
-	err := j.store.Browse(engine.RaftShelf, nil, func(key, value []byte) bool {
+	err := j.store.ScanLocal(localtable.Raft, nil, func(key, value []byte) bool {
 		switch string(key) {
 		case baseKey:
 			base := new(raftpb.SnapshotMetadata)
@@ -83,7 +84,7 @@ func (j *journal) found(id uint64) error {
 	})
 }
 
-// batch gathers the changes to the shelf, and keeps the first error.
+// batch gathers the changes to the stored log, and keeps the first error.
 type batch struct {
 	entries []engine.Entry
 	err     error
@@ -104,7 +105,7 @@ func (b *batch) commit(store *engine.Store) error {
 	if b.err != nil {
 		return b.err
 	}
-	return store.Shelve(engine.RaftShelf, b.entries...)
+	return store.PutLocal(localtable.Raft, b.entries...)
 }
 
 // save stores what Raft must not forget before its messages are sent. A snapshot's state is in force already.

@@ -12,10 +12,11 @@ import (
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/packed"
+	"github.com/cassd/cassd/ring/localtable"
 	"github.com/cassd/cassd/ring/paxos"
 )
 
-// marksKey holds the Paxos marks, on the identity shelf.
+// marksKey holds the Paxos marks, in localtable.Identity.
 var marksKey = []byte("ballots")
 
 // ballots is what a replica knows of all its Paxos states together.
@@ -26,7 +27,7 @@ type ballots struct {
 	marks  paxos.Marks
 
 	mutex      sync.Mutex
-	unfinished map[string]unfinished // by key on the shelf
+	unfinished map[string]unfinished // by stored key
 	mayHaveAny bool
 }
 
@@ -55,12 +56,12 @@ func (b *ballots) note(name []byte, state *paxos.State) {
 
 // LoadBallots must be called before the first vote.
 func (r *Replica) LoadBallots() error {
-	stored, err := r.Store.Shelved(engine.IdentityShelf, marksKey)
+	stored, err := r.Store.GetLocal(localtable.Identity, marksKey)
 	if err != nil {
 		return err
 	}
 	r.ballots.marks = paxos.ParseMarks(&packed.Reader{Rest: stored})
-	return r.Store.Browse(engine.PaxosShelf, nil, func(name, stored []byte) bool {
+	return r.Store.ScanLocal(localtable.Paxos, nil, func(name, stored []byte) bool {
 		state := paxos.Parse(&packed.Reader{Rest: stored})
 		r.ballots.note(name, &state)
 		return true
@@ -129,7 +130,7 @@ func (r *Replica) review(name []byte) (state paxos.State, err error) {
 	}
 	r.ballots.note(name, &state)
 	if state.IsObsolete() {
-		err = r.Store.Shelve(engine.PaxosShelf, engine.Entry{Key: name})
+		err = r.Store.PutLocal(localtable.Paxos, engine.Entry{Key: name})
 	}
 	return state, err
 }
@@ -147,7 +148,7 @@ func (r *Replica) RaiseMarks(to paxos.Marks) (clearBelow paxos.Ballot, err error
 	marks := &r.ballots.marks
 	*marks = paxos.Marks{Floor: max(marks.Floor, to.Floor, to.Settled), Settled: max(marks.Settled, to.Settled)}
 	floor := marks.Floor
-	err = r.Store.Shelve(engine.IdentityShelf, engine.Entry{Key: marksKey, Value: marks.Append(nil)})
+	err = r.Store.PutLocal(localtable.Identity, engine.Entry{Key: marksKey, Value: marks.Append(nil)})
 	r.ballots.voting.Unlock()
 	if err != nil {
 		return 0, err
@@ -161,7 +162,7 @@ func (r *Replica) DropObsoleteBallots(ctx context.Context) error {
 	r.setMayHaveAny(false)
 	settled, remains := r.Marks().Settled, false
 	var failure error
-	err := r.Store.Browse(engine.PaxosShelf, nil, func(name, stored []byte) bool {
+	err := r.Store.ScanLocal(localtable.Paxos, nil, func(name, stored []byte) bool {
 		if paxos.Parse(&packed.Reader{Rest: stored}).Promised < settled {
 			_, failure = r.review(slices.Clone(name))
 		} else {

@@ -7,6 +7,7 @@ import (
 	"github.com/cassd/cassd/engine"
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/schema"
+	"github.com/cassd/cassd/ring/localtable"
 )
 
 // evictedBallots is how many Paxos states are removed in one step.
@@ -45,5 +46,5 @@ func (r *Replica) forget(states []engine.Entry, topology uint64) error {
 	if err := r.checkFence(topology); err != nil {
 		return err
 	}
-	return r.Store.Shelve(engine.PaxosShelf, states...)
+	return r.Store.PutLocal(localtable.Paxos, states...)
 }

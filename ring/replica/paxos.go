@@ -10,6 +10,7 @@ import (
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/measure"
 	"github.com/cassd/cassd/internal/packed"
+	"github.com/cassd/cassd/ring/localtable"
 	"github.com/cassd/cassd/ring/paxos"
 )
 
@@ -20,7 +21,7 @@ import (
 const paxosKeyStart = 4 + 8
 
 func paxosKey(storage schema.StorageID, token mutation.Token, key []byte) []byte {
-	return append(binary.BigEndian.AppendUint64(engine.PaxosPrefix(storage), uint64(token)^1<<63), key...)
+	return append(binary.BigEndian.AppendUint64(engine.TablePrefix(storage), uint64(token)^1<<63), key...)
 }
 
 func parsePaxosKey(name []byte) (schema.StorageID, mutation.PartitionKey) {
@@ -51,7 +52,7 @@ func (r *Replica) vote(table *schema.Table, key mutation.PartitionKey, topology 
 	if changed, err := vote(&state); err != nil || !changed {
 		return err
 	}
-	if err := r.Store.Shelve(engine.PaxosShelf, engine.Entry{Key: name, Value: state.Append(nil)}); err != nil {
+	if err := r.Store.PutLocal(localtable.Paxos, engine.Entry{Key: name, Value: state.Append(nil)}); err != nil {
 		return err
 	}
 	r.ballots.note(name, &state)
@@ -60,7 +61,7 @@ func (r *Replica) vote(table *schema.Table, key mutation.PartitionKey, topology 
 
 // loadState returns a state with the marks in it. The caller holds the partition's lock, and r.ballots.voting.
 func (r *Replica) loadState(table *schema.Table, name []byte) (state paxos.State, err error) {
-	stored, err := r.Store.Shelved(engine.PaxosShelf, name)
+	stored, err := r.Store.GetLocal(localtable.Paxos, name)
 	if stored != nil {
 		state, err = r.parseState(table, stored)
 	}
@@ -108,7 +109,7 @@ func (r *Replica) EachBallot(storage schema.StorageID, first, last mutation.Toke
 	if len(after) > 0 {
 		from = append(paxosKey(storage, mutation.TokenOf(after), after), 0)
 	}
-	return r.Store.Browse(engine.PaxosShelf, from, func(name, state []byte) bool {
+	return r.Store.ScanLocal(localtable.Paxos, from, func(name, state []byte) bool {
 		return slices.Compare(name[:paxosKeyStart], end) <= 0 && visit(name[paxosKeyStart:], state)
 	})
 }

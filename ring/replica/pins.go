@@ -51,7 +51,7 @@ type pins struct {
 }
 
 type keptMoment struct {
-	*engine.Moment
+	*engine.PointInTime
 	used time.Time
 }
 
@@ -72,7 +72,7 @@ func (r *Replica) AppendPinnedPage(ctx context.Context, dst []byte, query *mutat
 	if err := r.Store.AwaitView(ctx, query.Table, viewLag); err != nil {
 		return nil, err
 	}
-	moment, err := r.Store.Moment(query.Lookups)
+	moment, err := r.Store.PointInTime(query.Lookups)
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +84,8 @@ func (r *Replica) AppendPinnedPage(ctx context.Context, dst []byte, query *mutat
 	return page, nil
 }
 
-func (r *Replica) appendFirstPage(ctx context.Context, dst []byte, moment *engine.Moment, query *mutation.Query, rows int, topology uint64,
+func (r *Replica) appendFirstPage(ctx context.Context, dst []byte, moment *engine.PointInTime, query *mutation.Query, rows int,
+	topology uint64,
 ) (page []byte, end *mutation.Position, err error) {
 	began := measure.Now()
 	if err := r.checkFence(topology); err != nil {
@@ -113,7 +114,7 @@ func (p *pins) scan(id uint64, query *mutation.Query) (mutation.Stream, error) {
 	return moment.Scan(query)
 }
 
-func (p *pins) keep(id uint64, moment *engine.Moment) {
+func (p *pins) keep(id uint64, moment *engine.PointInTime) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	if p.kept == nil {
@@ -126,7 +127,7 @@ func (p *pins) keep(id uint64, moment *engine.Moment) {
 			break
 		}
 	}
-	p.kept[id] = &keptMoment{Moment: moment, used: time.Now()}
+	p.kept[id] = &keptMoment{PointInTime: moment, used: time.Now()}
 }
 
 func (p *pins) drop(id uint64) {

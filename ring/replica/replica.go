@@ -61,7 +61,7 @@ func (r *Replica) Read(ctx context.Context, query *mutation.Query, visit func(*m
 	defer func() {
 		err = cmp.Or(err, cursor.Close())
 		r.use(query.Table).AddRead(began, measure.Now(), cursor.LiveRows, cursor.Tombstones)
-		r.Store.NoteCovered(query.Table, cursor.Covered)
+		r.Store.ReportCovered(query.Table, cursor.Covered)
 		r.cursors.Put(cursor)
 	}()
 	return visit(cursor)
@@ -110,7 +110,7 @@ func (r *Replica) appendPageOf(ctx context.Context, dst []byte, stream mutation.
 	query.Horizon = r.Store.Horizon()
 	page, tally, err := codec.AppendPage(ctx, dst, stream, query, rows)
 	r.use(query.Table).AddRead(began, measure.Now(), tally.Rows, 0)
-	r.Store.NoteCovered(query.Table, tally.Covered)
+	r.Store.ReportCovered(query.Table, tally.Covered)
 	return page, err
 }
 

@@ -17,7 +17,7 @@ import (
 )
 
 // Wrap returns a file system on which the logs in dir reach the disk within period of each sync, and when they are closed.
-// A log elsewhere is a checkpoint's copy, and must not be taken for the one that is being written.
+// A log elsewhere is a snapshot's copy, and must not be taken for the one that is being written.
 func Wrap(inner vfs.FS, dir string, period time.Duration) *FS {
 	return &FS{FS: inner, dir: dir, period: period}
 }

@@ -1,5 +1,16 @@
 // Package record says how rows and range tombstones are written as Pebble's values, and merges them for Pebble.
-// docs/storage.md has the format. It is a part of the server, not a supported API.
+// It is a part of the server, not a supported API.
+//
+//	row       | flags (1) | clustering: values | [marker: stamp] | [deletion] | cell | cell | ...
+//	cell      | column ID (uvarint) | flags and kind (1) | [stamp] | [path: bytes] | [key: bytes] | value: bytes |
+//	range     | deletion | start: bound | end: bound |
+//	bound     | after (1) | key: bytes | values |
+//	stamp     | write time (8) | [TTL (uvarint) | expiry (varint)] |
+//	deletion  | write time (8) | when it was made (varint) |
+//	values    | count (uvarint) | length + 1, or 0 for null (uvarint) | value | ...
+//	bytes     | length (uvarint) | that many bytes |
+//
+// The flags say which of the parts in brackets are there. Write times are big-endian.
 package record
 
 import (

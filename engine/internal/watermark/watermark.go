@@ -1,4 +1,4 @@
-// Package watermark is a file system that notes how much of Pebble's newest log and manifest has reached the disk.
+// Package watermark is a file system that records how much of Pebble's newest log and manifest has reached the disk.
 // It is a part of the server, not a supported API.
 //
 // After a crash Pebble takes a bad record in either for a write that was cut short, and drops all that follows without a
@@ -23,7 +23,9 @@ const logMark, manifestMark = "cassd-synced-log", "cassd-synced-manifest"
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-// mark says that the first bytes of a file have that checksum.
+// mark says that the first bytes of a file have that checksum. It is stored as a line of text, with decimal numbers:
+//
+//	| file's name | length | CRC-32C of those bytes | CRC-32C of the line so far |
 type mark struct {
 	file   string
 	length int64

@@ -9,7 +9,7 @@ import (
 )
 
 // Evict removes a table's partitions from one token to another, inclusive, with what is derived from them, and leaves
-// no tombstones. allowed is asked before each step, while no Alter can run, and its error ends the work.
+// no tombstones: it is Cassandra's cleanup. allowed is asked before each step, while no Alter can run, and its error ends the work.
 func (s *Store) Evict(ctx context.Context, definition *schema.Table, first, last mutation.Token, allowed func() error) (
 	partitions int, err error,
 ) {
@@ -30,14 +30,14 @@ func (s *Store) Evict(ctx context.Context, definition *schema.Table, first, last
 // evict removes a chunk's rows. The tombstones go with the last chunk, so that an interruption uncovers nothing.
 func (w *writer) evict(c *chunk) {
 	w.enter(c.table.Storage, c.key)
-	w.store.hot.take(c.table.Storage, c.key.Bytes)
+	w.store.rowCache.take(c.table.Storage, c.key.Bytes)
 	w.read(c.table, c.key, []mutation.Slice{c.slice}, func(partition *mutation.Partition, stream mutation.Stream) {
 		eachFragment(partition, stream, nil, func(row *mutation.Row, _ mutation.Deletion) bool {
 			w.delete(w.keyOf(layout.Row, row.Key))
 			return true
 		})
 	})
-	if c.last && c.table.notes.has(headed) {
+	if c.last && c.table.state.has(hadPartitionHead) {
 		w.takeFragments(&mutation.AllRows()[0])
 		w.delete(w.keyOf(layout.StaticRow, nil))
 		w.delete(w.keyOf(layout.PartitionDeletion, nil))

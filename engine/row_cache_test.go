@@ -36,16 +36,16 @@ func onePartition(table *schema.Table, p int) mutation.Query {
 	return mutation.Query{Table: table, Keys: []mutation.PartitionKey{partitionKey(p)}, Slices: mutation.AllRows()}
 }
 
-func (f *fixture) isHot(table *schema.Table, p int) bool {
-	slot, tag := f.hot.locate(table.Storage, partitionKey(p).Bytes)
+func (f *fixture) isCached(table *schema.Table, p int) bool {
+	slot, tag := f.rowCache.locate(table.Storage, partitionKey(p).Bytes)
 	return slot.holding(tag, table.Storage, partitionKey(p).Bytes) != nil
 }
 
 // A token range is always read from Pebble, so it is the witness.
-func TestHotRowsEqualWhatIsStored(t *testing.T) {
+func TestCachedRowsEqualWhatIsStored(t *testing.T) {
 	table := newFlatTable()
 	r := &trial{fixture: newFixture(t, Config{}, table), Rand: rand.New(rand.NewPCG(1, 0))}
-	hotAnswers := 0
+	cachedAnswers := 0
 	for step := range 3000 {
 		switch w := r.randomWrite(); {
 		case step%40 == 0:
@@ -58,25 +58,25 @@ func TestHotRowsEqualWhatIsStored(t *testing.T) {
 		}
 		p, witness := r.IntN(domain), wholeTable(table)
 		witness.First, witness.Last = partitionKey(p).Token, partitionKey(p).Token
-		wasHot := r.isHot(table, p)
+		wasCached := r.isCached(table, p)
 		got, want := r.read(onePartition(table, p), 10), r.read(witness, 10)
 		if !slices.Equal(got, want) {
 			t.Fatalf("step %d: got %q, want %q", step, got, want)
 		}
-		if wasHot {
-			hotAnswers += len(got)
+		if wasCached {
+			cachedAnswers += len(got)
 		}
 	}
-	if hotAnswers < 1000 {
-		t.Errorf("only %d rows came from the hot rows", hotAnswers)
+	if cachedAnswers < 1000 {
+		t.Errorf("only %d rows came from the row cache", cachedAnswers)
 	}
 }
 
-func TestAPurgedTombstoneLeavesTheHotRows(t *testing.T) {
+func TestAPurgedTombstoneLeavesTheRowCache(t *testing.T) {
 	table := newFlatTable()
 	f := newFixture(t, Config{}, table)
 	f.must(f.apply(flatUpdate(table, write{kind: deletePartition, time: 10, at: f.now()})))
-	for !f.isHot(table, 0) {
+	for !f.isCached(table, 0) {
 		f.read(onePartition(table, 0), 10)
 	}
 	f.config.Clock.Advance((gcGrace + 1) * time.Second)
@@ -87,10 +87,10 @@ func TestAPurgedTombstoneLeavesTheHotRows(t *testing.T) {
 	}
 }
 
-func TestHotRowsAreNeverStale(t *testing.T) {
+func TestCachedRowsAreNeverStale(t *testing.T) {
 	table := newFlatTable()
 	f := newFixture(t, Config{}, table)
-	f.hot = newHotRows(2 * hotBytesPerSlot) // so that rows keep pushing each other out
+	f.rowCache = newRowCache(2 * cacheBytesPerSlot) // so that rows keep pushing each other out
 	var acknowledged [domain]atomic.Int32
 	var workers sync.WaitGroup
 	for p := range domain {
@@ -126,17 +126,17 @@ func TestHotRowsAreNeverStale(t *testing.T) {
 	workers.Wait()
 }
 
-func TestHotRowsKeepToTheirBudget(t *testing.T) {
+func TestCachedRowsKeepToTheirBudget(t *testing.T) {
 	const budget = 64 << 10
-	hot, random := newHotRows(budget), rand.New(rand.NewPCG(1, 0))
+	cache, random := newRowCache(budget), rand.New(rand.NewPCG(1, 0))
 	for p := range 2000 {
-		hot.put(newHotRow(100, ints(p)[0], mutation.Deletion{}, make([]byte, random.IntN(2*maxHotRowBytes))))
+		cache.put(newCachedRow(100, ints(p)[0], mutation.Deletion{}, make([]byte, random.IntN(2*maxCachedRowBytes))))
 	}
 	var held int64
-	for i := range hot.slots {
-		held += hot.slots[i].row.Load().size()
+	for i := range cache.slots {
+		held += cache.slots[i].row.Load().size()
 	}
-	if held > budget || held < budget/2 || held != budget-hot.room.Load() {
-		t.Errorf("%d bytes are held and %d are free, of %d", held, hot.room.Load(), budget)
+	if held > budget || held < budget/2 || held != budget-cache.room.Load() {
+		t.Errorf("%d bytes are held and %d are free, of %d", held, cache.room.Load(), budget)
 	}
 }

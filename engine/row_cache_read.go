@@ -5,31 +5,31 @@ import (
 	"github.com/cassd/cassd/engine/mutation"
 )
 
-// scanHot answers a query for one partition from the hot rows, or returns nil.
-func (s *Store) scanHot(query *mutation.Query) mutation.Stream {
-	if len(query.Keys) != 1 || query.IsRange || len(query.Slices) == 0 || query.Resume != nil || !canBeHot(query.Table) ||
+// scanCached answers a query for one partition from the row cache, or returns nil.
+func (s *Store) scanCached(query *mutation.Query) mutation.Stream {
+	if len(query.Keys) != 1 || query.IsRange || len(query.Slices) == 0 || query.Resume != nil || !canBeCached(query.Table) ||
 		s.catalog.Load().current(query.Table) == nil {
 		return nil
 	}
-	row, deserves := s.hot.find(query.Table.Storage, query.Keys[0].Bytes)
+	row, deserves := s.rowCache.find(query.Table.Storage, query.Keys[0].Bytes)
 	if deserves {
 		row = s.warm(query)
 	}
 	if row == nil {
 		return nil
 	}
-	c, _ := s.hotScans.Get().(*hotScan)
+	c, _ := s.cachedScans.Get().(*cachedScan)
 	if c == nil {
-		c = &hotScan{store: s}
+		c = &cachedScan{store: s}
 	}
 	c.partition = mutation.Partition{Key: query.Keys[0], Deletion: row.deletion}
 	c.entered, c.record, c.err = false, row.record, nil
 	return c
 }
 
-// warm reads a partition into the hot rows. It gives up if the lock is held, perhaps by its own caller, and on an error,
+// warm reads a partition into the row cache. It gives up if the lock is held, perhaps by its own caller, and on an error,
 // which the ordinary read then meets.
-func (s *Store) warm(query *mutation.Query) *hotRow {
+func (s *Store) warm(query *mutation.Query) *cachedRow {
 	key := query.Keys[0]
 	lock := &s.locks[stripeOf(key)]
 	if !lock.TryLock() {
@@ -45,19 +45,19 @@ func (s *Store) warm(query *mutation.Query) *hotRow {
 	if partition := stream.NextPartition(); partition != nil {
 		deletion = partition.Deletion
 		if row, _ := stream.Next(); row != nil {
-			stored = record.AppendRow(make([]byte, 0, hotBytesPerSlot), row)
+			stored = record.AppendRow(make([]byte, 0, cacheBytesPerSlot), row)
 		}
 	}
 	if stream.Close() != nil {
 		return nil
 	}
-	row := newHotRow(query.Table.Storage, key.Bytes, deletion, stored)
-	s.hot.put(row)
+	row := newCachedRow(query.Table.Storage, key.Bytes, deletion, stored)
+	s.rowCache.put(row)
 	return row
 }
 
-// hotScan is the Stream over one hot row.
-type hotScan struct {
+// cachedScan is the Stream over one cached row.
+type cachedScan struct {
 	store     *Store
 	partition mutation.Partition
 	entered   bool
@@ -66,7 +66,7 @@ type hotScan struct {
 	err       error
 }
 
-func (c *hotScan) NextPartition() *mutation.Partition {
+func (c *cachedScan) NextPartition() *mutation.Partition {
 	if c.entered {
 		return nil
 	}
@@ -74,7 +74,7 @@ func (c *hotScan) NextPartition() *mutation.Partition {
 	return &c.partition
 }
 
-func (c *hotScan) Next() (*mutation.Row, *mutation.RangeTombstone) {
+func (c *cachedScan) Next() (*mutation.Row, *mutation.RangeTombstone) {
 	if len(c.record) == 0 {
 		return nil, nil
 	}
@@ -85,10 +85,10 @@ func (c *hotScan) Next() (*mutation.Row, *mutation.RangeTombstone) {
 	return &c.row, nil
 }
 
-func (c *hotScan) Close() error {
+func (c *cachedScan) Close() error {
 	err := c.err
 	if cap(c.row.Cells) <= pooledCells {
-		c.store.hotScans.Put(c)
+		c.store.cachedScans.Put(c)
 	}
 	return err
 }

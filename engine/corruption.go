@@ -15,8 +15,8 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
-// nameDamage gives an error that comes of a failed checksum the file's path.
-func nameDamage(err error) error {
+// nameCorruption gives an error that comes of a failed checksum the file's path.
+func nameCorruption(err error) error {
 	if err == nil {
 		return nil
 	}
@@ -26,9 +26,9 @@ func nameDamage(err error) error {
 	return err
 }
 
-// trouble logs each damaged file, and the store's fault, once. Pebble would end the process for the first, and repeat the
+// eventListener logs each damaged file, and the store's fault, once. Pebble would end the process for the first, and repeat the
 // second at each attempt.
-func (s *Store) trouble() *pebble.EventListener {
+func (s *Store) eventListener() *pebble.EventListener {
 	logger := s.config.Logger
 	var damaged sync.Map
 	var stopping sync.Once
@@ -41,7 +41,7 @@ func (s *Store) trouble() *pebble.EventListener {
 		// A compaction that meets damage can never succeed, and writers would end up waiting for it for ever.
 		CompactionEnd: func(info pebble.CompactionInfo) {
 			if pebble.IsCorruptionError(info.Err) {
-				_ = s.fault.Keep(nameDamage(info.Err))
+				_ = s.fault.Keep(nameCorruption(info.Err))
 			}
 		},
 		BackgroundError: func(err error) {

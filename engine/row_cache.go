@@ -10,45 +10,45 @@ import (
 	"github.com/cassd/cassd/engine/schema"
 )
 
-// A read through Pebble seeks in every level and merges what it finds. hotRows spares that for the partitions that are
-// read again and again, in tables whose partitions are single rows.
+// A read through Pebble seeks in every level and merges what it finds. The row cache spares that for the partitions that
+// are read again and again, in tables whose partitions are single rows.
 //
 // It is never stale, because a partition is put only by the holder of its lock, and a writer takes it out before its
 // commit and puts the new version after it. Readers take no lock. Storage IDs are never reused, so TRUNCATE and DROP
 // need not tell it. The cache libraries apply changes in the background, or keep memory for the whole process.
 
 const (
-	hotShare        = 8   // hot rows may have one part in this of the cache
-	hotBytesPerSlot = 256 // about a small row, so that slots and bytes run out together
-	hotRowOverhead  = 96
-	maxHotRowBytes  = 4 << 10
+	rowCacheShare     = 8   // cached rows may have one part in this of Config.CacheBytes
+	cacheBytesPerSlot = 256 // about a small row, so that slots and bytes run out together
+	cachedRowOverhead = 96
+	maxCachedRowBytes = 4 << 10
 )
 
-// hotRow is all that is stored of one partition. It is immutable.
-type hotRow struct {
+// cachedRow is all that is stored of one partition. It is immutable.
+type cachedRow struct {
 	storage  schema.StorageID
 	deletion mutation.Deletion
 	key      []byte
 	record   []byte // empty if there is no row
 }
 
-func newHotRow(storage schema.StorageID, key []byte, deletion mutation.Deletion, record []byte) *hotRow {
+func newCachedRow(storage schema.StorageID, key []byte, deletion mutation.Deletion, record []byte) *cachedRow {
 	both := append(append(make([]byte, 0, len(key)+len(record)), key...), record...)
-	return &hotRow{storage: storage, deletion: deletion, key: both[:len(key)], record: both[len(key):]}
+	return &cachedRow{storage: storage, deletion: deletion, key: both[:len(key)], record: both[len(key):]}
 }
 
-func (r *hotRow) size() int64 {
+func (r *cachedRow) size() int64 {
 	if r == nil {
 		return 0
 	}
-	return int64(hotRowOverhead + len(r.key) + len(r.record))
+	return int64(cachedRowOverhead + len(r.key) + len(r.record))
 }
 
-// canBeHot leaves out views, which are written under the locks of their base's partitions.
-func canBeHot(t *schema.Table) bool { return len(t.Clustering) == 0 && t.View == nil }
+// canBeCached leaves out views, which are written under the locks of their base's partitions.
+func canBeCached(t *schema.Table) bool { return len(t.Clustering) == 0 && t.View == nil }
 
-type hotSlot struct {
-	row atomic.Pointer[hotRow]
+type cacheSlot struct {
+	row atomic.Pointer[cachedRow]
 	// lastPut is the tag of the row, which spares a miss the wait for the row's memory. Puts take turns and set it after
 	// the row, so once it has changed, the row before is gone.
 	lastPut  atomic.Uint32
@@ -57,7 +57,7 @@ type hotSlot struct {
 }
 
 // holding returns the slot's row if it is that partition.
-func (s *hotSlot) holding(tag uint32, storage schema.StorageID, key []byte) *hotRow {
+func (s *cacheSlot) holding(tag uint32, storage schema.StorageID, key []byte) *cachedRow {
 	if s.lastPut.Load() != tag {
 		return nil
 	}
@@ -67,28 +67,28 @@ func (s *hotSlot) holding(tag uint32, storage schema.StorageID, key []byte) *hot
 	return nil
 }
 
-type hotRows struct {
+type rowCache struct {
 	seed  maphash.Seed
-	slots []hotSlot
+	slots []cacheSlot
 	room  atomic.Int64  // in bytes
 	hand  atomic.Uint64 // the slot that was last emptied to make room
 }
 
-func newHotRows(budget int64) *hotRows {
-	h := &hotRows{seed: maphash.MakeSeed(), slots: make([]hotSlot, max(budget/hotBytesPerSlot, 1))}
-	h.room.Store(budget)
-	return h
+func newRowCache(budget int64) *rowCache {
+	c := &rowCache{seed: maphash.MakeSeed(), slots: make([]cacheSlot, max(budget/cacheBytesPerSlot, 1))}
+	c.room.Store(budget)
+	return c
 }
 
-func (h *hotRows) locate(storage schema.StorageID, key []byte) (slot *hotSlot, tag uint32) {
-	hash := maphash.Bytes(h.seed, key) + uint64(storage)
-	return &h.slots[hash%uint64(len(h.slots))], uint32(hash >> 32)
+func (c *rowCache) locate(storage schema.StorageID, key []byte) (slot *cacheSlot, tag uint32) {
+	hash := maphash.Bytes(c.seed, key) + uint64(storage)
+	return &c.slots[hash%uint64(len(c.slots))], uint32(hash >> 32)
 }
 
 // find returns a partition, or else whether it deserves to be put. It does on its slot's second miss in a row, so a pass
 // over many cold rows pushes nothing out.
-func (h *hotRows) find(storage schema.StorageID, key []byte) (row *hotRow, deserves bool) {
-	slot, tag := h.locate(storage, key)
+func (c *rowCache) find(storage schema.StorageID, key []byte) (row *cachedRow, deserves bool) {
+	slot, tag := c.locate(storage, key)
 	if row = slot.holding(tag, storage, key); row == nil {
 		return nil, slot.lastMiss.Swap(tag) == tag
 	}
@@ -99,27 +99,27 @@ func (h *hotRows) find(storage schema.StorageID, key []byte) (row *hotRow, deser
 }
 
 // take removes a locked partition, and returns it if it was there.
-func (h *hotRows) take(storage schema.StorageID, key []byte) *hotRow {
-	slot, tag := h.locate(storage, key)
+func (c *rowCache) take(storage schema.StorageID, key []byte) *cachedRow {
+	slot, tag := c.locate(storage, key)
 	row := slot.holding(tag, storage, key)
 	if row == nil || !slot.row.CompareAndSwap(row, nil) {
 		return nil
 	}
-	h.room.Add(row.size())
+	c.room.Add(row.size())
 	return row
 }
 
 // put adds a locked partition, unless it is large.
-func (h *hotRows) put(row *hotRow) {
-	if row.size() > maxHotRowBytes {
+func (c *rowCache) put(row *cachedRow) {
+	if row.size() > maxCachedRowBytes {
 		return
 	}
-	slot, tag := h.locate(row.storage, row.key)
+	slot, tag := c.locate(row.storage, row.key)
 	slot.putting.Lock()
 	replaced := slot.row.Swap(row)
 	slot.lastPut.Store(tag)
 	slot.putting.Unlock()
-	for room := h.room.Add(replaced.size() - row.size()); room < 0; {
-		room = h.room.Add(h.slots[h.hand.Add(1)%uint64(len(h.slots))].row.Swap(nil).size())
+	for room := c.room.Add(replaced.size() - row.size()); room < 0; {
+		room = c.room.Add(c.slots[c.hand.Add(1)%uint64(len(c.slots))].row.Swap(nil).size())
 	}
 }

@@ -26,9 +26,9 @@ type allowance int64
 
 const (
 	forClients allowance = 100
-	// forReplicas lets a write that some coordinator has admitted, or that Paxos has chosen, reach all its replicas.
+	// forReplicas lets a write that has been admitted elsewhere reach all its replicas.
 	forReplicas allowance = 110
-	// forDeletes is also for what a ring keeps for requests, without which there is no conditional delete or serial read.
+	// forDeletes is also for the Limited local tables, without which there is no conditional delete or serial read.
 	forDeletes allowance = 125
 )
 
@@ -57,7 +57,7 @@ func (r *room) setLimit(limit int64) {
 		"TRUNCATE or DROP, raise --memory-limit, or keep the data on disk", humanize.IBytes(uint64(limit)))
 }
 
-func (r *room) noteWritten(bytes int) {
+func (r *room) countWritten(bytes int) {
 	if r.limit > 0 {
 		r.written.Add(int64(bytes))
 	}
@@ -108,9 +108,8 @@ func (s *Store) checkRoomFor(updates []mutation.Update, kind allowance) error {
 	return s.checkRoom(kind, 0)
 }
 
-// checkRoomOn never refuses what a node needs to stay in its ring, for DROP and TRUNCATE depend on that.
-func (s *Store) checkRoomOn(shelf Shelf, entries []Entry) error {
-	if shelf < HintShelf || shelf > PaxosShelf || !slices.ContainsFunc(entries, func(e Entry) bool { return e.Value != nil }) {
+func (s *Store) checkRoomOn(local LocalTable, entries []Entry) error {
+	if !local.Limited || !slices.ContainsFunc(entries, func(e Entry) bool { return e.Value != nil }) {
 		return nil
 	}
 	return s.checkRoom(forDeletes, 0)
@@ -151,7 +150,7 @@ func (s *Store) WithRoom(ctx context.Context, attempt func() error) error {
 	if err == nil || !errors.Is(err, s.room.refusal) {
 		return err
 	}
-	if s.tidy(ctx, pressing) != nil { // the background sweeper reports whatever is wrong
+	if s.maintain(ctx, pressing) != nil { // the background sweeper reports whatever is wrong
 		return err
 	}
 	return attempt()

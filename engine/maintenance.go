@@ -22,9 +22,9 @@ const (
 )
 
 // Sweep purges now whatever is due.
-func (s *Store) Sweep(ctx context.Context) error { return s.tidy(ctx, prompt) }
+func (s *Store) Sweep(ctx context.Context) error { return s.maintain(ctx, prompt) }
 
-// urgency says how hard the upkeep tries.
+// urgency says how hard maintenance tries.
 type urgency int
 
 const (
@@ -33,7 +33,7 @@ const (
 	pressing                 // a store in memory is at its limit, so small gains count too
 )
 
-func (s *Store) tidy(ctx context.Context, pace urgency) error {
+func (s *Store) maintain(ctx context.Context, pace urgency) error {
 	s.maintenance.Lock()
 	defer s.maintenance.Unlock()
 	return errors.Join(s.sweepDue(ctx, pace), s.reclaim(ctx, pace))
@@ -58,7 +58,7 @@ func restAfter(began time.Time, dead, all int64) rest {
 func (c *catalog) crowd() int {
 	count := 0
 	for _, t := range c.tables {
-		if t.notes.isWritten.Load() && t.notes.sweepRest.vain+t.notes.auditRest.vain >= costlyWork {
+		if t.state.isWritten.Load() && t.state.sweepRest.vain+t.state.auditRest.vain >= costlyWork {
 			count++
 		}
 	}
@@ -79,7 +79,7 @@ func (s *Store) sweepInBackground(ctx context.Context) {
 			s.relieve(ctx)
 		case <-ticker.C:
 			isCalm := s.Statistics().Flushes == flushes
-			if err := s.keepTidy(ctx, isCalm); err != nil && ctx.Err() == nil && s.Fault() == nil {
+			if err := s.maintainInBackground(ctx, isCalm); err != nil && ctx.Err() == nil && s.Fault() == nil {
 				s.config.Logger.Error("purging dead data failed", "error", err)
 			}
 			flushes = s.Statistics().Flushes
@@ -87,9 +87,9 @@ func (s *Store) sweepInBackground(ctx context.Context) {
 	}
 }
 
-// keepTidy is one round of the background sweeper. What a busy store would only take again is released in a calm one.
-func (s *Store) keepTidy(ctx context.Context, isCalm bool) error {
-	err := s.tidy(ctx, leisurely)
+// maintainInBackground is one round of the background sweeper. What a busy store would only take again is released in a calm one.
+func (s *Store) maintainInBackground(ctx context.Context, isCalm bool) error {
+	err := s.maintain(ctx, leisurely)
 	s.relieve(ctx)
 	switch {
 	case err != nil || !isCalm:

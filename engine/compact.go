@@ -16,10 +16,11 @@ func (s *Store) Compact(ctx context.Context, definition *schema.Table) error {
 	if t == nil {
 		return nil
 	}
-	if t.View == nil && (t.notes.has(mortal) || len(t.Dropped) > 0) {
+	if t.View == nil && (t.state.has(hadTombstones) || len(t.Dropped) > 0) {
 		if _, err := s.sweepTable(ctx, t, s.now(), 0); err != nil {
 			return err
 		}
 	}
-	return errors.Join(s.compact(ctx, t), s.compactPaxos(ctx, t.Storage))
+	compactSpan := func(lower, upper []byte) error { return s.db.Compact(ctx, lower, upper, false) }
+	return errors.Join(s.compact(ctx, t), s.eachLocalSpan(t.Storage, compactSpan))
 }

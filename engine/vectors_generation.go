@@ -17,17 +17,17 @@ import (
 )
 
 const (
-	// catchUpStep is how many changes are read under one hold of an edition's lock.
+	// catchUpStep is how many changes are read under one hold of a generation's lock.
 	catchUpStep = 256
 	// maxSearchBacklog is the most changes that a search reads. With more, the table is read instead.
 	maxSearchBacklog = 8192
-	// maxBacklogBytes bounds the changes that wait. An edition that falls further behind is given up.
+	// maxBacklogBytes bounds the changes that wait. A generation that falls further behind is given up.
 	maxBacklogBytes = 16 << 20
 	changeOverhead  = 160
 )
 
-// edition is one build of a vector index, and the writes that it has yet to take in.
-type edition struct {
+// generation is one build of a vector index, and the writes that it has yet to take in.
+type generation struct {
 	column schema.ColumnID
 	lost   atomic.Bool // it has missed a write
 	bytes  atomic.Int64
@@ -51,88 +51,88 @@ func (c *change) size() int {
 	return changeOverhead + len(c.key.Bytes) + len(c.slice.Start.Key) + len(c.slice.End.Key)
 }
 
-// note returns the length of the backlog.
-func (e *edition) note(update *mutation.Update) int {
+// enqueue returns the length of the backlog.
+func (g *generation) enqueue(update *mutation.Update) int {
 	key := mutation.PartitionKey{Token: update.Key.Token, Bytes: bytes.Clone(update.Key.Bytes)}
 	affected := affectedSlices(update)
-	e.mutex.Lock()
-	defer e.mutex.Unlock()
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
 	for _, slice := range affected {
 		added := change{key: key}
 		added.slice.Start.Key, added.slice.End.Key = bytes.Clone(slice.Start.Key), bytes.Clone(slice.End.Key)
-		e.backlogBytes += added.size()
-		if e.backlogBytes > maxBacklogBytes {
-			e.lost.Store(true)
+		g.backlogBytes += added.size()
+		if g.backlogBytes > maxBacklogBytes {
+			g.lost.Store(true)
 			break
 		}
-		e.backlog = append(e.backlog, added)
+		g.backlog = append(g.backlog, added)
 	}
-	if e.lost.Load() {
+	if g.lost.Load() {
 		return math.MaxInt
 	}
-	return len(e.backlog)
+	return len(g.backlog)
 }
 
-func (e *edition) behind() int {
-	e.mutex.Lock()
-	defer e.mutex.Unlock()
-	return len(e.backlog)
+func (g *generation) behind() int {
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	return len(g.backlog)
 }
 
-func (e *edition) takeStep() []change {
-	e.mutex.Lock()
-	defer e.mutex.Unlock()
-	step := slices.Clone(e.backlog[:min(len(e.backlog), catchUpStep)])
-	clear(e.backlog[:len(step)])
-	e.backlog = e.backlog[len(step):]
+func (g *generation) takeStep() []change {
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	step := slices.Clone(g.backlog[:min(len(g.backlog), catchUpStep)])
+	clear(g.backlog[:len(step)])
+	g.backlog = g.backlog[len(step):]
 	for i := range step {
-		e.backlogBytes -= step[i].size()
+		g.backlogBytes -= step[i].size()
 	}
 	return step
 }
 
-// catchUp takes in at least the changes that were noted before it was called, unless somebody who holds the lock is
+// catchUp takes in at least the changes that were queued before it was called, unless somebody who holds the lock is
 // doing so.
-func (s *Store) catchUp(ctx context.Context, e *edition, base *schema.Table) error {
-	for left := e.behind(); left > 0; left -= catchUpStep {
-		if err := s.catchUpStep(ctx, e, base); err != nil {
+func (s *Store) catchUp(ctx context.Context, g *generation, base *schema.Table) error {
+	for left := g.behind(); left > 0; left -= catchUpStep {
+		if err := s.catchUpStep(ctx, g, base); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *Store) catchUpStep(ctx context.Context, e *edition, base *schema.Table) error {
-	e.lock.Lock()
-	defer e.lock.Unlock()
-	for _, changed := range e.takeStep() {
+func (s *Store) catchUpStep(ctx context.Context, g *generation, base *schema.Table) error {
+	g.lock.Lock()
+	defer g.lock.Unlock()
+	for _, changed := range g.takeStep() {
 		query := mutation.Query{Table: base, Keys: []mutation.PartitionKey{changed.key}, Slices: []mutation.Slice{changed.slice}}
-		if err := s.eachVector(&query, e.column, func(key, vector []byte, expiry clock.Seconds) error {
-			e.index.Put(key, vector, expiry)
+		if err := s.eachVector(&query, g.column, func(key, vector []byte, expiry clock.Seconds) error {
+			g.index.Put(key, vector, expiry)
 			return ctx.Err()
 		}); err != nil {
-			e.lost.Store(true)
+			g.lost.Store(true)
 			return err
 		}
 	}
-	e.bytes.Store(e.index.Bytes())
+	g.bytes.Store(g.index.Bytes())
 	return nil
 }
 
-// search returns no keys if the edition cannot answer now.
-func (s *Store) search(e *edition, base *schema.Table, nearest *mutation.Nearest, now clock.Seconds) ([]string, error) {
-	if e.behind() > maxSearchBacklog {
+// search returns no keys if the generation cannot answer now.
+func (s *Store) search(g *generation, base *schema.Table, nearest *mutation.Nearest, now clock.Seconds) ([]string, error) {
+	if g.behind() > maxSearchBacklog {
 		return nil, nil
 	}
-	if err := s.catchUp(context.Background(), e, base); err != nil {
+	if err := s.catchUp(context.Background(), g, base); err != nil {
 		return nil, err
 	}
-	e.lock.RLock()
-	defer e.lock.RUnlock()
-	if e.lost.Load() {
+	g.lock.RLock()
+	defer g.lock.RUnlock()
+	if g.lost.Load() {
 		return nil, nil
 	}
-	return e.index.Search(nearest.Vector, nearest.Candidates, now), nil
+	return g.index.Search(nearest.Vector, nearest.Candidates, now), nil
 }
 
 // eachVector lends visit every stored row of a query: its key without the storage ID, and its vector, which is nil if

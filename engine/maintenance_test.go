@@ -52,13 +52,13 @@ func TestBusyTablesShareOneBudget(t *testing.T) {
 		f := newFixture(t, Config{Memory: true, sweepInterval: time.Hour}, tables...)
 		for _, table := range tables {
 			f.must(f.apply(insertion(table, 1, 1, 1, mutation.NewStamp(1, 9999, f.now()))))
-			f.catalog.Load().notes[table.Storage].auditRest = restAfter(time.Now().Add(-time.Second), 0, 1)
+			f.catalog.Load().states[table.Storage].auditRest = restAfter(time.Now().Add(-time.Second), 0, 1)
 		}
 		for round := 1; round <= len(tables); round++ {
 			time.Sleep(sweepRest * time.Second) // the bubble's clock, not the real one
-			f.must(f.tidy(t.Context(), leisurely))
+			f.must(f.maintain(t.Context(), leisurely))
 			for _, table := range f.catalog.Load().tables {
-				if isAudited := !table.notes.isWritten.Load(); isAudited != (round == len(tables)) {
+				if isAudited := !table.state.isWritten.Load(); isAudited != (round == len(tables)) {
 					t.Errorf("in round %d, table %s is audited: %t", round, table.Name, isAudited)
 				}
 			}

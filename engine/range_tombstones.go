@@ -13,6 +13,8 @@ import (
 
 // Range tombstones are stored as fragments that never overlap, each keyed by its end. So the first fragment that ends
 // after a row is the only one that can cover it, and a read finds it with one seek.
+//
+//	| the partition's prefix | layout.RangeTombstone | the end bound's key |  ->  | range record |
 
 // fragments walks one partition's range tombstones in either direction.
 type fragments struct {
