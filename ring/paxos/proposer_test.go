@@ -149,7 +149,8 @@ var scripts = map[string]string{
 var (
 	majority  = placement.Demands{{Among: 0b111, Required: 2}}
 	stepNames = map[Step]string{
-		Prepare: "prepare", Spread: "spread", Read: "read", Propose: "propose", Commit: "commit", Retry: "retry", Done: "done", GiveUp: "give up",
+		Prepare: "prepare", Spread: "spread", Read: "read", Propose: "propose", Commit: "commit",
+		Retry: "retry", Done: "done", GiveUp: "give up",
 	}
 )
 

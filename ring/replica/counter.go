@@ -57,7 +57,8 @@ func liveCounters(stream mutation.Stream, judge mutation.Judge, static bool) *mu
 	row, outer := &partition.Static, partition.Deletion
 	if !static {
 		var covering *mutation.RangeTombstone
-		if row, covering = stream.Next(); covering != nil {
+		row, covering = stream.Next()
+		if covering != nil {
 			row, _ = stream.Next()
 		}
 		if row == nil {

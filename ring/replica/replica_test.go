@@ -14,7 +14,8 @@ import (
 func TestRowsThatSlowAReadGoBeforeTheirTombstone(t *testing.T) {
 	const rows = 1500
 	must := func(err error) {
-		if t.Helper(); err != nil {
+		t.Helper()
+		if err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -38,7 +39,8 @@ func TestRowsThatSlowAReadGoBeforeTheirTombstone(t *testing.T) {
 		t.Helper()
 		query := &mutation.Query{Table: table, Keys: []mutation.PartitionKey{key}, Slices: mutation.AllRows(), Now: now}
 		must(r.Read(t.Context(), query, func(cursor *mutation.Cursor) error {
-			if cursor.NextPartition(); cursor.NextRow() != nil || cursor.Covered != want {
+			cursor.NextPartition()
+			if cursor.NextRow() != nil || cursor.Covered != want {
 				t.Errorf("%d rows are live and %d covered, want 0 and %d", cursor.LiveRows, cursor.Covered, want)
 			}
 			return nil
