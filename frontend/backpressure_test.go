@@ -40,7 +40,7 @@ func (b *requestBudget) hasWaiters() bool {
 	return b.changed != nil
 }
 
-func await(t *testing.T, condition func() bool) {
+func await(t testing.TB, condition func() bool) {
 	t.Helper()
 	for began := time.Now(); !condition(); runtime.Gosched() {
 		if time.Since(began) > 30*time.Second {

@@ -16,7 +16,7 @@ import (
 const largeRead = "SELECT v FROM ks.t WHERE k = 1"
 
 // newRingClient is a client of the first of two nodes. Its largeRead gives a value of that size.
-func newRingClient(t *testing.T, size int) *client {
+func newRingClient(t testing.TB, size int) *client {
 	world, addresses := simulated.NewWorld(1), []string{"127.0.0.1:7000", "127.0.0.2:7000"}
 	var nodes []*ring.Ring
 	for _, address := range addresses {
@@ -28,15 +28,20 @@ func newRingClient(t *testing.T, size int) *client {
 	}
 	c := newClientOf(t, nodes[0], Config{}, nil)
 	await(t, c.server.config.Executor.HasPeers)
+	c.fill(size)
+	return c
+}
+
+// fill makes the table of largeRead.
+func (c *client) fill(size int) {
 	for _, change := range []string{
 		"CREATE KEYSPACE ks WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 2}",
 		"CREATE TABLE ks.t (k int PRIMARY KEY, v text)",
 		"INSERT INTO ks.t (k, v) VALUES (1, '" + strings.Repeat("v", size) + "')",
 	} {
 		c.query(change)
-		expect[message.Result](t, c.socket)
+		expect[message.Result](c.t, c.socket)
 	}
-	return c
 }
 
 func TestInARingLargeRepliesWaitForMemory(t *testing.T) {

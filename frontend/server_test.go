@@ -17,6 +17,7 @@ import (
 
 	"github.com/cassd/cassd/compat/system"
 	"github.com/cassd/cassd/cql"
+	"github.com/cassd/cassd/cql/advisor"
 	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/engine"
@@ -32,7 +33,7 @@ const (
 	scan      = "SELECT key FROM system.local"
 )
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -48,18 +49,18 @@ func (s scriptedTables) Rows(r *request.Request, _ *schema.Table, _ []mutation.P
 
 // client is a started connection to a server of its own.
 type client struct {
-	t      *testing.T
+	t      testing.TB
 	server *Server
 	socket net.Conn
 }
 
-func newClient(t *testing.T, config Config, tables scriptedTables) *client {
+func newClient(t testing.TB, config Config, tables scriptedTables) *client {
 	return newClientOf(t, openNode(t, ring.Config{}), config, tables)
 }
 
 var quiet = slog.New(slog.DiscardHandler)
 
-func openNode(t *testing.T, config ring.Config) *ring.Ring {
+func openNode(t testing.TB, config ring.Config) *ring.Ring {
 	config.Store = engine.Config{Memory: true, CacheBytes: 8 << 20, Clock: new(clock.Clock), Logger: quiet}
 	config.Datacenter, config.Rack, config.SystemKeyspaces = "dc", "rack", system.Keyspaces()
 	node, err := ring.Open(t.Context(), config)
@@ -68,10 +69,10 @@ func openNode(t *testing.T, config ring.Config) *ring.Ring {
 	return node
 }
 
-func newClientOf(t *testing.T, node *ring.Ring, config Config, tables scriptedTables) *client {
+func newClientOf(t testing.TB, node *ring.Ring, config Config, tables scriptedTables) *client {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
-	config.Executor = cql.New(cql.Config{Ring: node, Clock: new(clock.Clock), System: tables})
+	config.Executor = cql.New(cql.Config{Ring: node, Clock: new(clock.Clock), System: tables, Advisor: advisor.New(advisor.Config{})})
 	if config.Logger == nil {
 		config.Logger = quiet
 	}
@@ -94,7 +95,7 @@ func (c *client) query(text string) {
 	c.send(&message.Query{Query: text, Options: &message.QueryOptions{Consistency: primitive.ConsistencyLevelOne}})
 }
 
-func expect[M message.Message](t *testing.T, source io.Reader) M {
+func expect[M message.Message](t testing.TB, source io.Reader) M {
 	t.Helper()
 	f, err := frame.NewCodec().DecodeFrame(source)
 	must(t, err)
