@@ -7,16 +7,16 @@ import (
 
 	"github.com/cassd/cassd/cql/advisor"
 	"github.com/cassd/cassd/cql/auth"
+	"github.com/cassd/cassd/cql/backend"
 	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/internal/protocol"
-	"github.com/cassd/cassd/ring"
 	"github.com/cassd/cassd/ring/meta"
 )
 
 // Config is what an Executor runs statements against.
 type Config struct {
-	Ring        *ring.Ring
+	Backend     request.Backend
 	Clock       *clock.Clock
 	System      request.System
 	Controls    request.Controls
@@ -31,7 +31,7 @@ type Config struct {
 
 // The caches are bounded by an estimate of their memory.
 const (
-	preparedBytes   = 64 << 20
+	PreparedBytes   = 64 << 20
 	unpreparedBytes = 4 << 20
 	maxPreparedText = 8 << 20
 	// maxCachedQuery is the longest unprepared text that is worth remembering.
@@ -41,10 +41,14 @@ const (
 // Executor is what a node's sessions share. It is safe for concurrent use.
 type Executor struct {
 	environment request.Environment
-	gate        *auth.Gate
-	advisor     *advisor.Advisor // nil if there is no advice to give
-	prepared    cache            // by ID
-	unprepared  cache            // by keyspace and text
+	base        request.Backend
+	// backend is base with the virtual tables, metered. traced is the same for a request that asks for a trace.
+	backend, traced request.Backend
+
+	gate       *auth.Gate
+	advisor    *advisor.Advisor  // nil if there is no advice to give
+	prepared   Cache[*Statement] // by ID
+	unprepared Cache[*Statement] // by keyspace and text
 }
 
 // New returns an Executor with no prepared statements.
@@ -52,34 +56,44 @@ func New(config Config) *Executor {
 	if config.Advisor != nil && config.Advisor.Mode() == advisor.Off {
 		config.Advisor = nil
 	}
+	tables := &backend.Virtual{Backend: config.Backend}
 	return &Executor{
+		base:    config.Backend,
+		backend: &backend.Metered{Backend: tables},
+		traced:  &backend.Metered{Backend: backend.Traced{Backend: tables}},
 		environment: request.Environment{
-			Ring: config.Ring, Clock: config.Clock, System: config.System, ClusterName: config.ClusterName,
-			Controls: config.Controls,
+			Clock: config.Clock, System: config.System, Controls: config.Controls, ClusterName: config.ClusterName,
 			Settings: *cmp.Or(config.Settings, new(request.DefaultSettings())),
 		},
 		gate:       config.Gate,
 		advisor:    config.Advisor,
-		prepared:   cache{limit: preparedBytes},
-		unprepared: cache{limit: unpreparedBytes},
+		prepared:   Cache[*Statement]{Limit: PreparedBytes, ExpectsHits: true},
+		unprepared: Cache[*Statement]{Limit: unpreparedBytes},
 	}
 }
 
+func (e *Executor) backendFor(r *request.Request) request.Backend {
+	if r.Trace != nil {
+		return e.traced
+	}
+	return e.backend
+}
+
 // Sync returns when every write that has been executed is durable.
-func (e *Executor) Sync() error { return e.environment.Ring.Sync() }
+func (e *Executor) Sync() error { return e.base.Sync() }
 
 // Settings returns what the node was configured with. The caller must not edit it.
 func (e *Executor) Settings() *request.Settings { return &e.environment.Settings }
 
 // HasPeers reports whether a statement may have to wait for other nodes.
-func (e *Executor) HasPeers() bool { return !e.environment.Ring.State().IsAlone() }
+func (e *Executor) HasPeers() bool { return !e.base.State().IsAlone() }
 
 // Prepared returns the statements that clients have prepared, in no order.
 func (e *Executor) Prepared() []*Statement { return e.prepared.all() }
 
 // OnSchemaChange has a function told of each keyspace, table and type that changes. It must not block.
 func (e *Executor) OnSchemaChange(notify func(protocol.SchemaChange)) {
-	e.environment.Ring.Observe(func(old, next *meta.State) {
+	e.base.Observe(func(old, next *meta.State) {
 		if next.SchemaEpoch != old.SchemaEpoch {
 			reportChanges(old.Schema, next.Schema, notify)
 		}

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/cassd/cassd/cql/advisor"
+	"github.com/cassd/cassd/cql/backend"
 	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine"
@@ -55,7 +56,7 @@ func FuzzStatement(f *testing.F) {
 		f.Fatal(err)
 	}
 	f.Cleanup(func() { _ = r.Close() })
-	session := New(Config{Ring: r, Clock: now, Advisor: advisor.New(advisor.Config{})}).NewSession()
+	session := New(Config{Backend: backend.Ring(r), Clock: now, Advisor: advisor.New(advisor.Config{})}).NewSession()
 	run := func(text string, mayAlter bool) error {
 		statement, err := session.Plan([]byte(text), "ks")
 		if err != nil {

@@ -72,7 +72,7 @@ func (s *Session) authorize(statement *Statement, r *request.Request) error {
 	if known == nil {
 		return failure.Unauthorizedf("You have not logged in")
 	}
-	rights := known.At(r.Ring.State())
+	rights := known.At(s.executor.base.State())
 	if rights != known {
 		s.rights.CompareAndSwap(known, rights)
 	}

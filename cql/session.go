@@ -9,6 +9,7 @@ import (
 
 	"github.com/cassd/cassd/cql/advisor"
 	"github.com/cassd/cassd/cql/auth"
+	"github.com/cassd/cassd/cql/backend"
 	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/cql/write"
@@ -16,7 +17,6 @@ import (
 	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/internal/failure"
 	"github.com/cassd/cassd/internal/protocol"
-	"github.com/cassd/cassd/ring"
 )
 
 // maxAttempts bounds how often a statement is planned again because its table changed under it.
@@ -40,7 +40,10 @@ func (e *Executor) NewSession() *Session {
 // Keyspace returns the keyspace in USE, or "".
 func (s *Session) Keyspace() string { return *s.keyspace.Load() }
 
-func (s *Session) schema() schema.Schema { return s.executor.environment.Ring.State().Schema }
+// Use sets the keyspace, without asking whether there is one of that name.
+func (s *Session) Use(keyspace string) { s.keyspace.Store(&keyspace) }
+
+func (s *Session) schema() schema.Schema { return s.executor.base.State().Schema }
 
 // CheckKeyspace refuses the keyspace that a QUERY, a PREPARE or a BATCH names, if there is none such. As in Cassandra, that
 // holds even if the statement has no use for it.
@@ -60,12 +63,12 @@ func (s *Session) Plan(text []byte, keyspace string) (*Statement, error) {
 		return newStatement(string(text), keyspace, current)
 	}
 	key := append(append(append(make([]byte, 0, 256), keyspace...), 0), text...)
-	if known := s.executor.unprepared.get(key); known != nil && known.Keyspace == keyspace && known.isCurrent(current) {
+	if known := s.executor.unprepared.Get(key); known != nil && known.Keyspace == keyspace && known.isCurrent(current) {
 		return known, nil
 	}
 	statement, err := newStatement(string(text), keyspace, current)
 	if err == nil && len(statement.dependsOn) > 0 {
-		s.executor.unprepared.put(key, statement)
+		s.executor.unprepared.Put(key, statement)
 	}
 	return statement, err
 }
@@ -81,15 +84,14 @@ func (s *Session) Prepare(text, keyspace string) (*Statement, error) {
 		return nil, err
 	}
 	statement.identify()
-	statement.recent.Store(true)
-	s.executor.prepared.put(statement.ID, statement)
+	s.executor.prepared.Put(statement.ID, statement)
 	return statement, nil
 }
 
 // Lookup returns a prepared statement. If a schema change has altered its metadata, or made it invalid, it is forgotten:
 // Unprepared is how a driver learns to ask again.
 func (s *Session) Lookup(id []byte) (*Statement, error) {
-	if known := s.executor.prepared.get(id); known != nil {
+	if known := s.executor.prepared.Get(id); known != nil {
 		return s.refresh(known)
 	}
 	return nil, unprepared(id)
@@ -105,9 +107,6 @@ func (s *Session) refresh(statement *Statement) (*Statement, error) {
 	if statement.isCurrent(current) {
 		return statement, nil
 	}
-	if statement.foreign != nil {
-		return s.adoptAfresh(statement), nil
-	}
 	fresh, err := statement.plannedFor(current)
 	if statement.ID == nil {
 		return fresh, err
@@ -116,12 +115,17 @@ func (s *Session) refresh(statement *Statement) (*Statement, error) {
 		s.executor.prepared.evict(statement.ID)
 		return nil, unprepared(statement.ID)
 	}
-	s.executor.prepared.put(fresh.ID, fresh)
+	s.executor.prepared.Put(fresh.ID, fresh)
 	return fresh, nil
 }
 
 // Execute runs a statement with r's Options, and leaves the answer in r.Result.
 func (s *Session) Execute(statement *Statement, r *request.Request) error {
+	r.Backend = s.executor.backendFor(r)
+	return s.execute(statement, r)
+}
+
+func (s *Session) execute(statement *Statement, r *request.Request) error {
 	if err := statement.bind(&r.Options); err != nil {
 		return err
 	}
@@ -132,14 +136,15 @@ func (s *Session) Execute(statement *Statement, r *request.Request) error {
 		if err := s.authorize(statement, r); err != nil {
 			return err
 		}
-		if r.Consistency, err = statement.levelFor(r.Consistency); err != nil {
+		r.Consistency, err = statement.levelFor(r.Consistency)
+		if err != nil {
 			return err
 		}
 		fixTime(r)
 		return s.runAdvised(statement, r)
 	})
 	if err == nil && r.Result.Keyspace != "" {
-		s.keyspace.Store(new(r.Result.Keyspace))
+		s.Use(r.Result.Keyspace)
 	}
 	return err
 }
@@ -152,6 +157,11 @@ type BatchItem struct {
 
 // Batch runs the statements of a BATCH message as one.
 func (s *Session) Batch(kind syntax.BatchKind, items []BatchItem, r *request.Request) error {
+	r.Backend = s.executor.backendFor(r)
+	return s.batch(kind, items, r)
+}
+
+func (s *Session) batch(kind syntax.BatchKind, items []BatchItem, r *request.Request) error {
 	plans, statements := make([]write.Item, len(items)), make([]*Statement, len(items))
 	level, err := levelOfBatch(r.Consistency, slices.ContainsFunc(items, hasCondition))
 	if err != nil {
@@ -181,7 +191,8 @@ func (s *Session) Batch(kind syntax.BatchKind, items []BatchItem, r *request.Req
 // fixTime must follow planning: a restore puts the clock back along with the tables.
 func fixTime(r *request.Request) {
 	r.Time = r.Clock.Now()
-	if r.Now = clock.Seconds(r.Time.Unix()); r.HasNowInSeconds {
+	r.Now = clock.Seconds(r.Time.Unix())
+	if r.HasNowInSeconds {
 		r.Now = r.NowInSeconds
 	}
 }
@@ -195,7 +206,7 @@ func (s *Session) attempt(r *request.Request, run func() error) error {
 	for range maxAttempts {
 		r.Result.Reset()
 		r.Work = request.Work{}
-		if err := run(); !errors.Is(err, ring.ErrStaleSchema) {
+		if err := run(); !errors.Is(err, backend.ErrStaleSchema) {
 			return err
 		}
 	}

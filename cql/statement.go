@@ -9,7 +9,6 @@ import (
 
 	"github.com/cassd/cassd/cql/advisor"
 	"github.com/cassd/cassd/cql/auth"
-	"github.com/cassd/cassd/cql/ddl"
 	"github.com/cassd/cassd/cql/describe"
 	"github.com/cassd/cassd/cql/read"
 	"github.com/cassd/cassd/cql/request"
@@ -38,14 +37,15 @@ type Statement struct {
 	plan      request.Plan
 	quick     bool
 	dependsOn []*schema.Keyspace
-	recent    atomic.Bool
 	needs     atomic.Pointer[auth.Needs] // worked out when a role first runs it
 	subject   atomic.Pointer[advisor.Subject]
-	foreign   *foreign // set if a cluster elsewhere has prepared it
 }
 
 // IsQuick reports whether a connection can run the statement in line without holding up its other requests.
 func (s *Statement) IsQuick() bool { return s.quick }
+
+// Tree is nil for a studied statement that does not parse.
+func (s *Statement) Tree() syntax.Statement { return s.parsed.Statement }
 
 // PublicText is the text to show anywhere. It leaves out a role's options, which may hold a password.
 func (s *Statement) PublicText() string {
@@ -139,11 +139,7 @@ func planOf(scope *request.Scope, statement syntax.Statement) (request.Plan, err
 		if control := planControl(scope, statement); control != nil {
 			return control, nil
 		}
-		altering, err := ddl.Plan(scope, statement)
-		if err != nil {
-			return nil, err
-		}
-		return auth.Supervise(scope, statement, altering), nil
+		return planAlteration(scope, statement)
 	}
 }
 
@@ -190,8 +186,7 @@ func tableOf(statement syntax.Statement) syntax.Name {
 
 // readsLike reports whether a driver that holds other's metadata would encode and decode this statement's values rightly.
 func (s *Statement) readsLike(other *Statement) bool {
-	same := func(a, b resultset.Column) bool { return a.Name == b.Name && a.Type.Equal(b.Type) }
-	return slices.EqualFunc(s.Variables, other.Variables, same) && slices.EqualFunc(s.Columns, other.Columns, same)
+	return resultset.ReadAlike(s.Variables, other.Variables) && resultset.ReadAlike(s.Columns, other.Columns)
 }
 
 // bind puts named values in the order of the markers, and checks their number. Of a repeated name, the first counts.
@@ -222,7 +217,7 @@ type use string
 func (use) Columns() []resultset.Column { return nil }
 
 func (keyspace use) Run(r *request.Request) error {
-	if r.Ring.State().Schema[string(keyspace)] == nil {
+	if r.Backend.State().Schema[string(keyspace)] == nil {
 		return errNoKeyspace(string(keyspace))
 	}
 	r.Result.Keyspace = string(keyspace)

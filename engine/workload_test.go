@@ -15,6 +15,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/cassd/cassd/cql"
+	"github.com/cassd/cassd/cql/backend"
 	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/engine"
 	"github.com/cassd/cassd/engine/schema"
@@ -39,7 +40,7 @@ func openSite(files vfs.FS, now *clock.Clock, syncEveryCommit bool) (*site, erro
 	if err != nil {
 		return nil, err
 	}
-	return &site{Ring: r, clock: now, session: cql.New(cql.Config{Ring: r, Clock: now}).NewSession()}, nil
+	return &site{Ring: r, clock: now, session: cql.New(cql.Config{Backend: backend.Ring(r), Clock: now}).NewSession()}, nil
 }
 
 // rows runs a statement, and returns a line for each row, in sorted order.

@@ -15,18 +15,19 @@ func (s *Server) Activity() *activity.Log { return &s.activity }
 func (c *connection) newEntry(began, ended measure.Instant) activity.Entry {
 	return activity.Entry{
 		Ended: ended, Took: time.Duration(ended - began), Client: AddressOf(c.socket.RemoteAddr()),
-		Role: c.role(), RoleID: c.session.RoleID(),
+		Role: c.handler.Role(), RoleID: c.session.RoleID(),
 	}
 }
 
 // logRun adds a call that has run, and that the connection's budget has admitted.
-func (c *connection) logRun(k *call, began, ended measure.Instant, err error) {
-	if len(k.items) == 0 {
+func (c *connection) logRun(k *Call, began, ended measure.Instant, err error) {
+	if len(k.Items) == 0 {
 		return
 	}
 	entry := c.newEntry(began, ended)
-	if entry.Describe(k.items[0].Statement, &k.request); k.header.Opcode == primitive.OpCodeBatch {
-		entry.BatchSize = len(k.items)
+	entry.Describe(k.Items[0].Statement, &k.Request)
+	if k.Header.Opcode == primitive.OpCodeBatch {
+		entry.BatchSize = len(k.Items)
 	}
 	c.server.activity.Add(&entry, err)
 }
@@ -41,8 +42,8 @@ func (c *connection) logRefusal(text []byte, err error) {
 }
 
 // unplannedText returns the text of the statement at which planning stopped, if it has one.
-func (k *call) unplannedText() []byte {
-	if s := k.message.Statements[len(k.items)]; !s.IsPrepared {
+func (k *Call) unplannedText() []byte {
+	if s := k.Message.Statements[len(k.Items)]; !s.IsPrepared {
 		return s.TextOrID
 	}
 	return nil

@@ -24,9 +24,10 @@ const (
 
 func (c *connection) throwsOnOverload() bool {
 	agreed := c.startup.Load()
-	if agreed == nil {
-		return false
-	}
+	return agreed != nil && c.asksForErrors(agreed)
+}
+
+func (c *connection) asksForErrors(agreed *startup) bool {
 	if asked, given := agreed.options[throwOnOverloadOption]; given {
 		return asked == "1"
 	}
@@ -129,8 +130,9 @@ func (c *connection) readBody(header wire.Header) (body []byte, refusal, err err
 
 // handOver lets go of everything that points into a large request, and returns its claim for the caller to release.
 func (c *connection) handOver() (reserved int64) {
-	if reserved = int64(c.reserved); reserved > 0 {
-		c.reserved, c.inline = 0, new(call)
+	reserved = int64(c.reserved)
+	if reserved > 0 {
+		c.reserved, c.inline = 0, new(Call)
 	}
 	return reserved
 }
@@ -140,8 +142,8 @@ var errAwaitsRoom = errors.New("there is no memory for the reply yet")
 
 // reserveReply claims memory for a call's result until it has been sent, if it is large. A result that finds none is
 // dropped, for to keep it during the wait would take the very memory that is lacking.
-func (c *connection) reserveReply(k *call, out *replies) error {
-	result := &k.request.Result
+func (c *connection) reserveReply(k *Call, out *replies) error {
+	result := &k.Request.Result
 	size := int64(len(result.Cells))
 	if size < maxGatheredBytes || size <= k.room || result.Wrote {
 		return nil
@@ -152,7 +154,7 @@ func (c *connection) reserveReply(k *call, out *replies) error {
 	if c.throwsOnOverload() || size > maxLargeReplyBytes {
 		return errUnreadReplies()
 	}
-	k.lacking, k.request.Result = size, resultset.Result{}
+	k.lacking, k.Request.Result = size, resultset.Result{}
 	return errAwaitsRoom
 }
 
@@ -206,7 +208,7 @@ func errUnreadReplies() error {
 
 // runWithRoom answers a read whose result found no memory, once there is some. It does nothing for any other call.
 // The caller must hold nothing that other connections need.
-func (c *connection) runWithRoom(k *call, out *replies) error {
+func (c *connection) runWithRoom(k *Call, out *replies) error {
 	if k.lacking == 0 {
 		return nil
 	}
@@ -219,8 +221,8 @@ func (c *connection) runWithRoom(k *call, out *replies) error {
 		if !c.claim(patience, k.room, out) {
 			return errUnreadReplies()
 		}
-		ctx, stop := context.WithTimeout(c.present, c.server.config.RequestTimeout)
-		err := c.runWhenFree(ctx, k, out)
+		ctx, stop := c.withTimeout(c.present)
+		err := c.runWhenFree(ctx, slowLane, k, out)
 		stop()
 		if err != nil {
 			return err

@@ -14,7 +14,7 @@ import (
 // BenchmarkLanes sends the same bytes again and again, so every allocation that it reports is the server's.
 func BenchmarkLanes(b *testing.B) {
 	lone := newClient(b, Config{}, nil)
-	lone.fill(1)
+	lone.fill(1, 1)
 	for _, server := range []struct {
 		name string
 		*client
@@ -46,7 +46,7 @@ func repeat(b *testing.B, socket io.ReadWriter, request []byte) {
 		_, err = io.ReadFull(socket, body[:binary.BigEndian.Uint32(header[5:])])
 		must(b, err)
 		if primitive.OpCode(header[4]) != primitive.OpCodeResult {
-			b.Fatalf("the reply is %q", body)
+			b.Fatalf("the reply is %.80q", body)
 		}
 	}
 }

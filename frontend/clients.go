@@ -32,7 +32,7 @@ func (s *Server) Clients() []Client {
 		}
 		client := Client{
 			Address: AddressOf(c.socket.RemoteAddr()), Version: agreed.version, Options: agreed.options,
-			Keyspace: c.session.Keyspace(), Ready: !c.awaitsLogin(), Role: c.role(),
+			Keyspace: c.session.Keyspace(), Ready: !c.handler.AwaitsLogin(), Role: c.handler.Role(),
 			Requests: c.requests.Load(),
 		}
 		if stream, ok := c.stream.(*tls.Conn); ok {

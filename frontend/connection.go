@@ -8,16 +8,13 @@ import (
 	"net"
 	"net/netip"
 	"runtime/debug"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/datastax/go-cassandra-native-protocol/primitive"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/cassd/cassd/cql"
 	"github.com/cassd/cassd/frontend/activity"
-	"github.com/cassd/cassd/frontend/proxy"
 	"github.com/cassd/cassd/frontend/wire"
 	"github.com/cassd/cassd/internal/failure"
 )
@@ -41,9 +38,7 @@ type connection struct {
 	reader  *wire.Reader
 	writer  *wire.Writer
 	session *cql.Session
-	// upstream is nil unless the server is a proxy.
-	upstream *proxy.Session
-	outbox   outbox
+	handler Handler
 
 	startup   atomic.Pointer[startup] // nil until STARTUP succeeds
 	requests  atomic.Int64
@@ -51,35 +46,29 @@ type connection struct {
 	budget    activity.Budget
 	isStopped atomic.Bool
 
-	replies      replies
-	inline       *call
-	quickContext sharedDeadline
-	reserved     int // what the current frame holds of the server's largeRequests
-	failedLogin  bool
+	replies     replies
+	inline      *Call
+	reserved    int // what the current frame holds of the server's largeRequests
+	failedLogin bool
 
-	backlog *semaphore.Weighted // the weight of the requests that have goroutines
-	turns   *semaphore.Weighted // one for each of those that is running, or sending its reply
-	// replyShare is what its replies may take of the server's largeReplies, so that a client that does not read leaves room for others.
-	replyShare *semaphore.Weighted
-	workers    sync.WaitGroup
+	allowance
 	// present ends when the client has gone.
 	present context.Context
 }
 
 func newConnection(s *Server, socket net.Conn) *connection {
 	c := &connection{
-		server:     s,
-		socket:     socket,
-		stream:     socket,
-		local:      AddressOf(socket.LocalAddr()).Addr(),
-		session:    s.config.Executor.NewSession(),
-		inline:     new(call),
-		backlog:    semaphore.NewWeighted(maxBacklogBytes),
-		turns:      semaphore.NewWeighted(maxTurns),
-		replyShare: semaphore.NewWeighted(maxWaitingBytes),
+		server:    s,
+		socket:    socket,
+		stream:    socket,
+		local:     AddressOf(socket.LocalAddr()).Addr(),
+		session:   s.config.Executor.NewSession(),
+		inline:    new(Call),
+		allowance: newAllowance(),
 	}
-	if s.config.Cluster != nil {
-		c.upstream = s.config.Cluster.NewSession(c.session)
+	c.handler = Local{c}
+	if s.config.NewHandler != nil {
+		c.handler = s.config.NewHandler(Local{c})
 	}
 	c.reader, c.writer = wire.NewReader(c, c.reserve), wire.NewWriter(c.stream)
 	c.reader.MaxExpandedBytes = s.config.MaxRequestBytes
@@ -109,12 +98,8 @@ func (c *connection) serve(asked encryption) {
 	}
 	c.send(&c.replies)
 	c.unsubscribe()
-	c.workers.Wait()
-	c.quickContext.stop()
-	_ = c.backlog.Acquire(c.server.context, maxBacklogBytes) // for the outbox; it fails when the server will wait no longer
-	if c.upstream != nil {
-		c.upstream.Close()
-	}
+	c.awaitScheduled()
+	c.handler.Close()
 	c.linger()
 }
 
@@ -165,7 +150,12 @@ func (c *connection) dispatch(frame wire.Frame) (err error) {
 	defer c.contain(&err)
 	switch frame.Opcode {
 	case primitive.OpCodeQuery, primitive.OpCodeExecute, primitive.OpCodeBatch:
-		return c.call(frame)
+		k := c.inline
+		k.Header = frame.Header
+		if err := k.Message.Decode(frame); err != nil {
+			return err
+		}
+		return c.handler.Serve(frame, k)
 	default:
 		return c.converse(frame)
 	}

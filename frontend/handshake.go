@@ -8,7 +8,6 @@ import (
 	"github.com/datastax/go-cassandra-native-protocol/primitive"
 
 	"github.com/cassd/cassd/cql/advisor"
-	"github.com/cassd/cassd/cql/trace"
 	"github.com/cassd/cassd/frontend/wire"
 	"github.com/cassd/cassd/internal/failure"
 )
@@ -38,7 +37,7 @@ func (c *connection) checkTurn(opcode primitive.OpCode) error {
 		return failure.Protocolf("Unexpected message %s, expecting STARTUP or OPTIONS", wire.Name(opcode))
 	case started && opcode == primitive.OpCodeStartup:
 		return failure.Protocolf("Unexpected message STARTUP, the connection is already initialized")
-	case started && opcode != primitive.OpCodeAuthResponse && c.awaitsLogin():
+	case started && opcode != primitive.OpCodeAuthResponse && c.handler.AwaitsLogin():
 		return failure.Protocolf("Unexpected message %s, expecting SASL_RESPONSE", wire.Name(opcode))
 	}
 	return nil
@@ -66,12 +65,7 @@ func (c *connection) converse(frame wire.Frame) error {
 		c.subscribe(m.EventTypes)
 		c.replies.addMessage(reply, &message.Ready{})
 	case *message.Prepare:
-		if c.upstream != nil {
-			if isForwarded, err := c.relayPrepare(frame, m); isForwarded {
-				return err
-			}
-		}
-		return c.prepare(reply, m, c.beginTrace(frame.Header))
+		return c.handler.Prepare(frame, m)
 	}
 	return nil
 }
@@ -91,17 +85,15 @@ func (c *connection) start(reply wire.Reply, m *message.Startup) error {
 			return err
 		}
 	}
-	welcome, err := c.welcome(reply.Version)
+	agreed := &startup{version: reply.Version, options: options}
+	welcome, err := c.welcome(agreed)
 	if err != nil {
 		return err
 	}
 	if strings.Contains(options[message.StartupOptionDriverName], "cqlsh") {
 		c.session.SetOrigin(advisor.Person)
 	}
-	c.startup.Store(&startup{version: reply.Version, options: options})
-	if c.upstream != nil && !c.throwsOnOverload() {
-		c.upstream.Patience = maxBackpressure
-	}
+	c.startup.Store(agreed)
 	// This reply is the last in the old framing.
 	c.replies.addMessage(reply, welcome)
 	c.send(&c.replies)
@@ -124,25 +116,5 @@ func checkCQLVersion(options map[string]string) error {
 		return failure.Protocolf(
 			"CQL version %s is not supported by the binary protocol (supported version are >= 3.0.0)", version)
 	}
-	return nil
-}
-
-func (c *connection) prepare(reply wire.Reply, m *message.Prepare, t *trace.Trace) error {
-	if err := c.session.CheckKeyspace(m.Keyspace); err != nil {
-		return err
-	}
-	s, err := c.session.Prepare(m.Query, m.Keyspace)
-	if err != nil {
-		c.logRefusal([]byte(m.Query), err)
-		return err
-	}
-	if t != nil {
-		t.Set("query", s.PublicText())
-		t.Stepf("Planned %s", s.PublicText())
-		c.finishTrace(t, &reply, nil)
-	}
-	c.replies.frames = reply.AppendPrepared(c.replies.frames, wire.Prepared{
-		ID: s.ID, ResultID: s.ResultID, Variables: s.Variables, Columns: s.Columns, RoutingKey: s.RoutingKey,
-	})
 	return nil
 }

@@ -5,22 +5,20 @@ import (
 
 	"github.com/cassd/cassd/cql"
 	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/frontend/faults"
 )
 
-// minFaultBytes replaces minCallBytes for a call that a fault has struck, so that thousands can wait out a delay while
-// their connection serves others.
-const minFaultBytes = maxBacklogBytes / 4096
-
 // strikeIfArmed sets the fault that a planned call is to meet, or nil.
-func (k *call) strikeIfArmed(set *faults.Set) {
-	if k.fault = nil; set.IsEmpty() {
+func (k *Call) strikeIfArmed(set *faults.Set) {
+	k.fault = nil
+	if set.IsEmpty() {
 		return
 	}
-	statements := make([]faults.Statement, len(k.items))
-	for i, item := range k.items {
+	statements := make([]faults.Statement, len(k.Items))
+	for i, item := range k.Items {
 		statements[i] = faults.Statement{Text: item.Statement.Text, Class: classOf(item.Statement)}
-		if k.message.Statements[i].IsPrepared {
+		if k.Message.Statements[i].IsPrepared {
 			statements[i].PreparedID = item.Statement.ID
 		}
 	}
@@ -40,9 +38,9 @@ func classOf(statement *cql.Statement) faults.Class {
 	}
 }
 
-// runWithFault is runInTurn for a call that a fault has struck. A statement that is applied and fails keeps its own error.
-func (c *connection) runWithFault(k *call) error {
-	hit, run := k.fault, func() error { return c.runInTurn(k) }
+// runWithFault calls run as the fault that has struck a call allows. A statement that is applied and fails keeps its own error.
+func (c *connection) runWithFault(k *Call, run func() error) error {
+	hit := k.fault
 	if hit.Applied {
 		if err := hit.Apply(run); err != nil || k.failed {
 			return err
@@ -59,8 +57,8 @@ func (c *connection) runWithFault(k *call) error {
 		c.disconnect()
 	case hit.Error != "":
 		err = hit.Answer(faults.Request{
-			Consistency: k.message.Options.Consistency, SerialConsistency: k.message.Options.SerialConsistency,
-			WriteType: k.writeType(), Replica: c.local,
+			Consistency: k.Message.Options.Consistency, SerialConsistency: k.Message.Options.SerialConsistency,
+			WriteType: WriteType(k.Header.Opcode, k.Message.BatchKind, k.Items), Replica: c.local,
 		})
 	case hit.Applied:
 		return nil
@@ -71,9 +69,10 @@ func (c *connection) runWithFault(k *call) error {
 	return err
 }
 
-func (k *call) writeType() string {
-	if k.header.Opcode == primitive.OpCodeBatch {
-		return cql.BatchWriteType(k.message.BatchKind, k.items)
+// WriteType returns the protocol's word for the kind of write that a request is, as a timeout reports it.
+func WriteType(opcode primitive.OpCode, kind syntax.BatchKind, items []cql.BatchItem) string {
+	if opcode == primitive.OpCodeBatch {
+		return cql.BatchWriteType(kind, items)
 	}
-	return k.items[0].Statement.WriteType()
+	return items[0].Statement.WriteType()
 }

@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// outbox holds the replies that other nodes had a part in: a ring's, or those of the cluster behind a proxy. A goroutine of
-// this client's sends them in bunches, so nothing that clients share is held up by one that is slow to read.
+// outbox holds the replies of the quick and the deferred lanes. A goroutine of this client's sends them in bunches, so
+// nothing that clients share is held up by one that is slow to read.
 type outbox struct {
 	mutex     sync.Mutex
 	waiting   replies
@@ -21,10 +21,12 @@ type outbox struct {
 func (o *outbox) post(c *connection, weight int64, add func(*replies)) {
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
-	if add(&o.waiting); o.waiting.reserved > 0 && o.overdue == nil {
+	add(&o.waiting)
+	if o.waiting.reserved > 0 && o.overdue == nil {
 		o.overdue = time.AfterFunc(largeFrameTimeout, c.disconnect)
 	}
-	if o.weight += weight; !o.isSending {
+	o.weight += weight
+	if !o.isSending {
 		o.isSending = true
 		go o.drain(c)
 	}
@@ -34,7 +36,8 @@ func (o *outbox) drain(c *connection) {
 	for {
 		o.mutex.Lock()
 		weight := o.weight
-		if o.isSending = weight > 0; !o.isSending {
+		o.isSending = weight > 0
+		if !o.isSending {
 			o.mutex.Unlock()
 			return
 		}

@@ -3,6 +3,7 @@ package frontend
 import (
 	"net"
 	"net/netip"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -28,14 +29,14 @@ func newRingClient(t testing.TB, size int) *client {
 	}
 	c := newClientOf(t, nodes[0], Config{}, nil)
 	await(t, c.server.config.Executor.HasPeers)
-	c.fill(size)
+	c.fill(size, 2)
 	return c
 }
 
 // fill makes the table of largeRead.
-func (c *client) fill(size int) {
+func (c *client) fill(size, replicas int) {
 	for _, change := range []string{
-		"CREATE KEYSPACE ks WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 2}",
+		"CREATE KEYSPACE ks WITH replication = {'class': 'SimpleStrategy', 'replication_factor': " + strconv.Itoa(replicas) + "}",
 		"CREATE TABLE ks.t (k int PRIMARY KEY, v text)",
 		"INSERT INTO ks.t (k, v) VALUES (1, '" + strings.Repeat("v", size) + "')",
 	} {

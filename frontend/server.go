@@ -1,8 +1,7 @@
 // Package frontend serves the native protocol: connections, the handshake, statements and events.
 //
-// One goroutine reads each connection. It runs quick statements in line and gathers their replies, which it sends
-// just before it would wait for input, after one Sync for all the writes among them. Any other statement gets a
-// goroutine. Nothing that connections share is held while a socket is written, so a slow reader stalls only itself.
+// One goroutine reads each connection, and gives its requests to a Handler. The scheduler decides where each runs. Nothing
+// that connections share is held while a socket is written, so a slow reader stalls only itself.
 // It is a part of the server, not a supported API.
 package frontend
 
@@ -20,13 +19,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/cassd/cassd/cql"
 	"github.com/cassd/cassd/cql/trace"
 	"github.com/cassd/cassd/frontend/activity"
 	"github.com/cassd/cassd/frontend/faults"
-	"github.com/cassd/cassd/frontend/proxy"
 	"github.com/cassd/cassd/frontend/wire"
 	"github.com/cassd/cassd/internal/measure"
 	"github.com/cassd/cassd/internal/protocol"
@@ -42,9 +38,7 @@ const (
 	maxLargeRequestBytes = 256 << 20
 	// maxLargeReplyBytes bounds, over all connections, the large results that wait for their clients to read them.
 	maxLargeReplyBytes = 256 << 20
-	// maxRunningCalls bounds, over all connections, the statements that run on goroutines of their own.
-	maxRunningCalls = 64
-	maxConnections  = 10_000
+	maxConnections     = 10_000
 )
 
 // Config is what a Server needs.
@@ -53,9 +47,8 @@ type Config struct {
 	RequestCharge bool
 	Executor      *cql.Executor
 	Logger        *slog.Logger
-	// Cluster, if set, makes the server a proxy for it. Executor then serves only to study statements, and for the few
-	// that the proxy answers itself.
-	Cluster *proxy.Cluster
+	// NewHandler, if set, gives each connection a Handler in the place of its Local one.
+	NewHandler func(Local) Handler
 	// Traces receives the trace of each request that asks for one.
 	Traces *trace.Store
 	// Faults, if set, are injected into the requests that they match.
@@ -81,15 +74,7 @@ type Server struct {
 	context context.Context
 	abort   context.CancelFunc
 
-	largeRequests requestBudget
-	largeReplies  *semaphore.Weighted
-	runningCalls  *semaphore.Weighted
-	idleCalls     sync.Pool
-
-	overlappedCalls *semaphore.Weighted
-	crew            crew
-	dismissal       sync.Once // of the crew
-	idlePages       sync.Pool
+	*scheduler
 
 	goroutines  sync.WaitGroup
 	mutex       sync.Mutex
@@ -109,19 +94,13 @@ func New(listener net.Listener, config Config) *Server {
 	config.maxConnections = cmp.Or(config.maxConnections, int(min(maxConnections, maxOpenFiles()/2)))
 	config.Traces = cmp.Or(config.Traces, new(trace.Store))
 	s := &Server{
-		config:       config,
-		listener:     listener,
-		largeReplies: semaphore.NewWeighted(maxLargeReplyBytes),
-		runningCalls: semaphore.NewWeighted(maxRunningCalls),
-		idleCalls:    sync.Pool{New: func() any { return new(call) }},
-		idlePages:    sync.Pool{New: func() any { return new([]byte) }},
-		connections:  map[*connection]struct{}{},
+		config:      config,
+		listener:    listener,
+		scheduler:   newScheduler(),
+		connections: map[*connection]struct{}{},
 	}
-	s.overlappedCalls, s.crew.calls = semaphore.NewWeighted(maxOverlappedCalls), make(chan overlapped)
 	s.context, s.abort = context.WithCancel(context.Background())
-	if config.Cluster == nil {
-		config.Executor.OnSchemaChange(func(change protocol.SchemaChange) { s.SchemaChanged(wire.SchemaEvent(change)) })
-	}
+	config.Executor.OnSchemaChange(func(change protocol.SchemaChange) { s.SchemaChanged(wire.SchemaEvent(change)) })
 	return s
 }
 
@@ -188,8 +167,10 @@ func (s *Server) openConnections() []*connection {
 func (s *Server) Close() error {
 	s.mutex.Lock()
 	var err error
-	if !s.draining.Swap(true) {
-		if err = s.listener.Close(); s.config.TLSListener != nil {
+	wasDraining := s.draining.Swap(true)
+	if !wasDraining {
+		err = s.listener.Close()
+		if s.config.TLSListener != nil {
 			err = errors.Join(err, s.config.TLSListener.Close())
 		}
 	}
@@ -206,6 +187,6 @@ func (s *Server) Close() error {
 	s.goroutines.Wait()
 	impatience.Stop()
 	s.abort()
-	s.dismissal.Do(func() { close(s.crew.calls) })
+	s.crew.dismiss()
 	return err
 }

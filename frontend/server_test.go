@@ -18,6 +18,7 @@ import (
 	"github.com/cassd/cassd/compat/system"
 	"github.com/cassd/cassd/cql"
 	"github.com/cassd/cassd/cql/advisor"
+	"github.com/cassd/cassd/cql/backend"
 	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/engine"
@@ -72,7 +73,7 @@ func openNode(t testing.TB, config ring.Config) *ring.Ring {
 func newClientOf(t testing.TB, node *ring.Ring, config Config, tables scriptedTables) *client {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
-	config.Executor = cql.New(cql.Config{Ring: node, Clock: new(clock.Clock), System: tables, Advisor: advisor.New(advisor.Config{})})
+	config.Executor = cql.New(cql.Config{Backend: backend.Ring(node), Clock: new(clock.Clock), System: tables, Advisor: advisor.New(advisor.Config{})})
 	if config.Logger == nil {
 		config.Logger = quiet
 	}

@@ -9,9 +9,9 @@ import (
 	"github.com/cassd/cassd/frontend/wire"
 )
 
-// beginTrace returns nil unless the client asked for a trace, and could read it here.
+// beginTrace returns nil unless the client asked for a trace.
 func (c *connection) beginTrace(header wire.Header) *trace.Trace {
-	if !header.Flags.Contains(primitive.HeaderFlagTracing) || c.upstream != nil {
+	if !header.Flags.Contains(primitive.HeaderFlagTracing) {
 		return nil
 	}
 	request := "Execute CQL3 query"
@@ -28,22 +28,22 @@ func (c *connection) beginTrace(header wire.Header) *trace.Trace {
 
 // tracePlans records a call that has just been planned. Text that failed to plan is never recorded, since nothing knows
 // where a password might be in it.
-func (k *call) tracePlans(t *trace.Trace) {
-	options := &k.message.Options
+func (k *Call) tracePlans(t *trace.Trace) {
+	options := &k.Message.Options
 	t.Set("consistency_level", options.Consistency.String())
 	if options.PageSize > 0 {
 		t.Set("page_size", strconv.Itoa(options.PageSize))
 	}
-	if k.header.Opcode != primitive.OpCodeBatch {
-		t.Set("query", k.items[0].Statement.PublicText())
+	if k.Header.Opcode != primitive.OpCodeBatch {
+		t.Set("query", k.Items[0].Statement.PublicText())
 	}
-	switch k.header.Opcode {
+	switch k.Header.Opcode {
 	case primitive.OpCodeQuery:
-		t.Stepf("Planned %s", k.items[0].Statement.PublicText())
+		t.Stepf("Planned %s", k.Items[0].Statement.PublicText())
 	case primitive.OpCodeExecute:
 		t.Stepf("Found the prepared statement's plan")
 	default:
-		t.Stepf("Planned a batch of %d statements", len(k.items))
+		t.Stepf("Planned a batch of %d statements", len(k.Items))
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/cassd/cassd/compat/system"
 	"github.com/cassd/cassd/cql"
+	"github.com/cassd/cassd/cql/backend"
 	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/engine"
 	"github.com/cassd/cassd/engine/mutation"
@@ -58,7 +59,7 @@ func (m *member) start(t *testing.T) {
 		m.address = listener.Addr().String()
 	}
 	m.server = frontend.New(listener, frontend.Config{
-		Executor: cql.New(cql.Config{Ring: m.ring, Clock: &m.clock, System: m}), Logger: slog.New(slog.DiscardHandler),
+		Executor: cql.New(cql.Config{Backend: backend.Ring(m.ring), Clock: &m.clock, System: m}), Logger: slog.New(slog.DiscardHandler),
 	})
 	m.server.Start()
 }

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/cassd/cassd/cql"
+	"github.com/cassd/cassd/cql/backend"
 	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/engine"
 	"github.com/cassd/cassd/engine/codec"
@@ -161,7 +162,7 @@ func (s *site) start() {
 	go func() {
 		defer close(l.ready)
 		if l.Ring, l.err = ring.Open(l.ctx, config); l.err == nil {
-			l.session = cql.New(cql.Config{Ring: l.Ring, Clock: now}).NewSession()
+			l.session = cql.New(cql.Config{Backend: backend.Ring(l.Ring), Clock: now}).NewSession()
 			l.Serve(l.ctx, netip.AddrPortFrom(s.address.Addr(), 9042))
 		}
 	}()

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/cassd/cassd/cql"
+	"github.com/cassd/cassd/cql/backend"
 	"github.com/cassd/cassd/engine"
 	"github.com/cassd/cassd/engine/codec"
 	"github.com/cassd/cassd/engine/mutation"
@@ -46,7 +47,7 @@ func loneSite(t *testing.T) (*site, [][]byte) {
 	l.Ring, l.err = ring.Open(t.Context(), ring.Config{Store: store})
 	s.must(l.err)
 	t.Cleanup(func() { s.must(l.Close()) })
-	l.session, s.current = cql.New(cql.Config{Ring: l.Ring, Clock: now}).NewSession(), l
+	l.session, s.current = cql.New(cql.Config{Backend: backend.Ring(l.Ring), Clock: now}).NewSession(), l
 	close(l.ready)
 	s.define(simple(1), peerInputSchema)
 	var bodies [][]byte

@@ -5,7 +5,6 @@ import (
 	"sync"
 
 	"github.com/cassd/cassd/cql/request"
-	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/failure"
 )
@@ -25,8 +24,13 @@ const (
 // maxParts bounds the different statements of one batch that are reviewed, and its partitions that are followed.
 const maxParts = 64
 
-// Review follows one request.
+// Review follows one request. While that runs, it wraps its backend.
 type Review struct {
+	request.Backend
+	decide request.Decision // of a conditional write
+	// reviewDecision is the method decideAndReview, bound once for all requests.
+	reviewDecision request.Decision
+
 	advisor *Advisor
 	request *request.Request
 	origin  Origin
@@ -46,7 +50,11 @@ type Review struct {
 	inserted  []pendingInsert
 }
 
-var reviews = sync.Pool{New: func() any { return new(Review) }}
+var reviews = sync.Pool{New: func() any {
+	v := new(Review)
+	v.reviewDecision = v.decideAndReview
+	return v
+}}
 
 // Begin starts the review of a request. Add its statements, and then call Run. isUnloggedBatch is for the protocol's BATCH
 // message, which a person sends only through a shell's COPY.
@@ -79,7 +87,7 @@ func (v *Review) Add(s *Subject) {
 // Run calls run under review, and returns its error or the advisor's refusal. It ends the review.
 func (v *Review) Run(run func() error) error {
 	defer v.release()
-	v.request.Watcher = v
+	v.Backend, v.request.Backend = v.request.Backend, v
 	err := v.refusal()
 	if err == nil {
 		err = run()
@@ -103,10 +111,10 @@ func (v *Review) Run(run func() error) error {
 }
 
 func (v *Review) release() {
-	v.request.Watcher = nil
+	v.request.Backend = v.Backend
 	clear(v.parts)
 	clear(v.wrote)
-	*v = Review{parts: v.parts[:0], wrote: v.wrote[:0]}
+	*v = Review{parts: v.parts[:0], wrote: v.wrote[:0], reviewDecision: v.reviewDecision}
 	reviews.Put(v)
 }
 
@@ -133,9 +141,6 @@ type RefusalError struct{ error }
 
 func (e RefusalError) Unwrap() error { return e.error }
 
-// WarningPrefix begins each of the advisor's warnings.
-const WarningPrefix = "cassd advisor, "
-
 // refusal is the error that strict mode gives for what has been found so far, or nil.
 func (v *Review) refusal() error {
 	if v.advisor.config.Mode != Strict {
@@ -157,7 +162,8 @@ func (v *Review) publish() {
 		found := &v.found[i]
 		v.advisor.record(found)
 		if warns {
-			v.request.Result.Warnf("%s%s: %s", WarningPrefix, found.Rule, found.Advice())
+			v.request.Result.Warnf("cassd advisor, %s: %s", found.Rule, found.Advice())
+			v.request.Result.Advice++
 		}
 	}
 }
@@ -194,61 +200,4 @@ func (v *Review) partFor(table *schema.Table) *part {
 		}
 	}
 	return nil
-}
-
-// Reading implements request.Watcher.
-func (v *Review) Reading(query *mutation.Query) error {
-	p := v.partFor(query.Table)
-	switch {
-	case p == nil || len(query.Keys) == 0:
-	case p.query != nil:
-		v.checkKeyCount(p, len(query.Keys))
-		v.checkTraffic(p, query.Keys[0])
-		v.readsHead = p.readsHead(query)
-	case v.isConditional:
-		v.checkMixing(p, query.Keys[0])
-	}
-	return v.refusal()
-}
-
-// Writing implements request.Watcher.
-func (v *Review) Writing(updates []mutation.Update) error {
-	if len(updates) > 1 {
-		v.checkSpread(updates)
-	}
-	for i := range updates {
-		update := &updates[i]
-		p := v.partFor(update.Table)
-		if p == nil {
-			continue
-		}
-		v.checkTombstonesWritten(update)
-		v.checkBoundTTL(p, update)
-		v.checkTraffic(p, update.Key)
-		v.noteGrowth(p, update)
-		if !v.isConditional {
-			v.checkMixing(p, update.Key)
-			v.checkRowDeletes(update)
-		}
-	}
-	return v.refusal()
-}
-
-// Defining implements request.Watcher.
-func (v *Review) Defining(table *schema.Table, isNew bool) error {
-	if !isNew {
-		v.altered = table
-		return nil
-	}
-	keyspace := v.request.Ring.State().Schema[table.Keyspace]
-	about := &part{accepted: acceptedBy(table.Options.Comment)}
-	if growsForEver(table) {
-		found := unboundedFinding(keyspace, table)
-		found.presumed = true
-		v.raise(about, found)
-	}
-	if hasFewPartitions(table) {
-		v.raise(about, fewPartitionsFinding(keyspace, table))
-	}
-	return v.refusal()
 }

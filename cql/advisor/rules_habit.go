@@ -2,7 +2,6 @@ package advisor
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"hash/maphash"
 	"math/bits"
@@ -12,7 +11,6 @@ import (
 	"github.com/cassd/cassd/cql/write"
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/schema"
-	"github.com/cassd/cassd/internal/protocol"
 )
 
 // The rules in this file are about what no single request shows.
@@ -199,11 +197,8 @@ func (v *Review) isAllDeleted(update *mutation.Update, run deletionRun, pending 
 // peek reads a slice of a partition for the advisor's own ends. It is no part of the request's work or trace.
 func (v *Review) peek(table *schema.Table, key mutation.PartitionKey, slice mutation.Slice, visit func(*mutation.Cursor)) error {
 	r := v.request
-	if r.Rehearsal != nil {
-		return errors.ErrUnsupported
-	}
 	query := mutation.Query{Table: table, Keys: []mutation.PartitionKey{key}, Slices: []mutation.Slice{slice}, Now: r.Now}
-	return r.Ring.Read(r.Context, &query, protocol.One, func(cursor *mutation.Cursor) error {
+	return v.Peek(r.Context, &query, func(cursor *mutation.Cursor) error {
 		if cursor.NextPartition() != nil {
 			visit(cursor)
 		}

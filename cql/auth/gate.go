@@ -15,9 +15,9 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/internal/failure"
-	"github.com/cassd/cassd/ring"
 	"github.com/cassd/cassd/ring/meta"
 )
 
@@ -44,7 +44,7 @@ type Options struct {
 
 // Gate lets clients log in. It is safe for concurrent use.
 type Gate struct {
-	ring     *ring.Ring
+	backend  request.Backend
 	allowAll bool
 	throttle throttle
 	// hashing keeps bcrypt to half the processors, so that a flood of logins leaves the rest to queries.
@@ -55,17 +55,17 @@ type Gate struct {
 	verified map[[sha256.Size]byte]bool
 }
 
-// NewGate returns the gate to a ring's roles. If there are none, it creates the first superuser.
-func NewGate(r *ring.Ring, now *clock.Clock, options Options) (*Gate, error) {
+// NewGate returns the gate to a backend's roles. If there are none, it creates the first superuser.
+func NewGate(roles request.Backend, now *clock.Clock, options Options) (*Gate, error) {
 	g := &Gate{
-		ring:     r,
+		backend:  roles,
 		allowAll: options.AllowAll,
 		throttle: throttle{clock: now},
 		hashing:  semaphore.NewWeighted(int64(max(1, runtime.GOMAXPROCS(0)/2))),
 		secret:   rand.Text(),
 		verified: map[[sha256.Size]byte]bool{},
 	}
-	return g, r.Alter(context.Background(), func(state *meta.State) (_ *meta.Change, err error) {
+	return g, roles.Alter(context.Background(), func(state *meta.State) (_ *meta.Change, err error) {
 		if len(state.Roles) > 0 {
 			return nil, nil
 		}
@@ -99,7 +99,7 @@ func (g *Gate) Login(ctx context.Context, from netip.Addr, token []byte) (*Right
 	if err := g.throttle.check(from, name); err != nil {
 		return nil, err
 	}
-	state := g.ring.State()
+	state := g.backend.State()
 	role := state.Roles[name]
 	if !g.verify(role, password) {
 		g.throttle.noteFailure(from, name)
@@ -113,7 +113,7 @@ func (g *Gate) Login(ctx context.Context, from netip.Addr, token []byte) (*Right
 
 // Superuser returns, with no login, the rights of the first role if it is a superuser still, or else those of another.
 func (g *Gate) Superuser() *Rights {
-	state := g.ring.State()
+	state := g.backend.State()
 	for _, name := range append([]string{firstRole}, slices.Sorted(maps.Keys(state.Roles))...) {
 		if anySuperuser(heldBy(state, name)) {
 			return g.rightsOf(state.Roles[name], state)

@@ -23,7 +23,7 @@ func (list listing) Run(r *request.Request) error {
 	if rights == nil {
 		return errAnonymous()
 	}
-	state := r.Ring.State()
+	state := r.Backend.State()
 	err := list(state, rights.At(state), &r.Result)
 	if r.Result.RowCount == 0 {
 		r.Result.Columns = nil

@@ -80,8 +80,8 @@ func (c *change) Run(r *request.Request) error {
 	if c.options.HashedPassword != nil {
 		passwordHash = *c.options.HashedPassword
 	} else if c.options.Password != nil {
-		// Hashing is slow, so it waits until a trial has succeeded, and is done outside the ring's lock.
-		trial, err := decide(r.Ring.State())
+		// Hashing is slow, so it waits until a trial has succeeded, and is done outside the backend's lock.
+		trial, err := decide(r.Backend.State())
 		if trial == nil {
 			return err
 		}
@@ -89,7 +89,7 @@ func (c *change) Run(r *request.Request) error {
 			return err
 		}
 	}
-	if err := r.Ring.Alter(r.Context, decide); err != nil {
+	if err := r.Backend.Alter(r.Context, decide); err != nil {
 		return err
 	}
 	r.Result.Warnings = append(r.Result.Warnings, e.warnings...)

@@ -4,77 +4,60 @@ import (
 	"cmp"
 
 	"github.com/cassd/cassd/cql/request"
-	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/schema"
-	"github.com/cassd/cassd/internal/failure"
 	"github.com/cassd/cassd/ring/meta"
 )
 
-// Supervise returns a plan that runs a schema statement if the role may. In the same change it grants the role what
-// was created, and withdraws every grant on what was dropped, which it does without logins too.
-func Supervise(scope *request.Scope, statement syntax.Statement, plan request.Altering) request.Plan {
-	return &supervised{plan, statement, scope.DefaultKeyspace}
+// SchemaStatement is what a schema statement means for roles: who may run it, and which grants follow from it.
+type SchemaStatement struct {
+	Tree            syntax.Statement
+	DefaultKeyspace string
 }
 
-type supervised struct {
-	plan            request.Altering
-	statement       syntax.Statement
-	defaultKeyspace string
-}
-
-func (*supervised) Columns() []resultset.Column { return nil }
-
-func (s *supervised) Run(r *request.Request) error {
-	if r.Rehearsal != nil {
-		_, err := s.plan.Decide(r, r.Ring.State())
-		return err
-	}
+// Authorize refuses the statement unless the request's role may run it in that state.
+func (s *SchemaStatement) Authorize(r *request.Request, state *meta.State) error {
 	rights, _ := r.Rights.(*Rights)
-	earlierWarnings := len(r.Result.Warnings)
-	return r.Ring.Alter(r.Context, func(state *meta.State) (*meta.Change, error) {
-		r.Result.Warnings = r.Result.Warnings[:earlierWarnings] // another node's change may have come first
-		if rights != nil {
-			if err := s.check(r, rights.At(state), state); err != nil {
-				return nil, err
-			}
-		}
-		change, err := s.plan.Decide(r, state)
-		if err != nil || change == nil {
-			return nil, err
-		}
-		e := &edit{state: state}
-		e.forget(dropped(state.Schema, change)...)
-		if rights != nil {
-			e.grantAll(rights.name, s.created()...)
-		}
-		change.Roles = e.changed
-		return change, nil
-	})
+	if rights == nil {
+		return nil
+	}
+	return s.check(rights.At(state), state)
 }
 
-func (s *supervised) keyspaceOf(name syntax.Name) string {
-	return cmp.Or(name.Keyspace, s.defaultKeyspace)
+// ProtectedError is a refusal to define or drop something in a system keyspace, which no permission might have allowed.
+type ProtectedError struct{ error }
+
+func (e ProtectedError) Unwrap() error { return e.error }
+
+// Regrant adds to the statement's change the grant of what it creates to the request's role, and the withdrawal of every
+// grant on what it drops. The second holds without logins too.
+func (s *SchemaStatement) Regrant(r *request.Request, state *meta.State, change *meta.Change) {
+	e := &edit{state: state}
+	e.forget(dropped(state.Schema, change)...)
+	if rights, _ := r.Rights.(*Rights); rights != nil {
+		e.grantAll(rights.name, s.created()...)
+	}
+	change.Roles = e.changed
 }
 
-func (s *supervised) table(name syntax.Name) resource {
+func (s *SchemaStatement) keyspaceOf(name syntax.Name) string {
+	return cmp.Or(name.Keyspace, s.DefaultKeyspace)
+}
+
+func (s *SchemaStatement) table(name syntax.Name) resource {
 	return tableNamed(s.keyspaceOf(name), name.Name)
 }
 
-func (s *supervised) check(r *request.Request, rights *Rights, state *meta.State) error {
+func (s *SchemaStatement) check(rights *Rights, state *meta.State) error {
 	const create, alter, drop = syntax.PermissionCreate, syntax.PermissionAlter, syntax.PermissionDrop
 	require := func(permission syntax.Permission, on resource) error {
 		denied := rights.require(permission, on)
 		if denied != nil && permission != syntax.PermissionModify && on.isIn(storedSystemKeyspaces) {
-			// What nobody may do to a system keyspace is refused in its own words, before any permission is asked for.
-			if _, err := s.plan.Decide(r, state); err != nil && failure.From(err).Kind == failure.Unauthorized {
-				return err
-			}
-			r.Result.Reset()
+			return ProtectedError{denied}
 		}
 		return denied
 	}
-	switch statement := s.statement.(type) {
+	switch statement := s.Tree.(type) {
 	case *syntax.CreateKeyspace:
 		return require(create, allKeyspaces())
 	case *syntax.AlterKeyspace:
@@ -117,7 +100,7 @@ func (s *supervised) check(r *request.Request, rights *Rights, state *meta.State
 }
 
 // checkIndex and checkView ask for ALTER on the table behind a name. If there is none, the statement changes nothing.
-func (s *supervised) checkIndex(rights *Rights, current schema.Schema, index syntax.Name) error {
+func (s *SchemaStatement) checkIndex(rights *Rights, current schema.Schema, index syntax.Name) error {
 	if keyspace := current[s.keyspaceOf(index)]; keyspace != nil {
 		if table, _ := keyspace.Index(index.Name); table != nil {
 			return rights.require(syntax.PermissionAlter, tableNamed(table.Keyspace, table.Name))
@@ -126,15 +109,15 @@ func (s *supervised) checkIndex(rights *Rights, current schema.Schema, index syn
 	return nil
 }
 
-func (s *supervised) checkView(rights *Rights, current schema.Schema, name syntax.Name) error {
+func (s *SchemaStatement) checkView(rights *Rights, current schema.Schema, name syntax.Name) error {
 	if view := current.Table(s.keyspaceOf(name), name.Name); view != nil && view.View != nil {
 		return rights.require(syntax.PermissionAlter, tableNamed(view.Keyspace, view.View.Base))
 	}
 	return nil
 }
 
-func (s *supervised) created() []resource {
-	switch statement := s.statement.(type) {
+func (s *SchemaStatement) created() []resource {
+	switch statement := s.Tree.(type) {
 	case *syntax.CreateKeyspace:
 		return []resource{keyspaceNamed(statement.Keyspace), functionsIn(statement.Keyspace)}
 	case *syntax.CreateTable:

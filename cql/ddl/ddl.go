@@ -104,11 +104,6 @@ func (p *plan) Decide(r *request.Request, state *meta.State) (*meta.Change, erro
 			return nil, err
 		}
 	}
-	if event := e.event; r.Watcher != nil && event != nil && event.Target == request.TargetTable && event.Change != request.Dropped {
-		if err := r.Watcher.Defining(e.change.Keyspaces[event.Keyspace].Tables[event.Name], event.Change == request.Created); err != nil {
-			return nil, err
-		}
-	}
 	r.Result.SchemaChange, r.Result.Warnings = e.event, e.warnings
 	return e.change, nil
 }

@@ -31,7 +31,7 @@ func (p *plan) Columns() []request.Column { return nil }
 
 // Run answers with one page.
 func (p *plan) Run(r *request.Request) error {
-	state := r.Ring.State()
+	state := r.Backend.State()
 	if p.statement.Kind == syntax.DescribeCluster {
 		describeCluster(r, state.Schema[p.current])
 		return nil

@@ -19,7 +19,7 @@ const (
 
 // page tracks how much more may be returned.
 type page struct {
-	bookmark
+	pagingState
 	room      int // rows that the page can still take
 	heldBytes int // memory that is held for the result, beyond its cells
 	// overfull says that the page has passed MaxPageBytes. It ends only when a further row turns up, so that an answer
@@ -61,7 +61,7 @@ func (x *run) startPage() error {
 	if len(r.PagingState) == 0 {
 		return nil
 	}
-	mark, ok := x.openBookmark(r.PagingState)
+	mark, ok := x.openPagingState(r.PagingState)
 	if !ok || r.PageSize > 0 && !x.resume(mark) {
 		return failure.Protocolf("Invalid value for the paging state")
 	}
@@ -73,9 +73,9 @@ func (x *run) isVacuous() bool {
 	return x.Grouping == nil && (len(x.keys) == 0 || x.needsNoRead())
 }
 
-// resume narrows the query to what follows the bookmark, and reports whether it lies within the query. Clients can forge
-// a bookmark, so nothing here may widen the keys, the slices or the limits.
-func (x *run) resume(mark bookmark) bool {
+// resume narrows the query to what follows the paging state, and reports whether it lies within the query. Clients can forge
+// a paging state, so nothing here may widen the keys, the slices or the limits.
+func (x *run) resume(mark pagingState) bool {
 	q, p := &x.query, &x.page
 	p.Position, p.left, p.leftInPartition = mark.Position, min(mark.left, x.limit), min(mark.leftInPartition, x.perPartition)
 	if q.IsRange {
@@ -104,27 +104,27 @@ func (x *run) countRow(lastRow []byte) error {
 		x.done = true
 	case p.room == 0:
 		x.done = true
-		x.leaveBookmark(lastRow)
+		x.leavePagingState(lastRow)
 	case x.request.PageSize <= 0:
 		return checkResultSize(len(x.result.Cells) + p.heldBytes)
 	case len(x.result.Cells) > MaxPageBytes:
 		p.overfull = true
-		x.leaveBookmark(lastRow)
+		x.leavePagingState(lastRow)
 	}
 	return nil
 }
 
-// leaveBookmark sets the paging state. Like Cassandra it does not look ahead, so a full last page gets one, unless it
+// leavePagingState sets the paging state. Like Cassandra it does not look ahead, so a full last page gets one, unless it
 // ends the last named partition by reaching the most rows that the partition could give.
-func (x *run) leaveBookmark(lastRow []byte) {
-	mark, keys := x.page.bookmark, x.keys
+func (x *run) leavePagingState(lastRow []byte) {
+	mark, keys := x.page.pagingState, x.keys
 	mark.Position = mutation.Position{Partition: x.row.Partition.Key}
 	if mark.leftInPartition > 0 {
 		mark.Row, mark.InPartition = lastRow, true
 	} else if !x.query.IsRange && bytes.Equal(keys[len(keys)-1].Bytes, mark.Partition.Bytes) {
 		return
 	}
-	x.result.PagingState = x.sealBookmark(&mark)
+	x.result.PagingState = x.sealPagingState(&mark)
 }
 
 func (x *run) endPage() {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/cassd/cassd/cql/backend"
 	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/cql/syntax"
@@ -64,6 +65,7 @@ func plan(t testing.TB, text string, indexes ...*schema.Index) *Select {
 
 func (f fixture) page(s *Select, size int, state []byte) (resultset.Result, error) {
 	r := &request.Request{Context: context.Background(), Environment: &request.Environment{System: f, Settings: request.DefaultSettings()}}
+	r.Backend = backend.Virtual{}
 	r.PageSize, r.PagingState = size, state
 	err := s.Run(r)
 	return r.Result, err
@@ -150,7 +152,7 @@ func TestAForgedStateReadsNothingOutsideItsQuery(t *testing.T) {
 		s, accepted, refused := plan(t, "SELECT p, a, b FROM t WHERE "+clause+" LIMIT 3"), 0, 0
 		for range 500 {
 			row := rows[random.IntN(len(rows))]
-			forged := bookmark{left: random.IntN(100), leftInPartition: random.IntN(100)}
+			forged := pagingState{left: random.IntN(100), leftInPartition: random.IntN(100)}
 			forged.Partition.Bytes, forged.Row = row[0], mutation.AppendClusteringKey(nil, s.Table, row[1:1+random.IntN(3)])
 			state := forged.encode()
 			if random.IntN(3) == 0 {

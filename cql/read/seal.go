@@ -10,13 +10,13 @@ import (
 	"github.com/cassd/cassd/engine/schema"
 )
 
-// A bookmark holds a row's primary key. If a role sees a part of that key only through a mask, its paging states are
+// A paging state holds a row's primary key. If a role sees a part of that key only through a mask, its paging states are
 // encrypted. It may use no other, since by making up its own it could find out which keys follow a guess.
 
 const (
-	// sealedVersion is followed by a padded bookmark under AES-GCM, with a key made from the role's secret.
+	// sealedVersion is followed by a padded paging state under AES-GCM, with a key made from the role's secret.
 	sealedVersion = 0x81
-	// A bookmark is followed by paddingMark, and by zeros up to a multiple of paddedBytes, to hide the length of its keys.
+	// The state is followed by paddingMark, and by zeros up to a multiple of paddedBytes, to hide the length of its keys.
 	paddingMark = 0x80
 	paddedBytes = 64
 )
@@ -37,8 +37,8 @@ func (x *run) sealer() cipher.AEAD {
 	return sealer
 }
 
-// sealBookmark returns the paging state for a bookmark.
-func (x *run) sealBookmark(mark *bookmark) []byte {
+// sealPagingState returns the bytes that the client is given.
+func (x *run) sealPagingState(mark *pagingState) []byte {
 	state := mark.encode()
 	if !x.hidesKey() {
 		return state
@@ -48,16 +48,16 @@ func (x *run) sealBookmark(mark *bookmark) []byte {
 	return x.sealer().Seal([]byte{sealedVersion}, nil, state, x.Table.ID[:])
 }
 
-// openBookmark reads a paging state that is not empty. A sealed one still serves once its role may see the key.
-func (x *run) openBookmark(state []byte) (bookmark, bool) {
+// openPagingState reads a paging state that is not empty. A sealed one still serves once its role may see the key.
+func (x *run) openPagingState(state []byte) (pagingState, bool) {
 	if state[0] != sealedVersion || x.request.Rights == nil {
-		mark, ok := parseBookmark(state)
+		mark, ok := parsePagingState(state)
 		return mark, ok && !x.hidesKey()
 	}
 	padded, err := x.sealer().Open(nil, nil, state[1:], x.Table.ID[:])
 	end := bytes.LastIndexByte(padded, paddingMark)
 	if err != nil || end < 1 {
-		return bookmark{}, false
+		return pagingState{}, false
 	}
-	return parseBookmark(padded[:end])
+	return parsePagingState(padded[:end])
 }

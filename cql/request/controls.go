@@ -15,10 +15,3 @@ type Controls interface {
 	Write(r *Request, updates []mutation.Update) error
 	Truncate(r *Request, table *schema.Table) error
 }
-
-func (e *Environment) sourceOf(table *schema.Table) System {
-	if table.Keyspace == ControlKeyspace {
-		return e.Controls
-	}
-	return e.System
-}

@@ -3,7 +3,6 @@
 package request
 
 import (
-	"cmp"
 	"context"
 	"net/netip"
 	"time"
@@ -15,7 +14,6 @@ import (
 	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/internal/failure"
 	"github.com/cassd/cassd/internal/protocol"
-	"github.com/cassd/cassd/ring"
 	"github.com/cassd/cassd/ring/meta"
 )
 
@@ -55,10 +53,8 @@ type Request struct {
 	Rights Rights
 	// Trace is nil unless the client asked for one.
 	Trace *trace.Trace
-	// Watcher is nil unless the advisor has an interest in the request.
-	Watcher Watcher
-	// Rehearsal is nil unless the request is one.
-	Rehearsal *Rehearsal
+	// Backend is set by the session, for each run.
+	Backend Backend
 	*Environment
 	// Time is the time for now() and its kin. Now is the time for expiry, which the client can set.
 	Time   time.Time
@@ -69,7 +65,6 @@ type Request struct {
 
 // Environment is what a node's requests share.
 type Environment struct {
-	Ring     *ring.Ring
 	Clock    *clock.Clock
 	System   System
 	Controls Controls
@@ -114,61 +109,24 @@ func (r *Request) WriteTime() clock.Micros {
 // visit. It returns visit's error, or else the one that cut the rows short.
 func (r *Request) Read(query *mutation.Query, visit func(*mutation.Cursor) error) error {
 	query.Now, query.MaxTombstones, r.Result.ReadSerially = r.Now, r.Settings.TombstonesFail, r.Consistency.IsSerial()
-	if err := r.beginRead(query); err != nil {
-		return err
-	}
-	if r.Trace != nil {
-		return r.readTraced(query, visit)
-	}
-	return r.read(query, visit)
-}
-
-func (r *Request) read(query *mutation.Query, visit func(*mutation.Cursor) error) error {
-	if r.Rehearsal != nil {
-		return r.rehearseRead(query, visit)
-	}
-	if query.Table.Computed {
-		return r.readComputed(query, visit)
-	}
-	return r.Ring.Read(r.Context, query, r.Consistency, visit)
+	return r.Backend.Read(r, query, visit)
 }
 
 // Write stores updates at the request's consistency level. It may reorder and edit them. Those of several partitions are
 // all stored in the end, or none, if isLogged.
 func (r *Request) Write(updates []mutation.Update, isLogged bool) error {
-	if err := r.beginWrite(updates); err != nil {
-		return err
-	}
-	if r.Result.Wrote = true; r.Rehearsal != nil {
-		r.Rehearsal.noteWrite(updates)
-		return nil
-	}
-	if len(updates) > 0 && updates[0].Table.Computed {
-		return r.Controls.Write(r, updates)
-	}
-	if r.Trace != nil {
-		return r.writeTraced(updates, isLogged)
-	}
-	return r.Ring.Write(r.Context, updates, r.Consistency, r.Now, isLogged)
+	r.Result.Wrote = true
+	return r.Backend.Write(r, updates, isLogged)
 }
 
 // CompareAndSet reads one partition and stores the updates that decide returns, with no other write to it in between.
 // decide must stamp them with the write time that it is given, and may be called more than once.
-func (r *Request) CompareAndSet(query *mutation.Query, decide ring.Decision) error {
+func (r *Request) CompareAndSet(query *mutation.Query, decide Decision) error {
 	query.Now, query.MaxTombstones, r.Result.Wrote = r.Now, r.Settings.TombstonesFail, true
-	if err := cmp.Or(r.checkCommitLevel(query.Table), r.beginRead(query)); err != nil {
+	if err := r.checkCommitLevel(query.Table); err != nil {
 		return err
 	}
-	if decide = r.watchDecision(decide); r.Rehearsal != nil {
-		return r.rehearseRead(query, func(rows *mutation.Cursor) error {
-			_, err := decide(rows, r.WriteTime())
-			return err
-		})
-	}
-	if r.Trace != nil {
-		decide = r.traceDecision(query, decide)
-	}
-	return r.Ring.CompareAndSet(r.Context, query, r.SerialConsistency, r.Consistency, decide)
+	return r.Backend.CompareAndSet(r, query, decide)
 }
 
 // checkCommitLevel refuses EACH_QUORUM where there are no datacenters, as Cassandra does for conditional writes alone.
@@ -176,9 +134,18 @@ func (r *Request) checkCommitLevel(table *schema.Table) error {
 	if r.Consistency != protocol.EachQuorum || !r.SerialConsistency.IsSerial() {
 		return nil
 	}
-	if keyspace := r.Ring.State().Schema[table.Keyspace]; keyspace == nil || keyspace.Replication.Strategy != schema.SimpleStrategy {
+	if keyspace := r.Backend.State().Schema[table.Keyspace]; keyspace == nil || keyspace.Replication.Strategy != schema.SimpleStrategy {
 		return nil
 	}
 	return failure.Invalidf(
 		"consistency level EACH_QUORUM not compatible with replication strategy (org.apache.cassandra.locator.SimpleStrategy)")
+}
+
+// Work adds up what a request has read and written.
+type Work struct {
+	Read           mutation.Statistics
+	PartitionsRead int // those that were named, and one for a range
+	RowsWritten    int // with one for each deletion of a partition or a range
+	BytesWritten   int
+	BytesComputed  int // by terms, and kept by aggregates
 }

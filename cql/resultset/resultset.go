@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/cassd/cassd/engine/value"
 	"github.com/cassd/cassd/internal/protocol"
@@ -15,6 +16,11 @@ import (
 type Column struct {
 	Keyspace, Table, Name string
 	Type                  *value.Type
+}
+
+// ReadAlike reports whether a driver would encode and decode values in the same way for either list.
+func ReadAlike(these, those []Column) bool {
+	return slices.EqualFunc(these, those, func(a, b Column) bool { return a.Name == b.Name && a.Type.Equal(b.Type) })
 }
 
 // Result is a statement's answer: rows if Columns is set, else a schema change, else a new keyspace, else nothing.
@@ -29,6 +35,8 @@ type Result struct {
 	Keyspace     string // set by USE
 
 	Warnings []string
+	// Advice is how many of the last Warnings are the advisor's.
+	Advice int
 	// Wrote says that the answer may not be sent before Sync has returned.
 	Wrote bool
 	// ReadSerially says the same of a read, so that no crash can undo a conditional write that it has shown.

@@ -72,7 +72,7 @@ func (b *builder) setIndex(op *operation, row rowInHand, index, v []byte) error 
 		return nil
 	case value.IsUnset(index):
 		return failure.Invalidf("Invalid unset value for list index")
-	case b.r.Rehearsal != nil: // the list is elsewhere
+	case !b.r.Backend.HasRows(): // the list is elsewhere
 		return nil
 	case len(elements) == 0 && op.action == deleteIndex:
 		return failure.Invalidf("Attempted to delete an element from a list which is null")

@@ -114,7 +114,8 @@ func (b *builder) addElements(column *schema.Column, v []byte, prepend bool) (er
 // order of two such writes. No other write has that time, so the node's part is free to number the runs.
 func (b *builder) nextListPosition(prepend bool) mutation.ListPosition {
 	if !b.isLocked {
-		return mutation.ListPosition{Time: b.r.Clock.WriteTime(), Node: binary.BigEndian.Uint32(b.r.Ring.Local().ID[:]), Prepend: prepend}
+		host := b.r.Backend.HostID()
+		return mutation.ListPosition{Time: b.r.Clock.WriteTime(), Node: binary.BigEndian.Uint32(host[:]), Prepend: prepend}
 	}
 	if b.listRuns++; prepend {
 		return mutation.ListPosition{Time: b.ballot, Node: ^b.listRuns, Prepend: true}

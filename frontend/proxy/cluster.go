@@ -1,4 +1,4 @@
-// Package proxy passes clients' requests on to a Cassandra cluster, which they see as one node.
+// Package proxy is the frontend.Handler that passes clients' requests on to a Cassandra cluster, which they see as one node.
 //
 // A request goes as the client sent it, over a link that is shared only by clients with the same protocol version, login
 // and keyspace. One more connection, the control, follows the cluster's nodes and schema. What it learns serves only to
@@ -21,10 +21,11 @@ import (
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/sync/singleflight"
 
+	"github.com/cassd/cassd/cql"
+	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/frontend/client"
 	"github.com/cassd/cassd/frontend/wire"
 	"github.com/cassd/cassd/internal/failure"
-	"github.com/cassd/cassd/ring"
 	"github.com/cassd/cassd/ring/placement"
 )
 
@@ -59,7 +60,7 @@ type Listener interface {
 type Cluster struct {
 	config Config
 	logger *slog.Logger
-	mirror *ring.Ring
+	mirror request.Backend
 
 	context    context.Context
 	stop       context.CancelFunc
@@ -71,6 +72,7 @@ type Cluster struct {
 	chores   chores
 
 	room      *semaphore.Weighted
+	prepared  cql.Cache[*prepared] // by ID
 	preparing singleflight.Group
 	turn      atomic.Uint32 // spreads requests over the nodes that are equally good
 
@@ -88,11 +90,12 @@ type contact struct {
 	version       wire.Version // the newest that both sides speak
 }
 
-// New returns a cluster that is not contacted before Start. It keeps a copy of the schema in mirror, a ring with no rows.
-func New(config Config, mirror *ring.Ring, logger *slog.Logger) *Cluster {
+// New returns a cluster that is not contacted before Start. It keeps a copy of the schema in mirror, which needs no rows.
+func New(config Config, mirror request.Backend, logger *slog.Logger) *Cluster {
 	c := &Cluster{
 		config: config, logger: logger, mirror: mirror,
 		room: semaphore.NewWeighted(maxForwardedBytes), pools: map[poolKey]*pool{}, chores: newChores(),
+		prepared: cql.Cache[*prepared]{Limit: cql.PreparedBytes, ExpectsHits: true},
 	}
 	c.context, c.stop = context.WithCancel(context.Background())
 	c.contact.Store(&contact{trouble: errors.New("no node has answered yet")})

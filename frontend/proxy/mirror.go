@@ -120,7 +120,8 @@ func reusing(old, fresh *schema.Keyspace) *schema.Keyspace {
 	}
 	for name, table := range fresh.Tables {
 		if before := old.Tables[name]; before != nil {
-			if table.ID, table.Storage = before.ID, before.Storage; table.SameButForStorage(before) {
+			table.ID, table.Storage = before.ID, before.Storage
+			if table.SameButForStorage(before) {
 				fresh.Tables[name] = before
 			}
 		}

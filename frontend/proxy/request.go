@@ -10,12 +10,13 @@ import (
 
 	"github.com/datastax/go-cassandra-native-protocol/primitive"
 
-	"github.com/cassd/cassd/cql"
-	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/cql/backend"
 	"github.com/cassd/cassd/cql/syntax"
+	"github.com/cassd/cassd/frontend"
 	"github.com/cassd/cassd/frontend/client"
 	"github.com/cassd/cassd/frontend/wire"
 	"github.com/cassd/cassd/internal/failure"
+	"github.com/cassd/cassd/internal/protocol"
 	"github.com/cassd/cassd/ring/placement"
 )
 
@@ -24,24 +25,18 @@ const maxAttempts = 3
 
 var errNoNode = errors.New("no node that may serve the request can be reached")
 
-// ErrLoginLapsed is in the chain of an error after which a client can be served only by connecting again.
-var ErrLoginLapsed = errors.New("the cluster no longer accepts this connection's login")
-
 // Request is a QUERY, PREPARE, EXECUTE or BATCH on its way to a node and back.
 //
 // It is sent a second time only if it changes nothing, or is known not to have run: it never left the queue, or the node
 // answered Unprepared. Otherwise the client gets a write timeout, and its driver decides.
 type Request struct {
-	// Frame must not be changed before Done is called.
-	Frame wire.Frame
-	// Items are its statements, of which the values are not needed.
-	Items                          []cql.BatchItem
+	frontend.Deferred
 	BatchKind                      syntax.BatchKind
-	Consistency, SerialConsistency placement.Consistency
-	Place                          request.Rehearsal
-	// Done is called once, with the cluster's reply, which is good until it returns, or with the proxy's own error. It
-	// must not block.
-	Done func(reply wire.Frame, err error)
+	Consistency, SerialConsistency protocol.Consistency
+
+	partition    backend.Partition // the first that it names
+	prepared     []*prepared       // those of its statements that the cluster has prepared
+	onlyPrepared [1]*prepared
 
 	session  *Session
 	pool     *pool
@@ -52,10 +47,11 @@ type Request struct {
 	prepares int
 }
 
-// Send forwards a request. It waits only for room among the requests in flight, until s.Patience or the context ends.
-func (s *Session) Send(ctx context.Context, r *Request) {
+// Start forwards the request. It waits only for room among those in flight, until its client's patience or the context ends.
+func (r *Request) Start(ctx context.Context) {
+	s := r.session
 	if !s.claimRoom(ctx, r.weight()) {
-		r.Done(wire.Frame{}, failure.Newf(failure.Overloaded,
+		r.Finish(wire.Frame{}, failure.Newf(failure.Overloaded,
 			"Server is in overloaded state: the requests that await the cluster exceed %d bytes", maxForwardedBytes))
 		return
 	}
@@ -65,8 +61,9 @@ func (s *Session) Send(ctx context.Context, r *Request) {
 		keyspace = cmp.Or(r.Items[0].Statement.Uses(), keyspace)
 	}
 	var err error
-	r.session, r.parcel = s, parcel{frame: r.Frame, settle: r.settle}
-	if r.pool, err = s.holdPool(keyspace); err != nil {
+	r.parcel = parcel{frame: r.Frame, settle: r.settle}
+	r.pool, err = s.holdPool(keyspace)
+	if err != nil {
 		r.finish(wire.Frame{}, err)
 		return
 	}
@@ -77,7 +74,7 @@ func (s *Session) claimRoom(ctx context.Context, weight int64) bool {
 	if s.cluster.room.TryAcquire(weight) {
 		return true
 	}
-	ctx, cancel := context.WithTimeout(ctx, s.Patience)
+	ctx, cancel := context.WithTimeout(ctx, s.patience)
 	defer cancel()
 	return s.cluster.room.Acquire(ctx, weight) == nil
 }
@@ -86,15 +83,21 @@ func (r *Request) weight() int64 { return int64(len(r.Frame.Body) + requestOverh
 
 // dispatch posts the request to the best node that is left. cause is why the one before failed, if there was one.
 func (r *Request) dispatch(cause error) {
-	for r.node = r.session.cluster.pick(r); r.node != nil; r.node = r.session.cluster.pick(r) {
-		if cause = r.pool.post(r.node, &r.parcel); cause == nil {
+	for {
+		r.node = r.session.cluster.pick(r)
+		if r.node == nil {
+			break
+		}
+		cause = r.pool.post(r.node, &r.parcel)
+		if cause == nil {
 			return
 		}
 		r.tried = append(r.tried, r.node)
 	}
 	refusal, refused := errors.AsType[*wire.ServerError](cause)
 	if refused && refusal.Code == primitive.ErrorCodeAuthenticationError || errors.Is(cause, client.ErrLoginNeeded) {
-		r.finish(wire.Frame{}, errors.Join(ErrLoginLapsed, failure.Unauthorizedf("cassd proxy: %v: %v", ErrLoginLapsed, cause)))
+		lapsed := failure.Unauthorizedf("cassd proxy: the cluster no longer accepts this connection's login: %v", cause)
+		r.finish(wire.Frame{}, errors.Join(frontend.ErrLoginLapsed, lapsed))
 		return
 	}
 	r.finish(wire.Frame{}, unavailable(r.Consistency, cmp.Or(cause, r.session.cluster.Trouble(), errNoNode)))
@@ -126,7 +129,8 @@ func (r *Request) settle(reply wire.Frame, err error) {
 		r.prepareAgain(outline.UnpreparedID(), kept(reply))
 	case mayRepeat && (outline.Is(primitive.ErrorCodeOverloaded) || outline.Is(primitive.ErrorCodeIsBootstrapping)):
 		// The driver would try another node, but it sees only one.
-		if r.tried = append(r.tried, r.node); r.session.cluster.pick(r) == nil {
+		r.tried = append(r.tried, r.node)
+		if r.session.cluster.pick(r) == nil {
 			r.finish(reply, nil)
 		} else {
 			r.dispatch(nil)
@@ -137,7 +141,7 @@ func (r *Request) settle(reply wire.Frame, err error) {
 	case outline.Result == primitive.ResultTypePrepared:
 		// The ID comes first, and is good even if a type that cassd does not know follows it.
 		if response, _ := wire.DecodeResponse(kept(reply)); response != nil && response.Prepared != nil {
-			r.session.local.Adopt(r.Items[0].Statement, response.Prepared.ID, response.Prepared.Variables, response.Prepared.Columns)
+			r.session.cluster.adopt(r.Items[0].Statement, response.Prepared)
 		}
 		r.finish(reply, nil)
 	case outline.Result == primitive.ResultTypeSchemaChange:
@@ -156,7 +160,15 @@ func (r *Request) finish(reply wire.Frame, err error) {
 		r.pool.release()
 	}
 	r.session.cluster.room.Release(r.weight())
-	r.Done(reply, err)
+	r.Finish(reply, err)
+}
+
+// Undelivered implements frontend.Responder.
+func (r *Request) Undelivered(cause error) error {
+	if r.ChangesNothing() {
+		return cause
+	}
+	return r.OutcomeUnknown(cause) // Overloaded would tell its driver that it has not run
 }
 
 // OutcomeUnknown is the error for a request that was sent, and whose reply is lost.
@@ -169,9 +181,7 @@ func (r *Request) OutcomeUnknown(cause error) error {
 		return timeout
 	}
 	timeout.Kind, timeout.Message = failure.WriteTimeout, timeout.Message+"; the write may or may not have been applied"
-	if timeout.Replicas.WriteType = cql.BatchWriteType(r.BatchKind, r.Items); r.Frame.Opcode != primitive.OpCodeBatch {
-		timeout.Replicas.WriteType = r.Items[0].Statement.WriteType()
-	}
+	timeout.Replicas.WriteType = frontend.WriteType(r.Frame.Opcode, r.BatchKind, r.Items)
 	return timeout
 }
 
@@ -186,8 +196,8 @@ func (c *Cluster) pick(r *Request) *node {
 	var best []*node
 	switch {
 	case len(nodes.all) <= 1:
-	case r.Place.Table != nil:
-		best = nodes.localReplicas(c.mirror.State().Schema[r.Place.Table.Keyspace], r.Place.Token)
+	case r.partition.Table != nil:
+		best = nodes.localReplicas(c.mirror.State().Schema[r.partition.Table.Keyspace], r.partition.Token)
 	case len(r.Items) == 1 && r.Items[0].Statement.ConcernsCluster():
 		// A driver that has heard of a change must find it, and two nodes that alter one table at once can disagree.
 		best = []*node{nodes.followed}

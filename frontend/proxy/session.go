@@ -23,13 +23,12 @@ const maxSessionPools = 8
 
 var errNotFollowed = errors.New("the cluster's nodes and schema could not be read")
 
-// Session is one client's side of the cluster. It is safe for concurrent use once Begin has returned.
+// Session is one client's side of the cluster. It is safe for concurrent use once Startup has returned.
 type Session struct {
-	// Patience is how long a request waits when too many are in flight. Set it before the first.
-	Patience time.Duration
-
 	cluster *Cluster
-	local   *cql.Session
+	local   *cql.Session // its keyspace is kept in step with the cluster's
+	// patience is how long a request waits when too many are in flight.
+	patience time.Duration
 
 	mutex         sync.Mutex
 	version       wire.Version
@@ -38,11 +37,8 @@ type Session struct {
 	pools         []*pool // the latest used first
 }
 
-// NewSession returns a session that keeps local's keyspace in step with its own. It must be closed.
-func (c *Cluster) NewSession(local *cql.Session) *Session { return &Session{cluster: c, local: local} }
-
-// Begin answers STARTUP. It returns the class by which the cluster checks logins, or "" if it asks for none.
-func (s *Session) Begin(ctx context.Context, version wire.Version) (authenticator string, err error) {
+// Startup implements frontend.Handler. It returns the class by which the cluster checks logins, or "" if it asks for none.
+func (s *Session) Startup(ctx context.Context, version wire.Version, patience time.Duration) (authenticator string, err error) {
 	c := s.cluster
 	if c.contact.Load().trouble != nil {
 		c.chores.await(ctx, func(*round) {})
@@ -57,7 +53,7 @@ func (s *Session) Begin(ctx context.Context, version wire.Version) (authenticato
 	}
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	s.version, s.authenticator = version, now.authenticator
+	s.version, s.authenticator, s.patience = version, now.authenticator, patience
 	return now.authenticator, nil
 }
 
@@ -195,9 +191,9 @@ func (s *Session) RequireSuperuser(ctx context.Context, deed string) error {
 
 // AdmitSuperuser checks a login that does not come over CQL.
 func (c *Cluster) AdmitSuperuser(ctx context.Context, role, password, deed string) error {
-	s := c.NewSession(nil)
+	s := &Session{cluster: c}
 	defer s.Close()
-	if _, err := s.Begin(ctx, wire.V4); err != nil {
+	if _, err := s.Startup(ctx, wire.V4, 0); err != nil {
 		return err
 	}
 	if err := s.Login(ctx, []byte("\x00"+role+"\x00"+password)); err != nil {

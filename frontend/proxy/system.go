@@ -10,6 +10,7 @@ import (
 
 	"github.com/cassd/cassd/cql"
 	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/engine/value"
@@ -18,10 +19,10 @@ import (
 // PassOn is a comment that ends a statement for the cluster's own system tables. cassd copy must know the real nodes.
 const PassOn = " /* cassd proxy: pass on */"
 
-// AnswersItself reports whether a statement is for the proxy and not for the cluster: one on system_cassd, or a read of
+// answersItself reports whether a statement is for the proxy and not for the cluster: one on system_cassd, or a read of
 // the tables from which a driver would learn of the real nodes. It also refuses a USE that it cannot read, which could
 // change the keyspace of a link under other clients.
-func AnswersItself(statement *cql.Statement) bool {
+func answersItself(statement *cql.Statement) bool {
 	switch statement.SystemKeyspace() {
 	case request.ControlKeyspace:
 		return true
@@ -30,7 +31,7 @@ func AnswersItself(statement *cql.Statement) bool {
 		return statement.OnlyReads() && (table == "local" || table == "peers" || table == "peers_v2") &&
 			!strings.HasSuffix(statement.Text, PassOn)
 	default:
-		return statement.IsUnreadableUse()
+		return statement.Tree() == nil && strings.EqualFold(syntax.FirstWord(statement.Text), "use")
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/cassd/cassd/internal/failure"
 )
 
-// Outline is what a proxy needs to know of a server's frame, which it otherwise passes on unread. It aliases the frame.
+// Outline is the little that is read of a server's frame that is passed on whole. It aliases the frame.
 type Outline struct {
 	IsError bool
 	Code    primitive.ErrorCode  // if it is an error

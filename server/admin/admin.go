@@ -90,7 +90,9 @@ func Serve(listeners []net.Listener, config Config) *Server {
 func (s *Server) track(connection net.Conn, state http.ConnState) {
 	switch state {
 	case http.StateNew:
-		if s.goroutines.Add(1); s.connections.Add(1) > maxConnections {
+		s.goroutines.Add(1)
+		open := s.connections.Add(1)
+		if open > maxConnections {
 			_ = connection.Close()
 		}
 	case http.StateClosed:
@@ -132,11 +134,15 @@ func refuseInProxy(w http.ResponseWriter, _ *http.Request) {
 
 // unhealthy says why queries will not be answered, or returns "".
 func (c Config) unhealthy() string {
-	switch trouble := c.Node.Ring.Health(); {
-	case c.Node.HasLeft():
-		return "this node has left its ring"
-	case trouble != nil:
-		return trouble.Error()
+	if c.Cluster == nil {
+		if c.Node.HasLeft() {
+			return "this node has left its ring"
+		}
+		if trouble := c.Node.Ring.Health(); trouble != nil {
+			return trouble.Error()
+		}
+	}
+	switch {
 	case !c.Node.Serving():
 		return "not serving CQL clients"
 	case c.Cluster != nil && c.Cluster.Trouble() != nil:

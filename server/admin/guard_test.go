@@ -15,6 +15,7 @@ import (
 
 	"github.com/cassd/cassd/compat/nodetool"
 	"github.com/cassd/cassd/cql/auth"
+	"github.com/cassd/cassd/cql/backend"
 	"github.com/cassd/cassd/engine"
 	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/internal/measure"
@@ -62,7 +63,7 @@ func newFixture(t *testing.T, logins bool) *fixture {
 				"app":     {Name: "app", CanLogin: true, PasswordHash: string(hash)},
 			}}, nil
 		}))
-		config.Gate, err = auth.NewGate(r, now, auth.Options{})
+		config.Gate, err = auth.NewGate(backend.Ring(r), now, auth.Options{})
 		must(t, err)
 	}
 	f.config, f.Handler = config, NewHandler(config)

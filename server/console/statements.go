@@ -22,7 +22,7 @@ func costOf(entry *activity.Entry) cost {
 	work := &entry.Work
 	return cost{
 		Nanos: entry.Took, Scanned: work.Read.LiveRows, Tombstones: work.Read.Tombstones, Returned: entry.Returned,
-		Written: work.RowsWritten, Charge: work.Charge(),
+		Written: work.RowsWritten, Charge: activity.Charge(work),
 	}
 }
 

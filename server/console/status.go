@@ -25,7 +25,8 @@ func (k *call) status(nothing) (status, error) {
 		Cluster: k.ClusterName, Address: k.Address.String(), IsServing: k.Serving(),
 		Role: k.role, SeesAll: k.seesAll(), Advise: k.Advisor.Mode(),
 	}
-	if now.IsProxy = k.Cluster != nil; now.IsProxy {
+	now.IsProxy = k.Cluster != nil
+	if now.IsProxy {
 		now.Cluster = "Proxy for " + cmp.Or(k.Cluster.Name(), "a cluster")
 		if err := k.Cluster.Trouble(); err != nil {
 			now.Trouble = err.Error()

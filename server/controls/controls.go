@@ -23,13 +23,12 @@ const (
 
 // Controls are one node's. They are safe for concurrent use.
 type Controls struct {
+	// Ring is nil in a proxy. That leaves only the faults and the findings: the data and the clock are a cluster's.
 	Ring    *ring.Ring
 	Clock   *clock.Clock
 	Advisor *advisor.Advisor
 	// Enabled opens the tables, other than findings, to clients.
 	Enabled bool
-	// IsProxy leaves only the faults and the findings: the data and the clock are a cluster's.
-	IsProxy bool
 	Faults  faults.Set
 
 	mutex        sync.Mutex // keeps a move of the clock apart from a checkpoint's record of it

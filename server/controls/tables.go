@@ -31,7 +31,7 @@ func (c *Controls) admit(r *request.Request, table *schema.Table) error {
 	switch {
 	case r.Rights != nil && !r.Rights.IsSuperuser():
 		return failure.Unauthorizedf("Only superusers are allowed to use %s.%s", table.Keyspace, table.Name)
-	case c.IsProxy && (table.Name == checkpointsTable || table.Name == controlTable):
+	case c.Ring == nil && (table.Name == checkpointsTable || table.Name == controlTable):
 		return failure.Invalidf("%s.%s is not supported by cassd proxy, which holds no data and cannot move a cluster's clock",
 			table.Keyspace, table.Name)
 	case !c.Enabled && table.Name != findingsTable:
@@ -134,7 +134,8 @@ func (c *Controls) write(ctx context.Context, update *mutation.Update) error {
 		deleted, inserted = deleted || update.Rows[i].Deletion.Present, inserted || update.Rows[i].Marker.Present
 		for _, cell := range update.Rows[i].Cells {
 			column := table.ColumnByID(cell.Column).Name
-			if written[column] = nil; !cell.IsTombstone() {
+			written[column] = nil
+			if !cell.IsTombstone() {
 				written[column] = append([]byte{}, cell.Value...)
 			}
 		}

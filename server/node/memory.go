@@ -40,10 +40,10 @@ func addressSpaceLeft() uint64 {
 	return min(limits.AddressSpace-min(status.VmSize, limits.AddressSpace), limits.DataSize-min(status.VmData, limits.DataSize))
 }
 
-// memoryBytes returns the bound on the data of a store in memory, or zero for one on disk or a proxy's.
+// memoryBytes returns the bound on the data of a store in memory, or zero for one on disk.
 // The default is a quarter of what there is, since a compaction holds its data twice, and the cache needs room too.
 func (c Config) memoryBytes() int64 {
-	if c.MemoryBytes != 0 || !c.Memory || c.Proxy != nil {
+	if c.MemoryBytes != 0 || !c.Memory {
 		return c.MemoryBytes
 	}
 	limit := MemoryLimit()

@@ -22,7 +22,7 @@ func Run(ctx context.Context, config Config, ready, draining func()) error {
 			case <-ctx.Done():
 				draining()
 				return n.Close()
-			case <-n.ring.Ended():
+			case <-n.ended():
 			}
 			n.keepPorts(&config)
 			err = errors.Join(n.ring.Fate(), n.Close())

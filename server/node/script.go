@@ -33,7 +33,7 @@ func (n *Node) RunCQL(ctx context.Context, name, script string) error {
 // runEverywhere waits for all replicas, so that whichever a client reads first has the script's rows. A keyspace may ask for
 // more of them than there are: nothing has been written then, and the request's own level must do.
 func (n *Node) runEverywhere(session *cql.Session, text string, r *request.Request) error {
-	if n.ring.State().IsAlone() {
+	if n.backend.State().IsAlone() {
 		return runStatement(session, text, r)
 	}
 	plain := *r
@@ -67,7 +67,7 @@ func (n *Node) initialize(config Config) error {
 	}
 	// A script's cqlsh may or may not ask for TLS, and must not be sent to an address that is not yet open.
 	config.Listen, config.TLSListen, config.TLSOptional, config.Advertise = "127.0.0.1:0", "", true, ""
-	private := &Node{ring: n.ring, gate: n.gate, tls: n.tls, logger: n.logger, controls: n.controls}
+	private := &Node{backend: n.backend, ring: n.ring, gate: n.gate, tls: n.tls, logger: n.logger, controls: n.controls}
 	if err := private.listen(config); err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/cassd/cassd/compat/system"
 	"github.com/cassd/cassd/cql"
 	"github.com/cassd/cassd/cql/advisor"
+	"github.com/cassd/cassd/cql/backend"
 	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine"
@@ -59,7 +60,7 @@ const (
 type linter struct {
 	Report
 	ctx      context.Context
-	ring     *ring.Ring
+	backend  request.Backend
 	executor *cql.Executor
 	advisor  *advisor.Advisor
 
@@ -89,23 +90,27 @@ type hit struct {
 // Check lints the files as one application. An error is lint's own failure, never a file's.
 func Check(ctx context.Context, files []File) (report Report, err error) {
 	l := &linter{ctx: ctx, lost: map[string]bool{}, inserts: map[string]int{}, hits: map[findingID][]hit{}}
-	now := new(clock.Clock)
-	l.ring, err = ring.Open(context.Background(), ring.Config{
-		Store:      engine.Config{Memory: true, CacheBytes: cacheBytes, Clock: now, Logger: slog.New(slog.DiscardHandler)},
-		Datacenter: datacenter, Rack: "rack1", SystemKeyspaces: system.Keyspaces(),
-	})
-	if err != nil {
-		return report, err
-	}
-	defer func() { err = errors.Join(err, l.ring.Close()) }()
-	l.advisor = advisor.New(advisor.Config{MaxPerRule: math.MaxInt, OnHit: l.noteHit})
-	l.executor = cql.New(cql.Config{Ring: l.ring, Clock: now, Advisor: l.advisor})
-
 	scripts := make([]*script, len(files))
 	for i, file := range files {
 		scripts[i] = parseScript(file)
 	}
 	linkRelational(scripts)
+	now := new(clock.Clock)
+	l.backend = backend.SchemaOnly(system.Keyspaces())
+	if slices.ContainsFunc(scripts, (*script).writesRows) { // some rules read back what has been written and deleted
+		stored, openErr := ring.Open(context.Background(), ring.Config{
+			Store:      engine.Config{Memory: true, CacheBytes: cacheBytes, Clock: now, Logger: slog.New(slog.DiscardHandler)},
+			Datacenter: datacenter, Rack: "rack1", SystemKeyspaces: system.Keyspaces(),
+		})
+		if openErr != nil {
+			return report, openErr
+		}
+		defer func() { err = errors.Join(err, stored.Close()) }()
+		l.backend = backend.Ring(stored)
+	}
+	l.advisor = advisor.New(advisor.Config{MaxPerRule: math.MaxInt, OnHit: l.noteHit})
+	l.executor = cql.New(cql.Config{Backend: l.backend, Clock: now, Advisor: l.advisor})
+
 	l.keyspaces = newKeyspaces(scripts)
 	for _, l.script = range inRunningOrder(scripts) {
 		l.inUse = ""
@@ -123,7 +128,18 @@ func Check(ctx context.Context, files []File) (report Report, err error) {
 	return l.Report, nil
 }
 
-func (l *linter) schema() schema.Schema { return l.ring.State().Schema }
+func (s *script) writesRows() bool {
+	return slices.ContainsFunc(s.statements, func(s *statement) bool {
+		switch s.tree.(type) {
+		case *syntax.Insert, *syntax.Update, *syntax.Delete, *syntax.Batch:
+			return true
+		default:
+			return false
+		}
+	})
+}
+
+func (l *linter) schema() schema.Schema { return l.backend.State().Schema }
 
 func (l *linter) report(f Finding) {
 	f.File, f.Line = l.script.name, cmp.Or(f.Line, l.line)

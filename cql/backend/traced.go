@@ -1,23 +1,27 @@
-package request
+package backend
 
 import (
 	"slices"
 
+	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/internal/clock"
-	"github.com/cassd/cassd/ring"
 )
 
-func (r *Request) readTraced(query *mutation.Query, visit func(*mutation.Cursor) error) error {
-	r.traceQuery(query)
-	return r.read(query, func(cursor *mutation.Cursor) error {
+// Traced records the steps of a request that has a Trace.
+type Traced struct{ request.Backend }
+
+// Read implements request.Backend.
+func (t Traced) Read(r *request.Request, query *mutation.Query, visit func(*mutation.Cursor) error) error {
+	traceQuery(r, query)
+	return t.Backend.Read(r, query, func(cursor *mutation.Cursor) error {
 		err := visit(cursor)
 		r.Trace.Stepf("Read %d live rows and %d tombstone cells", cursor.LiveRows, cursor.Tombstones)
 		return err
 	})
 }
 
-func (r *Request) traceQuery(query *mutation.Query) {
+func traceQuery(r *request.Request, query *mutation.Query) {
 	table := query.Table
 	switch {
 	case query.IsRange:
@@ -32,31 +36,33 @@ func (r *Request) traceQuery(query *mutation.Query) {
 	}
 }
 
-func (r *Request) writeTraced(updates []mutation.Update, isLogged bool) error {
-	r.traceUpdates(updates)
-	err := r.Ring.Write(r.Context, updates, r.Consistency, r.Now, isLogged)
+// Write implements request.Backend.
+func (t Traced) Write(r *request.Request, updates []mutation.Update, isLogged bool) error {
+	traceUpdates(r, updates)
+	err := t.Backend.Write(r, updates, isLogged)
 	if err == nil {
 		r.Trace.Stepf("Applied the write")
 	}
 	return err
 }
 
-func (r *Request) traceDecision(query *mutation.Query, decide ring.Decision) ring.Decision {
-	r.traceQuery(query)
-	return func(rows *mutation.Cursor, at clock.Micros) ([]mutation.Update, error) {
+// CompareAndSet implements request.Backend.
+func (t Traced) CompareAndSet(r *request.Request, query *mutation.Query, decide request.Decision) error {
+	traceQuery(r, query)
+	return t.Backend.CompareAndSet(r, query, func(rows *mutation.Cursor, at clock.Micros) ([]mutation.Update, error) {
 		r.Trace.Stepf("Reading existing values for CAS precondition")
 		updates, err := decide(rows, at)
 		if len(updates) > 0 {
 			r.Trace.Stepf("CAS precondition is met")
-			r.traceUpdates(updates)
+			traceUpdates(r, updates)
 		} else if err == nil {
 			r.Trace.Stepf("CAS precondition does not match current values")
 		}
 		return updates, err
-	}
+	})
 }
 
-func (r *Request) traceUpdates(updates []mutation.Update) {
+func traceUpdates(r *request.Request, updates []mutation.Update) {
 	var tables []string
 	for i := range updates {
 		tables = append(tables, updates[i].Table.Keyspace+"."+updates[i].Table.Name)

@@ -1,0 +1,74 @@
+// Package backend has what plans can run on: a Ring, a DryRun and SchemaOnly, and the wrappers that add Virtual tables to
+// any of them and have it Traced and Metered. It is a part of the server, not a supported API.
+package backend
+
+import (
+	"context"
+	"net/netip"
+
+	"github.com/google/uuid"
+
+	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/engine/mutation"
+	"github.com/cassd/cassd/engine/schema"
+	"github.com/cassd/cassd/internal/protocol"
+	"github.com/cassd/cassd/ring"
+	"github.com/cassd/cassd/ring/meta"
+)
+
+// ErrStaleSchema refuses a request, with nothing stored, because its table changed after it was planned. Plan it again.
+var ErrStaleSchema = ring.ErrStaleSchema
+
+// Ring returns the backend that keeps rows on a ring.
+func Ring(r *ring.Ring) request.Backend { return onRing{r} }
+
+type onRing struct{ ring *ring.Ring }
+
+func (b onRing) State() *meta.State { return b.ring.State() }
+
+func (b onRing) Alter(ctx context.Context, decide request.Alteration) error {
+	return b.ring.Alter(ctx, decide)
+}
+
+func (b onRing) Observe(observer func(old, next *meta.State)) { b.ring.Observe(observer) }
+
+func (b onRing) HostID() uuid.UUID { return b.ring.Local().ID }
+
+func (b onRing) Ownership(r *request.Request, replication schema.Replication) (ranges []request.TokenRange) {
+	addresses, isAlone := map[uuid.UUID]netip.AddrPort{}, b.State().IsAlone()
+	for _, member := range b.ring.Members() {
+		addresses[member.ID] = member.Status.Ring
+		if isAlone {
+			addresses[member.ID] = netip.AddrPortFrom(r.Address, ring.DefaultPort)
+		}
+	}
+	tokens := b.ring.Tokens()
+	for _, virtual := range tokens {
+		owned := request.TokenRange{Last: virtual.Token}
+		for _, replica := range tokens.Replicas(virtual.Token, replication) {
+			owned.Replicas = append(owned.Replicas, addresses[replica.ID])
+		}
+		ranges = append(ranges, owned)
+	}
+	return ranges
+}
+
+func (b onRing) Read(r *request.Request, query *mutation.Query, visit func(*mutation.Cursor) error) error {
+	return b.ring.Read(r.Context, query, r.Consistency, visit)
+}
+
+func (b onRing) Write(r *request.Request, updates []mutation.Update, isLogged bool) error {
+	return b.ring.Write(r.Context, updates, r.Consistency, r.Now, isLogged)
+}
+
+func (b onRing) CompareAndSet(r *request.Request, query *mutation.Query, decide request.Decision) error {
+	return b.ring.CompareAndSet(r.Context, query, r.SerialConsistency, r.Consistency, decide)
+}
+
+func (b onRing) Peek(ctx context.Context, query *mutation.Query, visit func(*mutation.Cursor) error) error {
+	return b.ring.Read(ctx, query, protocol.One, visit)
+}
+
+func (onRing) HasRows() bool { return true }
+
+func (b onRing) Sync() error { return b.ring.Sync() }
