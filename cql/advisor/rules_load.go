@@ -142,7 +142,8 @@ func (v *Review) noteGrowth(p *part, update *mutation.Update) {
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
 	g := h.growthOf(update.Key.Token)
-	if g.credited += credits * creditBytes; g.isDue() {
+	g.credited += credits * creditBytes
+	if g.isDue() {
 		key := mutation.PartitionKey{Token: update.Key.Token, Bytes: bytes.Clone(update.Key.Bytes)}
 		v.probes = append(v.probes, sizeProbe{part: p, key: key, growth: g, estimate: g.size + g.credited})
 		g.size, g.credited, g.isProbed = g.size+g.credited, 0, true

@@ -64,7 +64,8 @@ func (p *part) finding(rule Rule, problem string, remedy ...string) Finding {
 func (a *Advisor) Study(statement Statement, current schema.Schema) *Subject {
 	s := &Subject{accepted: acceptedIn(statement.Text), isPrepared: statement.IsPrepared}
 	add := func(p *part) {
-		if p.keyspace = current[p.table.Keyspace]; p.keyspace == nil || p.keyspace.System {
+		p.keyspace = current[p.table.Keyspace]
+		if p.keyspace == nil || p.keyspace.System {
 			return
 		}
 		p.history, p.accepted = a.historyOf(p.table, current), acceptedBy(p.table.Options.Comment)

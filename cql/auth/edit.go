@@ -49,7 +49,8 @@ func (e *edit) setPermissions(name string, on resource, permissions []syntax.Per
 			held = append(held, string(permission))
 		}
 	}
-	if role.Permissions[key] = held; held == nil {
+	role.Permissions[key] = held
+	if held == nil {
 		delete(role.Permissions, key)
 	}
 	return idle

@@ -96,7 +96,8 @@ func (x *run) readNearest() error {
 	nearest := &mutation.Nearest{
 		Index: x.Where.ANNIndex(), Vector: s.arguments[1], Candidates: x.limit + x.limit/2 + spareCandidates,
 	}
-	for x.query.Nearest = nearest; ; nearest.Candidates *= widening {
+	x.query.Nearest = nearest
+	for ; ; nearest.Candidates *= widening {
 		if err := x.request.Read(&x.query, x.visit); err != nil || !nearest.Approximate || len(s.best) == x.limit {
 			return err
 		}

@@ -159,7 +159,8 @@ func (s *Select) planWhere(scope *request.Scope, statement *syntax.Select) (err 
 	if s.Nearest != nil {
 		options.ANN = s.Nearest.Column
 	}
-	if s.Where, err = where.Plan(scope, s.Table, statement.Where, options); err != nil {
+	s.Where, err = where.Plan(scope, s.Table, statement.Where, options)
+	if err != nil {
 		return err
 	}
 	s.staticRows = !s.Where.HasClustering() && !hasKind(s.Where.NonKeyColumns(), schema.Regular)

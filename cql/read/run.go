@@ -136,10 +136,12 @@ func (x *run) read() error {
 
 // start evaluates all that depends on the request's values.
 func (x *run) start() (err error) {
-	if x.limit, err = x.evaluateLimit(x.Limit); err != nil {
+	x.limit, err = x.evaluateLimit(x.Limit)
+	if err != nil {
 		return err
 	}
-	if x.perPartition, err = x.evaluateLimit(x.PerPartitionLimit); err != nil {
+	x.perPartition, err = x.evaluateLimit(x.PerPartitionLimit)
+	if err != nil {
 		return err
 	}
 	if x.Distinct || len(x.Table.Clustering) == 0 {
@@ -181,7 +183,8 @@ func (x *run) buildQuery() (err error) {
 	q := &x.query
 	q.Table, q.Reversed = x.Table, x.Reversed
 	if x.Where.Filters() {
-		if x.predicates, err = x.Where.Predicates(x.request, x.predicates); err != nil {
+		x.predicates, err = x.Where.Predicates(x.request, x.predicates)
+		if err != nil {
 			return err
 		}
 		x.lookups = x.Where.Lookups(x.predicates, x.lookups)
@@ -193,7 +196,8 @@ func (x *run) buildQuery() (err error) {
 			return keyErr
 		}
 	}
-	if x.slices, err = x.Where.Slices(x.request, x.slices); err != nil || x.needsNoRead() {
+	x.slices, err = x.Where.Slices(x.request, x.slices)
+	if err != nil || x.needsNoRead() {
 		return err
 	}
 	if x.Where.IsKeyRange() {
@@ -228,7 +232,8 @@ func (x *run) scan(cursor *mutation.Cursor) error {
 	x.row.Table = x.Table
 	defer x.settleTombstones(cursor)
 	for !x.done {
-		if x.row.Partition = cursor.NextPartition(); x.row.Partition == nil {
+		x.row.Partition = cursor.NextPartition()
+		if x.row.Partition == nil {
 			break
 		}
 		x.tombstones.token = x.row.Partition.Key.Token
@@ -253,7 +258,8 @@ func (x *run) scanPartition(cursor *mutation.Cursor) error {
 		x.page.leftInPartition = x.perPartition
 	}
 	for !x.done && x.page.leftInPartition > 0 {
-		if x.row.Row = cursor.NextRow(); x.row.Row == nil {
+		x.row.Row = cursor.NextRow()
+		if x.row.Row == nil {
 			break
 		}
 		hasRows = true

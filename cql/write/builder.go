@@ -67,7 +67,8 @@ func emptied[T any](items []T) []T {
 // addStatement adds an update for each partition that a statement names.
 func (b *builder) addStatement(s step, written clock.Micros) (err error) {
 	b.r.Values = s.bound
-	if b.stamp, err = s.stamp(b.r, written); err != nil {
+	b.stamp, err = s.stamp(b.r, written)
+	if err != nil {
 		return err
 	}
 	if err = b.locate(s); err != nil {
@@ -97,10 +98,12 @@ func (b *builder) addStatement(s step, written clock.Micros) (err error) {
 func (b *builder) locate(s step) (err error) {
 	r := b.r
 	r.Values, b.named, b.ranges = s.bound, emptied(b.named), nil
-	if r.Values, err = s.values(r); err != nil {
+	r.Values, err = s.values(r)
+	if err != nil {
 		return err
 	}
-	if b.keys, err = s.Where.PartitionKeys(r, emptied(b.keys)); err != nil {
+	b.keys, err = s.Where.PartitionKeys(r, emptied(b.keys))
+	if err != nil {
 		return err
 	}
 	if s.deletesRanges() {
@@ -136,7 +139,8 @@ func (b *builder) fill(s *Statement, update *mutation.Update) error {
 			row.Marker = mutation.Marker{Present: true, Stamp: b.stamp}
 		}
 		var err error
-		if row.Cells, err = b.applyAll(s.regular, row.Key); err != nil {
+		row.Cells, err = b.applyAll(s.regular, row.Key)
+		if err != nil {
 			return err
 		}
 		b.addRow(update, &row)

@@ -25,7 +25,8 @@ var errUnsetCondition = &failure.Error{Kind: failure.Invalid, Message: "Invalid 
 func (c *condition) evaluate(r *request.Request) (t test, err error) {
 	t.condition = c
 	if c.key != nil {
-		if t.keyValue, err = c.key.Evaluate(r); err != nil {
+		t.keyValue, err = c.key.Evaluate(r)
+		if err != nil {
 			return t, err
 		}
 	}

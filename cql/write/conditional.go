@@ -215,7 +215,8 @@ func restampRow(row *mutation.Row, at clock.Micros) {
 	}
 	for i := range row.Cells {
 		cell := &row.Cells[i]
-		if cell.Time = at; cell.IsTombstone() {
+		cell.Time = at
+		if cell.IsTombstone() {
 			cell.Time--
 		}
 	}

@@ -45,7 +45,8 @@ func (j *jsonRow) decode(text []byte) ([][]byte, error) {
 			}
 			continue
 		}
-		if values[i], err = column.Type.FromJSON(members[found]); err != nil {
+		values[i], err = column.Type.FromJSON(members[found])
+		if err != nil {
 			return nil, failure.Invalidf("Error decoding JSON value for %s: %v", column.Name, err)
 		}
 		members = slices.Delete(members, found, found+1)

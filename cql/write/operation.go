@@ -117,7 +117,8 @@ func (b *builder) nextListPosition(prepend bool) mutation.ListPosition {
 		host := b.r.Backend.HostID()
 		return mutation.ListPosition{Time: b.r.Clock.WriteTime(), Node: binary.BigEndian.Uint32(host[:]), Prepend: prepend}
 	}
-	if b.listRuns++; prepend {
+	b.listRuns++
+	if prepend {
 		return mutation.ListPosition{Time: b.ballot, Node: ^b.listRuns, Prepend: true}
 	}
 	return mutation.ListPosition{Time: b.ballot, Node: b.listRuns}

@@ -12,12 +12,14 @@ func planBatch(scope *request.Scope, written *syntax.Batch) (*Batch, error) {
 	batch := &Batch{Kind: written.Kind, Statements: make([]*Statement, len(written.Statements))}
 	var err error
 	for i, statement := range written.Statements {
-		if batch.Statements[i], err = planStatement(scope, statement); err != nil {
+		batch.Statements[i], err = planStatement(scope, statement)
+		if err != nil {
 			return nil, err
 		}
 	}
 	receiver := resultset.Column{Keyspace: "[batch]", Table: "[batch]", Name: "[timestamp]", Type: value.Bigint}
-	if batch.timestamp, err = bindOptional(scope, written.Using.Timestamp, receiver); err != nil {
+	batch.timestamp, err = bindOptional(scope, written.Using.Timestamp, receiver)
+	if err != nil {
 		return nil, err
 	}
 	if written.Using.TTL != nil {

@@ -71,7 +71,8 @@ func (p planner) planCondition(written syntax.Condition) (condition, error) {
 	}
 	c.operands = make([]expr.Term, len(operands))
 	for i, operand := range operands {
-		if c.operands[i], err = expr.Bind(p.scope, operand, receiver); err != nil {
+		c.operands[i], err = expr.Bind(p.scope, operand, receiver)
+		if err != nil {
 			return c, err
 		}
 	}

@@ -56,10 +56,12 @@ func (p planner) bindValues(insert *syntax.Insert) ([]*schema.Column, []expr.Ter
 	columns, terms := make([]*schema.Column, len(insert.Columns)), make([]expr.Term, len(insert.Columns))
 	for i, name := range insert.Columns {
 		var err error
-		if columns[i], err = p.column(name); err != nil {
+		columns[i], err = p.column(name)
+		if err != nil {
 			return nil, nil, err
 		}
-		if terms[i], err = expr.Bind(p.scope, insert.Values[i], expr.Receiver(p.Table, columns[i])); err != nil {
+		terms[i], err = expr.Bind(p.scope, insert.Values[i], expr.Receiver(p.Table, columns[i]))
+		if err != nil {
 			return nil, nil, err
 		}
 		if err = checkUserTypeLiteral(columns[i], insert.Values[i]); err != nil {

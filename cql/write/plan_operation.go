@@ -60,7 +60,8 @@ func (p planner) planAssignment(a syntax.Assignment) (operation, error) {
 		receiver = expr.ValueOf(receiver)
 	case a.Field != "":
 		op.action = setField
-		if op.field, err = fieldIndex(column, a.Field); err == nil {
+		op.field, err = fieldIndex(column, a.Field)
+		if err == nil {
 			receiver = fieldOf(receiver, op.field)
 		}
 	default:

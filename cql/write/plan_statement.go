@@ -49,11 +49,13 @@ func planStatement(scope *request.Scope, statement syntax.Statement) (*Statement
 }
 
 func (p planner) begin(kind Kind, name syntax.Name, using syntax.Using) (err error) {
-	if p.Table, err = p.scope.Table(name.Keyspace, name.Name); err != nil {
+	p.Table, err = p.scope.Table(name.Keyspace, name.Name)
+	if err != nil {
 		return err
 	}
 	p.Kind, p.virtual = kind, p.scope.Schema[p.Table.Keyspace].Virtual
-	if p.timestamp, err = bindOptional(p.scope, using.Timestamp, p.receiver("[timestamp]", value.Bigint)); err != nil {
+	p.timestamp, err = bindOptional(p.scope, using.Timestamp, p.receiver("[timestamp]", value.Bigint))
+	if err != nil {
 		return err
 	}
 	p.ttl, err = bindOptional(p.scope, using.TTL, p.receiver("[ttl]", value.Int))
@@ -133,7 +135,8 @@ func (p planner) planDelete(deletion *syntax.Delete) (err error) {
 		p.add(op)
 	}
 	options := where.Options{Statement: where.Delete, OnlyStatic: p.onlyStatic()}
-	if p.Where, err = where.Plan(p.scope, p.Table, deletion.Where, options); err != nil {
+	p.Where, err = where.Plan(p.scope, p.Table, deletion.Where, options)
+	if err != nil {
 		return err
 	}
 	const partialKey = "DELETE statements must restrict all PRIMARY KEY columns with equality relations in order to %s"

@@ -24,7 +24,8 @@ func takeSnapshot(cursor *mutation.Cursor, wanted func(schema.ColumnID) bool, fi
 	s.static = copyRow(&partition.Static, wanted)
 	for row := cursor.NextRow(); row != nil; row = cursor.NextRow() {
 		if kept := copyRow(row, wanted); !kept.IsEmpty() {
-			if s.rows = append(s.rows, kept); firstRowOnly {
+			s.rows = append(s.rows, kept)
+			if firstRowOnly {
 				break
 			}
 		}

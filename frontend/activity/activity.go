@@ -90,7 +90,8 @@ type slot struct {
 
 func (s *slot) read() Entry {
 	entry := s.entry
-	if entry.Text = string(s.text[:min(s.textLength, maxTextBytes)]); s.textLength > maxTextBytes {
+	entry.Text = string(s.text[:min(s.textLength, maxTextBytes)])
+	if s.textLength > maxTextBytes {
 		entry.Text = strings.ToValidUTF8(entry.Text, "") + "…"
 	}
 	return entry
@@ -127,7 +128,8 @@ func (l *Log) Add(entry *Entry, err error) {
 	}
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	if entry.Number = l.count.Add(1); entry.IsSystem {
+	entry.Number = l.count.Add(1)
+	if entry.IsSystem {
 		l.system.add(entry, maxSystemEntries)
 	} else {
 		l.application.add(entry, maxEntries)

@@ -103,19 +103,22 @@ func (c *control) readMembers() error {
 					"whatever listens at the peer's would be sent passwords; name it in --to, or use --to-tls", "node", address)
 			}
 		}
-		if next.byID[n.id], members = n, append(members, member); member.Datacenter == next.datacenter {
+		next.byID[n.id], members = n, append(members, member)
+		if member.Datacenter == next.datacenter {
 			next.local = append(next.local, n)
 		} else {
 			next.remote = append(next.remote, n)
 		}
 	}
-	if next.followed = next.byID[memberOf(local).ID]; next.followed == nil {
+	next.followed = next.byID[memberOf(local).ID]
+	if next.followed == nil {
 		return fmt.Errorf("%s has no host_id", c.address)
 	}
 	if len(next.local) == 0 {
 		return errNoSuchDatacenter(next.datacenter, members)
 	}
-	if next.all = slices.Concat(next.local, next.remote); strings.HasSuffix(string(local["partitioner"]), "Murmur3Partitioner") {
+	next.all = slices.Concat(next.local, next.remote)
+	if strings.HasSuffix(string(local["partitioner"]), "Murmur3Partitioner") {
 		next.tokens = placement.NewTokenMap(members)
 	}
 	next.followed.markUp(c.logger)

@@ -53,7 +53,8 @@ func (c *Call) Decode(frame Frame) error {
 }
 
 func (c *Call) decodeBatch(d *decoder, version Version) {
-	if c.BatchKind = syntax.BatchKind(d.uint8()); c.BatchKind > syntax.CounterBatch {
+	c.BatchKind = syntax.BatchKind(d.uint8())
+	if c.BatchKind > syntax.CounterBatch {
 		d.failf("Invalid BATCH message type %d", uint8(c.BatchKind))
 	}
 	for n := d.uint16(); n > 0 && d.err == nil; n-- {
@@ -102,7 +103,8 @@ func (c *Call) decodeOptions(d *decoder, header Header) {
 		}
 	}
 	if flags.Contains(primitive.QueryFlagPagingState) {
-		if o.PagingState = d.bytes(); o.PagingState != nil && len(o.PagingState) == 0 {
+		o.PagingState = d.bytes()
+		if o.PagingState != nil && len(o.PagingState) == 0 {
 			d.failf("Invalid value for the paging state")
 		}
 	}
@@ -111,7 +113,8 @@ func (c *Call) decodeOptions(d *decoder, header Header) {
 		o.SerialIsAny = o.SerialConsistency == protocol.Any
 	}
 	if flags.Contains(primitive.QueryFlagDefaultTimestamp) {
-		if o.Timestamp, o.HasTimestamp = clock.Micros(d.int64()), true; o.Timestamp == math.MinInt64 {
+		o.Timestamp, o.HasTimestamp = clock.Micros(d.int64()), true
+		if o.Timestamp == math.MinInt64 {
 			d.failf("Out of bound timestamp, must be in [%d, %d] (got %d)", -math.MaxInt64, math.MaxInt64, o.Timestamp)
 		}
 	}

@@ -82,7 +82,8 @@ func (r *Reader) Body(h Header) (body []byte, refusal, err error) {
 
 // WithPayload returns the request that has just been read as its client sent it, but for compression.
 func (r *Reader) WithPayload(frame Frame) Frame {
-	if frame.Flags &= primitive.HeaderFlagTracing | primitive.HeaderFlagCustomPayload; r.whole != nil {
+	frame.Flags &= primitive.HeaderFlagTracing | primitive.HeaderFlagCustomPayload
+	if r.whole != nil {
 		frame.Body = r.whole
 	}
 	return frame

@@ -24,7 +24,8 @@ func OutlineOf(frame Frame) (o Outline) {
 	d := decoder{rest: frame.Body}
 	d.envelope(frame.Flags, nil)
 	first := d.int32()
-	switch o.rest = d.rest; {
+	o.rest = d.rest
+	switch {
 	case d.err != nil:
 	case frame.Opcode == primitive.OpCodeError:
 		o.IsError, o.Code = true, primitive.ErrorCode(first)
@@ -94,7 +95,8 @@ func (r *Reply) AppendRelayed(dst []byte, frame Frame) []byte {
 	if len(r.Warnings) > 0 && r.Version >= V4 {
 		var theirs Response
 		d := decoder{rest: rest}
-		if d.envelope(kept&^primitive.HeaderFlagCustomPayload, &theirs); d.err == nil && len(theirs.Warnings) < math.MaxUint16 {
+		d.envelope(kept&^primitive.HeaderFlagCustomPayload, &theirs)
+		if d.err == nil && len(theirs.Warnings) < math.MaxUint16 {
 			own.TraceID, own.Warnings, rest = theirs.TraceID, slices.Concat(theirs.Warnings, r.Warnings), d.rest
 		}
 	}

@@ -36,7 +36,8 @@ type segmentReader struct {
 
 func (s *segmentReader) Read(p []byte) (n int, err error) {
 	for len(s.unread) == 0 {
-		if s.unread, err = s.next(); err != nil {
+		s.unread, err = s.next()
+		if err != nil {
 			return 0, err
 		}
 	}

@@ -24,7 +24,8 @@ func parseKey(table *schema.Table, texts []string) (mutation.PartitionKey, error
 	parts := make([][]byte, len(texts))
 	for i, column := range table.PartitionKey {
 		var err error
-		if parts[i], err = parseKeyPart(column.Type, texts[i]); err != nil {
+		parts[i], err = parseKeyPart(column.Type, texts[i])
+		if err != nil {
 			return mutation.PartitionKey{}, failure.Invalidf("%s (%s): %v", column.Name, column.Type, err)
 		}
 	}

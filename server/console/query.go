@@ -80,7 +80,8 @@ func (k *call) query(q question) (answer, error) {
 	if err == nil && r.Result.Wrote {
 		err = k.Executor.Sync()
 	}
-	if k.Activity.Add(&entry, err); err != nil {
+	k.Activity.Add(&entry, err)
+	if err != nil {
 		return answer{}, err
 	}
 	result := &r.Result

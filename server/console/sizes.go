@@ -54,12 +54,14 @@ func (k *call) sizes(name tableName) (*tableSizes, error) {
 		return nil, err
 	}
 	// Where a sample ends is the token of a stored key, so it is given only roughly.
-	if sizes.IsSample, sizes.Share = !isWhole, roughly(sizes.Share); isWhole {
+	sizes.IsSample, sizes.Share = !isWhole, roughly(sizes.Share)
+	if isWhole {
 		sizes.Share = 1
 	}
 	for i := range sizes.Largest {
 		large := &sizes.Largest[i]
-		if large.Key, err = keyTexts(table, large.stored, sizes.IsMasked); err != nil {
+		large.Key, err = keyTexts(table, large.stored, sizes.IsMasked)
+		if err != nil {
 			return nil, err
 		}
 	}

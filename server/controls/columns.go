@@ -34,11 +34,13 @@ func (r row) editFault(fault *faults.Fault) (err error) {
 		case "applied":
 			fault.Applied = value.ToBool(v)
 		case "times":
-			if fault.Times = int(value.ToInt32(v)); v != nil && fault.Times < 1 {
+			fault.Times = int(value.ToInt32(v))
+			if v != nil && fault.Times < 1 {
 				return failure.Invalidf("The times of fault '%s' must be at least 1, or null for every time", fault.Name)
 			}
 		case "delay":
-			if fault.Delay = 0; len(v) > 0 {
+			fault.Delay = 0
+			if len(v) > 0 {
 				fault.Delay, err = parseSpan(string(v))
 			}
 		}

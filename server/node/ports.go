@@ -19,15 +19,18 @@ type ports struct {
 
 func openPorts(config Config) (p ports, err error) {
 	if config.Advertise != "" {
-		if p.advertise, err = resolve(config.Advertise); err != nil {
+		p.advertise, err = resolve(config.Advertise)
+		if err != nil {
 			return p, fmt.Errorf("cannot resolve the broadcast_rpc_address %s: %w", config.Advertise, err)
 		}
 	}
-	if p.main, err = listen(config.Listen); err != nil {
+	p.main, err = listen(config.Listen)
+	if err != nil {
 		return p, fmt.Errorf("cannot listen for CQL clients on %s: %w", config.Listen, err)
 	}
 	if config.TLSListen != "" {
-		if p.tls, err = listen(config.TLSListen); err != nil {
+		p.tls, err = listen(config.TLSListen)
+		if err != nil {
 			return p, errors.Join(fmt.Errorf("cannot listen for TLS clients on %s: %w", config.TLSListen, err), p.main.Close())
 		}
 		config.Logger.Info("Listening for TLS clients on a port of their own", "address", p.tls.Addr())

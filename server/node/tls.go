@@ -32,7 +32,8 @@ func (f TLSFiles) load() (*tls.Config, error) {
 		return config, nil
 	}
 	config.ClientAuth = tls.RequireAndVerifyClientCert
-	if config.ClientCAs, err = pemfile.Authorities(f.ClientCA); err != nil {
+	config.ClientCAs, err = pemfile.Authorities(f.ClientCA)
+	if err != nil {
 		return nil, fmt.Errorf("cannot load the TLS client CA: %w", err)
 	}
 	return config, nil
