@@ -64,6 +64,7 @@ var layers = []string{
 	"engine/schema",
 	"engine/value/",
 	"internal/pemfile",
+	"internal/text",
 	"internal/packed",
 	"internal/measure",
 	"internal/protocol",

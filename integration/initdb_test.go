@@ -76,7 +76,7 @@ func (p program) testInitFailures(t *testing.T) {
 		{"2.sh", "cqlsh -e \"SOURCE '" + sourced + "'\"", "2.sh:1: " + sourced},
 		{"2.cql", "\n\nSELECT nothing\nFROM ks.log;", "2.cql:3: Undefined column name nothing"},
 		{"2.cql", logStep("ok") + ";\nSELECT 'open", "2.cql:2: "},
-		{"2.cql", "\xff\xfeS\x00", "2.cql:1: it is not UTF-8"},
+		{"2.cql", "S\x00E\x00", "2.cql:1: it is not UTF-8"},
 		{"2.cql", "PAGING OFF;\nSELECT nothing FROM ks.log;\nDROP TABLE ks.absent;", "2.cql:2: InvalidRequest"},
 		{"2.cql.gz", gzipped(t, "\nDROP TABLE ks.absent"), "2.cql.gz:2: Table 'ks.absent' doesn't exist"},
 		{"2.cql.gz", initSchema, "2.cql.gz: it is not compressed with gzip"},

@@ -12,6 +12,7 @@ import (
 	"text/tabwriter"
 	"unicode"
 
+	"github.com/cassd/cassd/internal/text"
 	"github.com/cassd/cassd/server/node"
 )
 
@@ -30,7 +31,9 @@ func obeyOrders(ctx context.Context, cluster *node.Local, in io.Reader, out io.W
 	go func() { // a read cannot be interrupted, so this ends with the process
 		lines := bufio.NewScanner(in)
 		for lines.Scan() {
-			if words := strings.FieldsFunc(lines.Text(), isSeparator); len(words) > 0 {
+			// Each line is decoded alone, or a first line of one letter would get no answer until the next had come.
+			order, _ := text.ReadAll(strings.NewReader(lines.Text()), 2*bufio.MaxScanTokenSize) // no line grows that much
+			if words := strings.FieldsFunc(string(order), isSeparator); len(words) > 0 {
 				orders <- words
 			}
 		}
@@ -58,7 +61,7 @@ func obeyOrders(ctx context.Context, cluster *node.Local, in io.Reader, out io.W
 	}
 }
 
-func isSeparator(r rune) bool { return unicode.IsSpace(r) || r == ',' || r == '\uFEFF' }
+func isSeparator(r rune) bool { return unicode.IsSpace(r) || r == ',' }
 
 func obey(ctx context.Context, cluster *node.Local, verb string, names []string) error {
 	change := map[string]func(context.Context, ...*node.LocalMember) error{

@@ -13,6 +13,7 @@ import (
 	"software.sslmate.com/src/go-pkcs12"
 
 	"github.com/cassd/cassd/internal/pemfile"
+	"github.com/cassd/cassd/internal/text"
 )
 
 // store is a Java key store, or PEM text.
@@ -71,7 +72,8 @@ var errNotJava = errors.New("it is neither JKS nor PKCS #12")
 func noKey() ([]byte, error) { return nil, errors.New("it holds no private key") }
 
 func (s store) readJava() (javaEntries, error) {
-	content, err := readFile(s.path)
+	// Neither JKS nor PKCS #12 begins like a byte-order mark, so their bytes pass unchanged.
+	content, err := text.ReadFile(s.path, maxFileBytes)
 	switch {
 	case err != nil:
 		return javaEntries{}, err

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/cassd/cassd/internal/text"
 )
 
 // The settings that have no name in cassandra.yaml go by that of their variable.
@@ -136,8 +138,9 @@ func (r *reader) addVariables(environment map[string]string) {
 		given := setting{environment[known.variable], known.variable, true}
 		if path := environment[known.variable+"_FILE"]; path != "" {
 			given.origin += "_FILE"
-			content, err := readFile(path)
-			if given.value = strings.TrimRight(strings.TrimPrefix(string(content), "\uFEFF"), "\r\n"); err != nil {
+			content, err := text.ReadFile(path, maxFileBytes)
+			given.value = strings.TrimRight(string(content), "\r\n")
+			if err != nil {
 				r.refuse(given, err.Error())
 			}
 		}

@@ -4,13 +4,13 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/cassd/cassd/internal/text"
 )
 
 const (
@@ -20,21 +20,9 @@ const (
 	maxDepth = 16
 )
 
-func readFile(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	content, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
-	if len(content) > maxFileBytes {
-		err = fmt.Errorf("%s is larger than %d MiB", path, maxFileBytes>>20)
-	}
-	return content, errors.Join(err, file.Close())
-}
-
 // addFile reads a cassandra.yaml. As in Cassandra, a repeated key replaces all that the earlier one said.
 func (r *reader) addFile(path string) error {
-	content, err := readFile(path)
+	content, err := text.ReadFile(path, maxFileBytes)
 	if err != nil {
 		return fmt.Errorf("cannot read the configuration: %w", err)
 	}
@@ -119,11 +107,11 @@ func (r *reader) addRackFile() {
 	if r.folder == "" {
 		return
 	}
-	content, err := readFile(filepath.Join(r.folder, "cassandra-rackdc.properties"))
+	content, err := text.ReadFile(filepath.Join(r.folder, "cassandra-rackdc.properties"), maxFileBytes)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		r.faults = append(r.faults, err)
 	}
-	for line := range strings.Lines(strings.TrimPrefix(string(content), "\uFEFF")) {
+	for line := range strings.Lines(string(content)) {
 		line = strings.TrimSpace(line)
 		end := strings.IndexAny(line, "=: \t")
 		if end < 0 {

@@ -10,17 +10,19 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/cassd/cassd/internal/text"
 )
 
 const (
-	maxOutcomeBytes = 256 << 20
-	maxRefusalBytes = 1 << 10
+	maxOutcomeBytes      = 256 << 20
+	maxRefusalBytes      = 1 << 10
+	maxPasswordFileBytes = 16 << 20
 	// The tool asks for progress after a second, and then less and less often.
 	firstProgress, slowestProgress = time.Second, 10 * time.Second
 )
@@ -116,11 +118,11 @@ func (call *invocation) password() (string, error) {
 		return "", usagef("-u needs a password, from -pw or -pwf")
 	}
 	path, user := call.options[passwordFileOption], call.options[userOption]
-	text, err := os.ReadFile(path)
+	logins, err := text.ReadFile(path, maxPasswordFileBytes)
 	if err != nil {
 		return "", err
 	}
-	for line := range strings.Lines(strings.TrimPrefix(string(text), "\uFEFF")) {
+	for line := range strings.Lines(string(logins)) {
 		if fields := strings.Fields(line); len(fields) == 2 && fields[0] == user {
 			return fields[1], nil
 		}

@@ -62,7 +62,7 @@ func (s *Splitter) Feed(line string) []Piece {
 		line = bare + "\n"
 	}
 	whole := line
-	if s.lines == 1 {
+	if s.lines == 1 { // A script that came as an argument, as in -e "$(cat FILE)", still has its file's mark.
 		line = strings.TrimPrefix(line, "\uFEFF")
 	}
 	var pieces []Piece

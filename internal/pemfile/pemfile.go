@@ -8,11 +8,12 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
-	"os"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/cassd/cassd/internal/text"
 )
+
+// maxFileBytes is many times a system's whole bundle of authorities.
+const maxFileBytes = 16 << 20
 
 // KeyPair reads a certificate, with any chain, and its key. The two paths may name one file.
 func KeyPair(certificatePath, keyPath string) (tls.Certificate, error) {
@@ -31,8 +32,8 @@ func KeyPair(certificatePath, keyPath string) (tls.Certificate, error) {
 		}
 	}
 	pair, err := tls.X509KeyPair(certificate, key)
-	for i, link := range pair.Certificate {
-		if _, err := x509.ParseCertificate(link); err != nil {
+	for i, encoded := range pair.Certificate {
+		if _, err := x509.ParseCertificate(encoded); err != nil {
 			return tls.Certificate{}, fmt.Errorf("certificate %d in %s: %w", i+1, certificatePath, err)
 		}
 	}
@@ -41,12 +42,12 @@ func KeyPair(certificatePath, keyPath string) (tls.Certificate, error) {
 
 // Authorities reads the certificates in a file, of which there must be at least one.
 func Authorities(path string) (*x509.CertPool, error) {
-	text, err := read(path)
+	content, err := read(path)
 	if err != nil {
 		return nil, err
 	}
 	pool, count := x509.NewCertPool(), 0
-	for _, block := range blocksOf(text) {
+	for _, block := range blocksOf(content) {
 		if block.Type != "CERTIFICATE" {
 			continue
 		}
@@ -64,20 +65,16 @@ func Authorities(path string) (*x509.CertPool, error) {
 }
 
 func read(path string) ([]byte, error) {
-	saved, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), saved)
-	if err == nil && len(blocksOf(text)) < bytes.Count(text, []byte("-----BEGIN ")) {
+	content, err := text.ReadFile(path, maxFileBytes)
+	if err == nil && len(blocksOf(content)) < bytes.Count(content, []byte("-----BEGIN ")) {
 		err = fmt.Errorf("%s has a damaged PEM block: BEGIN and END must each start a line that ends in LF or CR LF, "+
 			"with only base64 between them", path)
 	}
-	return text, err
+	return content, err
 }
 
-func blocksOf(text []byte) (blocks []*pem.Block) {
-	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
+func blocksOf(content []byte) (blocks []*pem.Block) {
+	for block, rest := pem.Decode(content); block != nil; block, rest = pem.Decode(rest) {
 		blocks = append(blocks, block)
 	}
 	return blocks

@@ -48,7 +48,9 @@ func (r *run) runShell(ctx context.Context, path, text string) error {
 		return err
 	}
 	name, report := source, filepath.Join(r.scratch, "line")
-	if clean := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(text, "\uFEFF")); clean != text {
+	// A script runs where it lies, and so finds the files beside it, unless bash could not read it as it was saved.
+	saved, err := os.ReadFile(path)
+	if clean := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text); err == nil && clean != string(saved) {
 		source = filepath.Join(r.scratch, filepath.Base(path))
 		err = os.WriteFile(source, []byte(clean), 0o600)
 	}

@@ -5,6 +5,7 @@ package initdb
 import (
 	"bytes"
 	"compress/gzip"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -13,6 +14,8 @@ import (
 	"path/filepath"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/cassd/cassd/internal/text"
 )
 
 // maxScriptBytes bounds a script, after decompression. It is held in memory while it runs.
@@ -57,7 +60,7 @@ func Find(path string, logger *slog.Logger) (scripts []string, err error) {
 	return scripts, err
 }
 
-// read returns a script's bytes, decompressed.
+// read returns a script's text, decompressed.
 func read(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -70,12 +73,12 @@ func read(path string) ([]byte, error) {
 			return nil, fmt.Errorf("%s: it is not compressed with gzip: %w", path, err)
 		}
 	}
-	content, err := io.ReadAll(io.LimitReader(source, maxScriptBytes+1))
+	content, err := text.ReadAll(source, maxScriptBytes)
 	switch {
+	case errors.Is(err, text.TooLongError(maxScriptBytes)):
+		return nil, fmt.Errorf("%s: %w: split it", path, err)
 	case err != nil:
 		return nil, fmt.Errorf("%s: %w", path, err)
-	case len(content) > maxScriptBytes:
-		return nil, fmt.Errorf("%s: it is larger than %d MiB: split it", path, maxScriptBytes>>20)
 	}
 	return content, checkText(path, content)
 }

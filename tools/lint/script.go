@@ -1,18 +1,15 @@
 package lint
 
 import (
+	"errors"
 	"fmt"
-	"io"
-	"os"
 	"slices"
 	"strings"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/cassd/cassd/compat/cqlsh"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/schema"
+	"github.com/cassd/cassd/internal/text"
 )
 
 // MaxFileBytes bounds a file, which is held in memory with the rows that it writes.
@@ -21,23 +18,18 @@ const MaxFileBytes = 32 << 20
 // File is a script and the name by which findings refer to it.
 type File struct{ Name, Text string }
 
-// ReadFile reads UTF-8, or what a byte-order mark announces.
+// ReadFile reads a script. Lint keeps no data, so a letter in another encoding is replaced, and the rest is still checked.
 func ReadFile(name string) (File, error) {
-	file, err := os.Open(name)
-	if err != nil {
-		return File{}, err
-	}
-	defer func() { _ = file.Close() }()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder())), MaxFileBytes+1))
+	content, err := text.ReadFile(name, MaxFileBytes)
 	switch {
+	case errors.Is(err, text.TooLongError(MaxFileBytes)):
+		return File{}, fmt.Errorf("%s is over %d MiB: lint needs the schema and the queries, not the data", name, MaxFileBytes>>20)
 	case err != nil:
 		return File{}, err
-	case len(text) > MaxFileBytes:
-		return File{}, fmt.Errorf("%s is over %d MiB: lint needs the schema and the queries, not the data", name, MaxFileBytes>>20)
-	case slices.Contains(text, 0):
+	case slices.Contains(content, 0):
 		return File{}, fmt.Errorf("%s is not UTF-8 text: it has zero bytes", name)
 	}
-	return File{name, string(text)}, nil
+	return File{name, strings.ToValidUTF8(string(content), "\uFFFD")}, nil
 }
 
 type script struct {

@@ -13,8 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/cassd/cassd/internal/text"
 )
 
 // MaxBytes bounds a line, a CSV row and a statement. It lets the largest request through, written in hexadecimal.
@@ -23,14 +22,9 @@ const MaxBytes = 64 << 20
 // Lines returns the next line with its end, if it has one, or else io.EOF.
 type Lines func() (string, error)
 
-// Decode reads UTF-8, or UTF-16 that begins with a byte-order mark.
-func Decode(source io.Reader) io.Reader {
-	return transform.NewReader(source, unicode.BOMOverride(transform.Nop))
-}
-
 // LinesOf reads lines that end in LF, CR LF or CR.
 func LinesOf(source io.Reader) Lines {
-	scanner := bufio.NewScanner(Decode(source))
+	scanner := bufio.NewScanner(text.NewReader(source))
 	scanner.Buffer(make([]byte, 64<<10), MaxBytes)
 	searched := 0 // so that a long line is searched once
 	scanner.Split(func(data []byte, atEOF bool) (int, []byte, error) {
