@@ -13,7 +13,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/cassd/cassd/compat/cqlsh/internal/link"
+	"github.com/cassd/cassd/compat/cqlsh/internal/driver"
 	"github.com/cassd/cassd/compat/cqlsh/internal/render"
 	"github.com/cassd/cassd/compat/cqlsh/internal/textfile"
 	"github.com/cassd/cassd/engine/value"
@@ -183,7 +183,7 @@ func (s *shell) source(ctx context.Context, a *arguments) error {
 	defer func() { _ = file.Close() }()
 	inner := newShell(s.options, s.console, s.printer)
 	inner.input, inner.depth, inner.tracing = input{name: path, lines: textfile.LinesOf(file)}, s.depth+1, s.tracing
-	if inner.link, err = link.Open(ctx, s.link.Config, s.link.Keyspace()); err != nil {
+	if inner.session, err = driver.Open(ctx, s.session.Config, s.session.Keyspace()); err != nil {
 		return err
 	}
 	inner.runScript(ctx)
@@ -192,7 +192,7 @@ func (s *shell) source(ctx context.Context, a *arguments) error {
 }
 
 func (s *shell) login(ctx context.Context, a *arguments) (err error) {
-	config := s.link.Config
+	config := s.session.Config
 	config.Username, _ = unquote(a.next())
 	hasPassword := !a.isEmpty()
 	if hasPassword {
@@ -204,12 +204,12 @@ func (s *shell) login(ctx context.Context, a *arguments) (err error) {
 	if err != nil {
 		return err
 	}
-	opened, err := link.Open(ctx, config, s.link.Keyspace())
+	opened, err := driver.Open(ctx, config, s.session.Keyspace())
 	if err != nil {
 		return err
 	}
-	s.link.Close()
-	s.link = opened
+	s.session.Close()
+	s.session = opened
 	return nil
 }
 
@@ -234,17 +234,17 @@ func (s *shell) show(ctx context.Context, a *arguments) error {
 }
 
 func (s *shell) showHost() {
-	s.printf("Connected to %s at %s:%s\n", s.style().Paint(render.Blue, s.link.Node.Cluster), s.options.Host, s.options.Port)
+	s.printf("Connected to %s at %s:%s\n", s.style().Paint(render.Blue, s.session.Node.Cluster), s.options.Host, s.options.Port)
 }
 
 func (s *shell) showVersion() {
 	s.printf("[cqlsh %s | Cassandra %s | CQL spec %s | Native protocol v%d]\n",
-		Version, s.link.Node.Release, s.link.Node.CQLVersion, s.link.Version())
+		Version, s.session.Node.Release, s.session.Node.CQLVersion, s.session.Version())
 }
 
 func (s *shell) showReplicas(ctx context.Context, a *arguments) error {
 	token, isNumber := new(big.Int).SetString(a.next(), 10)
-	keyspace := s.link.Keyspace()
+	keyspace := s.session.Keyspace()
 	if !a.isEmpty() {
 		keyspace = a.name()
 	}
@@ -252,7 +252,7 @@ func (s *shell) showReplicas(ctx context.Context, a *arguments) error {
 		return errImproper
 	}
 	// The server describes the ring of a session's own keyspace.
-	inKeyspace, err := link.Open(ctx, s.link.Config, keyspace)
+	inKeyspace, err := driver.Open(ctx, s.session.Config, keyspace)
 	if err != nil {
 		return err
 	}

@@ -69,7 +69,7 @@ func (s *shell) complete(ctx context.Context, text string) (partial string, comp
 			break
 		}
 	}
-	keyspace, qualified := s.link.Keyspace(), len(words) >= 2 && words[len(words)-1] == "."
+	keyspace, qualified := s.session.Keyspace(), len(words) >= 2 && words[len(words)-1] == "."
 	if qualified {
 		keyspace, _ = nameOf(words[len(words)-2])
 		words = words[:len(words)-2]
@@ -129,23 +129,23 @@ func (s *shell) candidates(ctx context.Context, choice string, words []string, k
 	}
 	switch choice {
 	case "keyspace":
-		add("", s.link.Names(ctx, "keyspace", "")...)
+		add("", s.session.Names(ctx, "keyspace", "")...)
 	case "column":
 		if keyspace, table := s.tableIn(words); table != "" && keyspace != "" && !qualified {
-			columns, _ := s.link.Columns(ctx, keyspace, table) // Without them there is less to offer.
+			columns, _ := s.session.Columns(ctx, keyspace, table) // Without them there is less to offer.
 			for _, column := range columns {
 				add("", column.Name)
 			}
 		}
 	case "table", "view", "type", "index", "keyspace.":
 		if !qualified {
-			add(".", s.link.Names(ctx, "keyspace", "")...)
+			add(".", s.session.Names(ctx, "keyspace", "")...)
 		}
 		if keyspace != "" && choice != "keyspace." {
-			add("", s.link.Names(ctx, choice, keyspace)...)
+			add("", s.session.Names(ctx, choice, keyspace)...)
 		}
 		if keyspace != "" && choice == "table" {
-			add("", s.link.Names(ctx, "view", keyspace)...)
+			add("", s.session.Names(ctx, "view", keyspace)...)
 		}
 	default:
 		if !qualified {
@@ -157,7 +157,7 @@ func (s *shell) candidates(ctx context.Context, choice string, words []string, k
 
 // tableIn returns the last table that a statement names.
 func (s *shell) tableIn(words []string) (keyspace, table string) {
-	keyspace = s.link.Keyspace()
+	keyspace = s.session.Keyspace()
 	for i := len(words) - 2; i >= 0; i-- {
 		if slices.Contains([]string{"from", "into", "update", "table", "copy", "on"}, strings.ToLower(words[i])) {
 			a := arguments{rest: words[i+1:]}

@@ -10,15 +10,15 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cassd/cassd/compat/cqlsh/internal/link"
+	"github.com/cassd/cassd/compat/cqlsh/internal/driver"
 	"github.com/cassd/cassd/compat/cqlsh/internal/textfile"
 	"github.com/cassd/cassd/frontend/client"
 	"github.com/cassd/cassd/frontend/wire"
 	"github.com/cassd/cassd/internal/pemfile"
 )
 
-func (o *Options) linkConfig() (config link.Config, err error) {
-	config = link.Config{
+func (o *Options) sessionConfig() (config driver.Config, err error) {
+	config = driver.Config{
 		Config: client.Config{
 			Address: net.JoinHostPort(strings.Trim(o.Host, "[]"), o.Port), Version: wire.Version(o.ProtocolVersion),
 			Username: o.Username, Password: o.Password, CQLVersion: o.CQLVersion, DriverName: "cassd cqlsh",

@@ -44,14 +44,14 @@ func (s *shell) copy(ctx context.Context, a *arguments) error {
 		defer rows.skipRest()
 	}
 	if statement.Keyspace == "" {
-		if statement.Keyspace = s.link.Keyspace(); statement.Keyspace == "" {
+		if statement.Keyspace = s.session.Keyspace(); statement.Keyspace == "" {
 			return errors.New("Not in any keyspace.")
 		}
 	}
 	// The job prints from other goroutines while this one reads on, so it gets a copy of the place in the input.
 	reporter := *s
 	job := bulk.Job{
-		Statement: statement, Link: s.link, Consistency: s.consistency,
+		Statement: statement, Session: s.session, Consistency: s.consistency,
 		Settings: s.options.settings, TimestampFormat: s.options.style.TimestampFormat,
 		Input: rows.next, InputLines: s.input.count, Warn: s.warn, Fail: reporter.fail,
 		Print: func(text string) error {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/datastax/go-cassandra-native-protocol/primitive"
 
-	"github.com/cassd/cassd/compat/cqlsh/internal/link"
+	"github.com/cassd/cassd/compat/cqlsh/internal/driver"
 	"github.com/cassd/cassd/compat/cqlsh/internal/render"
 	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/engine/value"
@@ -22,10 +22,10 @@ import (
 // description is one row of the server's answer to DESCRIBE, by column.
 type description map[string][]byte
 
-func describeRows(ctx context.Context, l *link.Link, text string) (rows []description, warnings []string, err error) {
-	response, err := l.Call(ctx, client.Query(text, request.Options{Consistency: placement.LocalOne}), false)
-	if link.HasCode(err, primitive.ErrorCodeSyntaxError) {
-		if major, _, _ := strings.Cut(l.Node.Release, "."); len(major) == 1 && major < "4" {
+func describeRows(ctx context.Context, session *driver.Session, text string) (rows []description, warnings []string, err error) {
+	response, err := session.Call(ctx, client.Query(text, request.Options{Consistency: placement.LocalOne}), false)
+	if client.HasCode(err, primitive.ErrorCodeSyntaxError) {
+		if major, _, _ := strings.Cut(session.Node.Release, "."); len(major) == 1 && major < "4" {
 			return nil, nil, errors.New("DESCRIBE is not supported on a server older than Cassandra 4.0")
 		}
 		return nil, nil, errImproper
@@ -45,7 +45,7 @@ func describeRows(ctx context.Context, l *link.Link, text string) (rows []descri
 }
 
 func (s *shell) describe(ctx context.Context, a *arguments) error {
-	rows, warnings, err := describeRows(ctx, s.link, a.text)
+	rows, warnings, err := describeRows(ctx, s.session, a.text)
 	if err != nil {
 		return err
 	}
@@ -80,7 +80,7 @@ func (s *shell) listByKeyspace(rows []description) {
 		for count < len(rest) && string(rest[count]["keyspace_name"]) == keyspace {
 			count++
 		}
-		if s.result("\n"); s.link.Keyspace() == "" {
+		if s.result("\n"); s.session.Keyspace() == "" {
 			title := "Keyspace " + keyspace
 			s.result(title + "\n" + strings.Repeat("-", len(title)) + "\n")
 		}

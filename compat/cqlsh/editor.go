@@ -121,13 +121,13 @@ func (e *editor) readLine(prompt string) (string, error) {
 
 func (s *shell) prompt() string {
 	name := "cqlsh"
-	if keyspace := s.link.Keyspace(); keyspace != "" {
+	if keyspace := s.session.Keyspace(); keyspace != "" {
 		name += ":" + keyspace
 	}
 	if s.splitter.Pending() {
 		return fmt.Sprintf("%*s ", len(name)+1, "...")
 	}
-	if user := s.link.Config.Username; user != "" {
+	if user := s.session.Config.Username; user != "" {
 		name = user + "@" + name
 	}
 	if custom := s.options.getenv("CQLSH_PROMPT"); custom != "" {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/datastax/go-cassandra-native-protocol/primitive"
 
-	"github.com/cassd/cassd/compat/cqlsh/internal/link"
+	"github.com/cassd/cassd/compat/cqlsh/internal/driver"
 	"github.com/cassd/cassd/compat/cqlsh/internal/render"
 	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/frontend/client"
@@ -35,7 +35,7 @@ func (s *shell) ask(ctx context.Context, text string, traced bool) (*answer, err
 }
 
 func (s *shell) fetchPage(ctx context.Context, a *answer) (err error) {
-	if a.Response, err = s.link.Call(ctx, a.call, a.traced); err != nil {
+	if a.Response, err = s.session.Call(ctx, a.call, a.traced); err != nil {
 		return err
 	}
 	a.call.Options.PagingState = a.PagingState
@@ -63,7 +63,7 @@ func (s *shell) runCQL(ctx context.Context, text string) error {
 		s.printRows(s.header(ctx, a.Columns), a.Response, true, 0)
 	case a.SchemaChanged:
 		var agreed bool
-		if agreed, err = s.link.AwaitSchema(ctx); err == nil && !agreed {
+		if agreed, err = s.session.AwaitSchema(ctx); err == nil && !agreed {
 			s.warn("Warning: schema version mismatch detected: some nodes are down or do not have this change yet.")
 		}
 	}
@@ -87,7 +87,7 @@ func (s *shell) readsTraces(text string) bool {
 
 func (s *shell) use(ctx context.Context, a *arguments) error {
 	_, err := s.ask(ctx, a.text, false)
-	if link.HasCode(err, primitive.ErrorCodeSyntaxError) {
+	if client.HasCode(err, primitive.ErrorCodeSyntaxError) {
 		return errImproper
 	}
 	return err
@@ -125,17 +125,17 @@ func (s *shell) printPages(ctx context.Context, a *answer) error {
 // header colours each name by the column's part in its table.
 func (s *shell) header(ctx context.Context, columns []request.Column) []render.Cell {
 	style := s.style()
-	var known []link.Column
+	var known []driver.Column
 	if style.Color && len(columns) > 0 {
-		known, _ = s.link.Columns(ctx, columns[0].Keyspace, columns[0].Table) // The rows matter more than their colours.
+		known, _ = s.session.Columns(ctx, columns[0].Keyspace, columns[0].Table) // The rows matter more than their colours.
 	}
-	colors := map[link.Role]render.Color{
-		link.PartitionKey: render.Red, link.Clustering: render.Cyan, link.Static: render.White, link.Regular: render.Magenta,
+	colors := map[driver.Role]render.Color{
+		driver.PartitionKey: render.Red, driver.Clustering: render.Cyan, driver.Static: render.White, driver.Regular: render.Magenta,
 	}
 	header := make([]render.Cell, len(columns))
 	for i, column := range columns {
-		role := link.Regular
-		if at := slices.IndexFunc(known, func(c link.Column) bool { return c.Name == column.Name }); at >= 0 {
+		role := driver.Regular
+		if at := slices.IndexFunc(known, func(c driver.Column) bool { return c.Name == column.Name }); at >= 0 {
 			role = known[at].Role
 		}
 		header[i] = style.Name(column.Name, colors[role])

@@ -12,7 +12,7 @@ import (
 	"strconv"
 
 	"github.com/cassd/cassd/compat/cqlsh/internal/bulk"
-	"github.com/cassd/cassd/compat/cqlsh/internal/link"
+	"github.com/cassd/cassd/compat/cqlsh/internal/driver"
 	"github.com/cassd/cassd/compat/cqlsh/internal/render"
 	"github.com/cassd/cassd/compat/cqlsh/internal/textfile"
 	"github.com/cassd/cassd/frontend/wire"
@@ -103,11 +103,11 @@ func (s *shell) connect() (err error) {
 			return err
 		}
 	}
-	config, err := o.linkConfig()
+	config, err := o.sessionConfig()
 	if err != nil {
 		return err
 	}
-	if s.link, err = link.Open(context.Background(), config, o.Keyspace); err != nil {
+	if s.session, err = driver.Open(context.Background(), config, o.Keyspace); err != nil {
 		return fmt.Errorf("Connection error: %w", err)
 	}
 	return nil

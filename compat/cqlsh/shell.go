@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/cassd/cassd/compat/cqlsh/internal/link"
+	"github.com/cassd/cassd/compat/cqlsh/internal/driver"
 	"github.com/cassd/cassd/compat/cqlsh/internal/render"
 	"github.com/cassd/cassd/compat/cqlsh/internal/textfile"
 	"github.com/cassd/cassd/cql/syntax"
@@ -40,7 +40,7 @@ type shell struct {
 	*printer
 	options *Options
 	console Console
-	link    *link.Link
+	session *driver.Session
 
 	input     input
 	splitter  syntax.Splitter
@@ -66,8 +66,8 @@ func newShell(options *Options, console Console, printer *printer) *shell {
 }
 
 func (s *shell) close() error {
-	if s.link != nil {
-		s.link.Close()
+	if s.session != nil {
+		s.session.Close()
 	}
 	return errors.Join(s.capture.close(), s.flush())
 }
@@ -135,7 +135,7 @@ func (s *shell) runPieces(ctx context.Context, pieces []syntax.Piece) {
 		case errors.Is(err, context.Canceled):
 			s.print("\n")
 		case err != nil:
-			s.fail(s.link.Explain(err))
+			s.fail(s.session.Explain(err))
 		}
 		if s.flush() != nil {
 			s.done = true // Nobody is reading. The error is reported on closing.

@@ -9,9 +9,9 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/cassd/cassd/compat/cqlsh/internal/link"
 	"github.com/cassd/cassd/compat/cqlsh/internal/render"
 	"github.com/cassd/cassd/engine/value"
+	"github.com/cassd/cassd/frontend/client"
 )
 
 type traceSession struct {
@@ -24,7 +24,7 @@ type traceSession struct {
 func (s *shell) awaitTrace(ctx context.Context, id []byte, patience time.Duration) (session *traceSession, _ error) {
 	deadline := time.Now().Add(patience)
 	for interval := 3 * time.Millisecond; ; interval = min(2*interval, time.Second/2) {
-		rows, err := s.link.Rows(ctx,
+		rows, err := s.session.Rows(ctx,
 			"SELECT request, coordinator, client, started_at, duration FROM system_traces.sessions WHERE session_id = ?", string(id))
 		if err != nil {
 			return nil, err
@@ -35,7 +35,7 @@ func (s *shell) awaitTrace(ctx context.Context, id []byte, patience time.Duratio
 		if session != nil && session.micros != nil && session.request != "" || !time.Now().Before(deadline) {
 			return session, nil
 		}
-		if err := link.Pause(ctx, interval); err != nil {
+		if err := client.Pause(ctx, interval); err != nil {
 			return nil, err
 		}
 	}
@@ -56,7 +56,7 @@ func (s *shell) printTrace(ctx context.Context, id []byte, patience time.Duratio
 	} else if session == nil {
 		return fmt.Errorf("Session %s wasn't found.", name)
 	}
-	events, err := s.link.Rows(ctx,
+	events, err := s.session.Rows(ctx,
 		"SELECT activity, thread, event_id, source, source_elapsed FROM system_traces.events WHERE session_id = ?", string(id))
 	if err != nil {
 		return err

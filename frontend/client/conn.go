@@ -1,5 +1,6 @@
-// Package client is one connection to a Cassandra node or to cassd, at the level of frames: no pool, no routing and no
-// retries. It is a part of the server, not a supported API.
+// Package client talks to one Cassandra node, or to cassd, at the level of frames. A Transport is a socket that has been
+// through its handshake, a Conn matches its replies to requests, and a Session replaces a Conn that has ended.
+// It is a part of the server, not a supported API.
 package client
 
 import (
@@ -22,8 +23,8 @@ var ErrClosed = errors.New("the connection is closed")
 
 // Conn is safe for concurrent use.
 type Conn struct {
-	line    *Line
-	onEvent func(wire.Frame)
+	transport *Transport
+	onEvent   func(wire.Frame)
 
 	// A stream is freed by its reply, never by its sender, who may have given up: so a late reply reaches no other request.
 	free    chan int16
@@ -36,12 +37,12 @@ type Conn struct {
 
 // Dial connects and logs in. The context bounds only that.
 func Dial(ctx context.Context, config Config) (*Conn, error) {
-	line, err := Open(ctx, config)
+	transport, err := Open(ctx, config)
 	if err != nil {
 		return nil, err
 	}
 	c := &Conn{
-		line: line, onEvent: config.OnEvent,
+		transport: transport, onEvent: config.OnEvent,
 		free: make(chan int16, maxInFlight), waiting: map[int16]chan<- wire.Frame{}, ended: make(chan struct{}),
 	}
 	for stream := range int16(maxInFlight) {
@@ -52,14 +53,14 @@ func Dial(ctx context.Context, config Config) (*Conn, error) {
 }
 
 // Version is the protocol version that was agreed.
-func (c *Conn) Version() wire.Version { return c.line.version }
+func (c *Conn) Version() wire.Version { return c.transport.version }
 
 // RemoteAddr is the server's address.
-func (c *Conn) RemoteAddr() net.Addr { return c.line.socket.RemoteAddr() }
+func (c *Conn) RemoteAddr() net.Addr { return c.transport.socket.RemoteAddr() }
 
 // Close ends the connection and the requests in flight.
 func (c *Conn) Close() {
-	c.line.Close()
+	c.transport.Close()
 	<-c.ended
 }
 
@@ -111,23 +112,24 @@ func (c *Conn) Exchange(ctx context.Context, frame wire.Frame) (wire.Frame, erro
 }
 
 func (c *Conn) send(frame wire.Frame, deadline time.Time) error {
-	if err := c.line.socket.SetWriteDeadline(deadline); err != nil {
+	if err := c.transport.socket.SetWriteDeadline(deadline); err != nil {
 		return err
 	}
-	return c.line.Send(wire.AppendRequest(nil, frame))
+	return c.transport.Send(wire.AppendRequest(nil, frame))
 }
 
 // deliver hands replies to their senders until the connection ends.
 func (c *Conn) deliver() {
 	defer close(c.ended)
 	for {
-		reply, err := c.line.Receive()
+		reply, err := c.transport.Receive()
 		if err != nil {
 			c.cause = fmt.Errorf("%w: %w", ErrClosed, err)
-			c.line.Close()
+			c.transport.Close()
 			return
 		}
-		if reply.Body = bytes.Clone(reply.Body); reply.Stream == wire.EventStream && c.onEvent != nil {
+		reply.Body = bytes.Clone(reply.Body)
+		if reply.Stream == wire.EventStream && c.onEvent != nil {
 			c.onEvent(reply)
 		}
 		c.mutex.Lock()

@@ -6,27 +6,23 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cassd/cassd/frontend/client"
 	"github.com/cassd/cassd/frontend/wire"
 )
 
-const (
-	// agreementLimit is how long drivers wait by default.
-	agreementLimit = 10 * time.Second
-	agreementPause = 20 * time.Millisecond
-)
+const agreementPause = 20 * time.Millisecond
 
 // finishOnceAgreed holds back the answer to a schema statement until the nodes and the mirror have the change. A driver
 // would wait for that itself, but it sees one node, which always agrees.
 func (r *Request) finishOnceAgreed(keyspace string, reply wire.Frame) {
 	c := r.session.cluster
 	c.goroutines.Go(func() {
-		ctx, cancel := context.WithTimeout(c.context, agreementLimit)
+		ctx, cancel := context.WithTimeout(c.context, client.AgreementLimit)
 		defer cancel()
-		for ctx.Err() == nil && r.nodesDisagree(ctx) {
-			time.Sleep(agreementPause)
-		}
+		// The only error is the context's, which also cuts short the questions to the nodes.
+		_, _ = client.AwaitAgreement(ctx, agreementPause, func() (bool, error) { return !r.nodesDisagree(ctx), nil })
 		if ctx.Err() != nil && c.context.Err() == nil {
-			c.logger.Warn("The nodes have not agreed on the schema in time", "keyspace", keyspace, "limit", agreementLimit)
+			c.logger.Warn("The nodes have not agreed on the schema in time", "keyspace", keyspace, "limit", client.AgreementLimit)
 		}
 		c.chores.await(ctx, func(next *round) { next.keyspaces[keyspace] = true })
 		r.finish(reply, nil)

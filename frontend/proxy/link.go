@@ -49,7 +49,7 @@ type link struct {
 	heard   atomic.Bool
 	wasOpen atomic.Bool
 
-	line   *client.Line
+	line   *client.Transport
 	buffer []byte
 
 	mutex      sync.Mutex

@@ -64,7 +64,7 @@ func (b *sender) send(ctx context.Context, writes []write, readAt clock.Seconds)
 		switch {
 		case err == nil:
 			writes = writes[len(batch):]
-		case batch[0].token != batch[len(batch)-1].token && isRefusal(err, primitive.ErrorCodeInvalid) &&
+		case batch[0].token != batch[len(batch)-1].token && client.HasCode(err, primitive.ErrorCodeInvalid) &&
 			strings.Contains(err.Error(), "Batch too large"):
 			size := 0
 			for _, w := range batch {

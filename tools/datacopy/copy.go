@@ -5,6 +5,8 @@ import (
 	"context"
 	"sync/atomic"
 	"time"
+
+	"github.com/cassd/cassd/frontend/client"
 )
 
 // tableCopy copies the rows of one table.
@@ -26,7 +28,7 @@ func (j *job) copyTable(ctx context.Context, both *sides, found finding, saved *
 	t := both.table
 	if wait := time.Until(found.quietAt); wait > 0 {
 		j.report.notef("%s: waiting %.0f s for any write of an earlier copy that is still on its way.", t, wait.Seconds())
-		if err := pause(ctx, wait); err != nil {
+		if err := client.Pause(ctx, wait); err != nil {
 			return err
 		}
 	}

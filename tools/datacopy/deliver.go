@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/cassd/cassd/frontend/client"
 	"github.com/cassd/cassd/ring/placement"
 )
 
@@ -137,7 +138,7 @@ func (r *rangeCopy) awaitArrival(ctx context.Context, pairs []*pair, pending []*
 		return fragile.isLacking()
 	}
 	for err == nil && slices.ContainsFunc(pending, isAwaited) {
-		if err := pause(ctx, r.Settle/pollsPerSettle); err != nil {
+		if err := client.Pause(ctx, r.Settle/pollsPerSettle); err != nil {
 			return next, err
 		}
 		next, err = r.readBack(ctx, pairs, level)

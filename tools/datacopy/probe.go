@@ -76,7 +76,7 @@ func (p *probe) ask(ctx context.Context, group *errgroup.Group, rows []*search, 
 				}
 				values := append(slices.Clip(rows[0].key[:keyWidth]), value.ListOf(tuple).Join(clusterings))
 				err := answerFor(rows, p.someRows, values...)
-				if !isRefusal(err, primitive.ErrorCodeInvalid) { // A guardrail can forbid a long IN list.
+				if !client.HasCode(err, primitive.ErrorCodeInvalid) { // A guardrail can forbid a long IN list.
 					return err
 				}
 			}

@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cassd/cassd/frontend/client"
 	"github.com/cassd/cassd/internal/clock"
 )
 
@@ -226,7 +227,7 @@ func (b *bookmarks) keepSaving(ctx context.Context) (_ context.Context, stop fun
 	ctx, cancel := context.WithCancelCause(ctx)
 	var saver sync.WaitGroup
 	saver.Go(func() {
-		for pause(ctx, saveInterval) == nil {
+		for client.Pause(ctx, saveInterval) == nil {
 			if err := b.save(); err != nil {
 				cancel(err)
 			}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"github.com/datastax/go-cassandra-native-protocol/primitive"
@@ -20,64 +19,47 @@ const (
 	firstPause  = 50 * time.Millisecond
 )
 
-var (
-	errNoAnswer      = errors.New("no answer within the timeout")
-	errCannotConnect = errors.New("cannot connect")
-)
-
 // doubtError is a failure that leaves open whether a write was applied, where the write must not be applied twice.
 type doubtError struct{ error }
 
-// wasTurnedDown reports whether the server gave up of its own accord, and so keeps nothing for later. It may still have
-// written some partitions of a batch first.
-func (d doubtError) wasTurnedDown() bool {
-	return isRefusal(d.error, primitive.ErrorCodeUnavailable, primitive.ErrorCodeOverloaded, primitive.ErrorCodeIsBootstrapping)
-}
+func (d doubtError) wasTurnedDown() bool { return client.WasTurnedDown(d.error) }
 
-func isRefusal(err error, codes ...primitive.ErrorCode) bool {
-	refusal, refused := errors.AsType[*wire.ServerError](err)
-	return refused && slices.Contains(codes, refusal.Code)
-}
-
-func isUnprepared(err error) bool { return isRefusal(err, primitive.ErrorCodeUnprepared) }
+func isUnprepared(err error) bool { return client.HasCode(err, primitive.ErrorCodeUnprepared) }
 
 // mayPass reports whether the same request could succeed later.
 func mayPass(err error) bool {
 	if _, refused := errors.AsType[*wire.ServerError](err); refused {
-		return isRefusal(err, primitive.ErrorCodeOverloaded, primitive.ErrorCodeUnavailable, primitive.ErrorCodeIsBootstrapping,
-			primitive.ErrorCodeReadTimeout, primitive.ErrorCodeWriteTimeout, primitive.ErrorCodeReadFailure,
-			primitive.ErrorCodeWriteFailure, primitive.ErrorCodeUnprepared)
+		return client.WasTurnedDown(err) || client.WasUnanswered(err) ||
+			client.HasCode(err, primitive.ErrorCodeReadFailure, primitive.ErrorCodeWriteFailure, primitive.ErrorCodeUnprepared)
 	}
-	return errors.Is(err, client.ErrClosed) || errors.Is(err, errNoAnswer) || errors.Is(err, errCannotConnect)
+	_, unsent := errors.AsType[*client.ConnectError](err)
+	return unsent || client.WasUnanswered(err)
 }
 
 // retry runs an attempt until it succeeds, fails for good, or has had its share of tries.
 func (s *server) retry(ctx context.Context, attempt func(context.Context, *client.Conn) error) error {
-	for tries, wait := 1, firstPause; ; tries, wait = tries+1, 2*wait {
-		err := s.try(ctx, attempt)
-		switch {
-		case err == nil:
-			return nil
-		case ctx.Err() != nil:
-			return context.Cause(ctx)
-		case !mayPass(err):
-			return s.blame(err)
-		case tries == maxAttempts:
-			return s.blame(fmt.Errorf("gave up after %d attempts: %w", tries, err))
-		case !isUnprepared(err):
+	mayRetry := func(err error) bool {
+		again := ctx.Err() == nil && mayPass(err)
+		if again && !isUnprepared(err) {
 			s.report.retrying(s.blame(err))
 		}
-		if err := pause(ctx, wait/2+rand.N(wait/2)); err != nil {
-			return err
-		}
+		return again
+	}
+	policy := client.RetryPolicy{MaxAttempts: maxAttempts, MayRetry: mayRetry, Backoff: backoff}
+	err := policy.Run(ctx, func() error { return s.try(ctx, attempt) })
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case mayPass(err):
+		return s.blame(fmt.Errorf("gave up after %d attempts: %w", maxAttempts, err))
+	default:
+		return s.blame(err)
 	}
 }
 
-func pause(ctx context.Context, duration time.Duration) error {
-	select {
-	case <-time.After(duration):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
+func backoff(failures int) time.Duration {
+	longest := firstPause << (failures - 1)
+	return longest/2 + rand.N(longest/2)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/datastax/go-cassandra-native-protocol/primitive"
 
 	"github.com/cassd/cassd/cql/syntax"
+	"github.com/cassd/cassd/frontend/client"
 )
 
 // parseReplication returns a map literal that it has spelt itself, so that nothing else gets into the statement.
@@ -80,7 +81,7 @@ func (j *job) createSchema(ctx context.Context, chosen []*keyspace, present cata
 		}
 		if _, err := j.target.rows(ctx, text); err != nil {
 			remedy := ""
-			if isRefusal(err, primitive.ErrorCodeInvalid, primitive.ErrorCodeConfigError, primitive.ErrorCodeSyntaxError) {
+			if client.HasCode(err, primitive.ErrorCodeInvalid, primitive.ErrorCodeConfigError, primitive.ErrorCodeSyntaxError) {
 				remedy = remedies[d.kind]
 			}
 			return fmt.Errorf("cannot create %s: %w%s", d, err, remedy)

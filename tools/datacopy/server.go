@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -46,23 +44,20 @@ type server struct {
 	// time it is in its own. So a TTL means the same instant however long the request takes, and however often it is sent.
 	ahead clock.Seconds
 
-	lines []line
-	turn  atomic.Uint32
-}
-
-// line is a connection that is opened when it is needed.
-type line struct {
-	mutex sync.Mutex
-	conn  *client.Conn
+	sessions []*client.Session // taken in turn
+	turn     atomic.Uint32
 }
 
 func now() clock.Seconds { return clock.Seconds(time.Now().Unix()) }
 
 func (j *job) connect(ctx context.Context, side string, endpoint Endpoint) (*server, error) {
-	const maxLines = 4
-	s := &server{Endpoint: endpoint, side: side, timeout: j.Timeout, report: j.report, lines: make([]line, min(j.Parallel, maxLines))}
+	const maxSessions = 4
+	s := &server{Endpoint: endpoint, side: side, timeout: j.Timeout, report: j.report}
 	s.DriverName = "cassd copy"
-	conn, err := s.connection(ctx)
+	for range min(j.Parallel, maxSessions) {
+		s.sessions = append(s.sessions, client.NewSession(s.Config, s.timeout, ""))
+	}
+	conn, err := s.nextSession().Connect(ctx)
 	switch {
 	case err != nil:
 		return nil, s.blame(err)
@@ -109,44 +104,26 @@ func (s *server) introduce(ctx context.Context) error {
 }
 
 func (s *server) close() {
-	for i := range s.lines {
-		if conn := s.lines[i].conn; conn != nil {
-			conn.Close()
-		}
+	for _, session := range s.sessions {
+		session.Close()
 	}
 }
 
 func (s *server) blame(err error) error { return fmt.Errorf("the %s %s: %w", s.side, s.Address, err) }
 
-func (s *server) connection(ctx context.Context) (*client.Conn, error) {
-	l := &s.lines[int(s.turn.Add(1)%uint32(len(s.lines)))]
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	if l.conn != nil && l.conn.Err() == nil {
-		return l.conn, nil
-	}
-	ctx, cancel := context.WithTimeoutCause(ctx, s.timeout, errNoAnswer)
-	defer cancel()
-	conn, err := client.Dial(ctx, s.Config)
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", errCannotConnect, err)
-	}
-	l.conn = conn
-	return conn, nil
+func (s *server) nextSession() *client.Session {
+	return s.sessions[s.turn.Add(1)%uint32(len(s.sessions))]
 }
 
 // try gives one connection and the timeout to one attempt at a request.
 func (s *server) try(ctx context.Context, attempt func(context.Context, *client.Conn) error) error {
-	conn, err := s.connection(ctx)
-	if err != nil {
+	return s.nextSession().Try(ctx, s.timeout, func(ctx context.Context, conn *client.Conn) error {
+		err := attempt(ctx, conn)
+		if errors.Is(err, client.ErrTimeout) {
+			conn.Close() // A tunnel can die without a word.
+		}
 		return err
-	}
-	ctx, cancel := context.WithTimeoutCause(ctx, s.timeout, errNoAnswer)
-	defer cancel()
-	if err = attempt(ctx, conn); errors.Is(err, errNoAnswer) {
-		conn.Close() // A tunnel can die without a word.
-	}
-	return err
+	})
 }
 
 // rows runs a statement whose answer is small, and which may run twice. Its arguments are text.
@@ -204,19 +181,13 @@ func (s *statement) execute(ctx context.Context, conn *client.Conn, options requ
 // awaitSchema waits until the node's peers have its schema. One that stays behind is probably down, and the consistency
 // level decides whether the copy can do without it.
 func (s *server) awaitSchema(ctx context.Context) error {
-	const patience, interval = 10 * time.Second, 100 * time.Millisecond
-	for deadline := time.Now().Add(patience); !s.alone && time.Now().Before(deadline); {
-		local, localErr := s.rows(ctx, "SELECT schema_version FROM system.local"+proxy.PassOn)
-		peers, err := s.rows(ctx, "SELECT schema_version FROM system.peers_v2"+proxy.PassOn)
-		if err := errors.Join(localErr, err); err != nil || len(local) == 0 {
-			return err
-		}
-		if !slices.ContainsFunc(peers, func(peer [][]byte) bool { return peer[0] != nil && string(peer[0]) != string(local[0][0]) }) {
-			break
-		}
-		if err := pause(ctx, interval); err != nil {
-			return err
-		}
+	if s.alone {
+		return nil
 	}
-	return nil
+	ask := func(query string) ([][][]byte, error) { return s.rows(ctx, query+proxy.PassOn) }
+	_, err := client.AwaitAgreement(ctx, 100*time.Millisecond, func() (bool, error) {
+		behind, err := client.PeersBehind("system.peers_v2", ask)
+		return len(behind) == 0, err
+	})
+	return err
 }

@@ -56,7 +56,7 @@ func (s *side) lacksQuorum(ctx context.Context) bool {
 		_, err := conn.Call(ctx, client.Query(query, s.optionsAt(now())), false)
 		return err
 	})
-	return isRefusal(err, primitive.ErrorCodeUnavailable)
+	return client.HasCode(err, primitive.ErrorCodeUnavailable)
 }
 
 // isReplicated reports whether a read asks several replicas, which may differ.

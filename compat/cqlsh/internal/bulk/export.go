@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/cassd/cassd/compat/cqlsh/internal/link"
+	"github.com/cassd/cassd/compat/cqlsh/internal/driver"
 	"github.com/cassd/cassd/compat/cqlsh/internal/render"
 	"github.com/cassd/cassd/compat/cqlsh/internal/textfile"
 	"github.com/cassd/cassd/cql/request"
@@ -54,7 +54,7 @@ func (j *Job) copyTo(ctx context.Context) error {
 }
 
 func (j *Job) selectQuery() string {
-	keys := slices.DeleteFunc(slices.Clone(j.schema), func(c link.Column) bool { return c.Role != link.PartitionKey })
+	keys := slices.DeleteFunc(slices.Clone(j.schema), func(c driver.Column) bool { return c.Role != driver.PartitionKey })
 	token := "token(" + quotedList(namesOf(keys)) + ")"
 	var bounds []string
 	if j.beginToken != "" {
@@ -70,17 +70,17 @@ func (j *Job) selectQuery() string {
 	return query
 }
 
-func (j *Job) fetch(ctx context.Context, query string, pagingState []byte) (*wire.Response, error) {
+func (j *Job) fetch(ctx context.Context, query string, pagingState []byte) (page *wire.Response, err error) {
 	call := client.Query(query, request.Options{PageSize: j.pageSize, PagingState: pagingState})
-	for attempt := 1; ; attempt++ {
-		page, err := j.call(ctx, call, j.pageTimeout)
-		if transient, _ := link.IsTransient(err); !transient || attempt >= j.attempts {
-			return page, err
-		}
-		if err := backOff(ctx, attempt); err != nil {
-			return nil, err
-		}
+	mayRetry := func(err error) bool {
+		transient, _ := driver.IsTransient(err)
+		return transient
 	}
+	err = j.retry(ctx, mayRetry, func() error {
+		page, err = j.call(ctx, call, j.pageTimeout)
+		return err
+	})
+	return page, err
 }
 
 type exporter struct {

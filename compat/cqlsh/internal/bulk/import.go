@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cassd/cassd/compat/cqlsh/internal/link"
+	"github.com/cassd/cassd/compat/cqlsh/internal/driver"
 	"github.com/cassd/cassd/compat/cqlsh/internal/render"
 	"github.com/cassd/cassd/compat/cqlsh/internal/textfile"
 )
@@ -232,7 +232,7 @@ func (i *importer) convert(row textfile.Row) ([][]byte, error) {
 	return values, nil
 }
 
-func nullKey(column link.Column, couldBeText bool) error {
+func nullKey(column driver.Column, couldBeText bool) error {
 	advice := ""
 	if couldBeText {
 		advice = " An empty field is null; for it to be empty text, set NULL to something else."

@@ -9,9 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cassd/cassd/compat/cqlsh/internal/link"
+	"github.com/cassd/cassd/compat/cqlsh/internal/driver"
 	"github.com/cassd/cassd/compat/cqlsh/internal/textfile"
 	"github.com/cassd/cassd/engine/value"
+	"github.com/cassd/cassd/frontend/client"
 	"github.com/cassd/cassd/frontend/wire"
 	"github.com/cassd/cassd/ring/placement"
 )
@@ -28,7 +29,7 @@ type Statement struct {
 // Job is a COPY and the shell that it runs in. It calls Print, Warn and Fail from one goroutine at a time.
 type Job struct {
 	Statement
-	Link            *link.Link
+	Session         *driver.Session
 	Consistency     placement.Consistency
 	Settings        textfile.Settings
 	TimestampFormat string
@@ -41,17 +42,17 @@ type Job struct {
 	Warn, Fail func(line string)
 
 	options
-	schema  []link.Column // the table's
-	columns []link.Column // the file's
+	schema  []driver.Column // the table's
+	columns []driver.Column // the file's
 }
 
 // Run copies. An error is one that stopped it, and that it has not printed.
 func (j *Job) Run(ctx context.Context) (err error) {
-	if j.schema, err = j.Link.Columns(ctx, j.Keyspace, j.Table); err != nil {
+	if j.schema, err = j.Session.Columns(ctx, j.Keyspace, j.Table); err != nil {
 		return err
 	}
 	if len(j.schema) == 0 {
-		if !slices.Contains(j.Link.Names(ctx, "keyspace", ""), j.Keyspace) {
+		if !slices.Contains(j.Session.Names(ctx, "keyspace", ""), j.Keyspace) {
 			return fmt.Errorf("Keyspace '%s' not found.", j.Keyspace)
 		}
 		return fmt.Errorf("Column family %s not found", j.Table)
@@ -63,12 +64,12 @@ func (j *Job) Run(ctx context.Context) (err error) {
 		j.Columns = namesOf(j.schema)
 	}
 	for _, name := range j.Columns {
-		at := slices.IndexFunc(j.schema, func(c link.Column) bool { return c.Name == name })
+		at := slices.IndexFunc(j.schema, func(c driver.Column) bool { return c.Name == name })
 		switch {
 		case at >= 0:
 			j.columns = append(j.columns, j.schema[at])
 		case j.From && slices.Contains(j.skipColumns, name):
-			j.columns = append(j.columns, link.Column{Name: name, Role: link.Regular})
+			j.columns = append(j.columns, driver.Column{Name: name, Role: driver.Regular})
 		default:
 			return errors.New("Invalid column name " + name)
 		}
@@ -94,7 +95,7 @@ func (j *Job) announce(columns []string) error {
 	return j.Print(fmt.Sprintf("\nStarting copy of %s.%s with columns [%s].\n", j.Keyspace, j.Table, strings.Join(columns, ", ")))
 }
 
-func namesOf(columns []link.Column) (names []string) {
+func namesOf(columns []driver.Column) (names []string) {
 	for _, column := range columns {
 		names = append(names, column.Name)
 	}
@@ -110,13 +111,11 @@ func quotedList(names []string) string {
 }
 
 func (j *Job) call(ctx context.Context, call *wire.Call, timeout time.Duration) (*wire.Response, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, timeout, link.ErrTimeout)
-	defer cancel()
 	call.Options.Consistency = j.Consistency
-	return j.Link.Call(ctx, call, false)
+	return j.Session.CallWithin(ctx, timeout, call, false)
 }
 
-// backOff waits after a failed attempt, counted from 1.
-func backOff(ctx context.Context, attempt int) error {
-	return link.Pause(ctx, 50*time.Millisecond<<min(attempt-1, 6))
+func (j *Job) retry(ctx context.Context, mayRetry func(error) bool, attempt func() error) error {
+	backoff := func(failures int) time.Duration { return 50 * time.Millisecond << min(failures-1, 6) }
+	return client.RetryPolicy{MaxAttempts: j.attempts, MayRetry: mayRetry, Backoff: backoff}.Run(ctx, attempt)
 }

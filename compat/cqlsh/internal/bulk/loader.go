@@ -11,10 +11,11 @@ import (
 
 	"github.com/datastax/go-cassandra-native-protocol/primitive"
 
-	"github.com/cassd/cassd/compat/cqlsh/internal/link"
+	"github.com/cassd/cassd/compat/cqlsh/internal/driver"
 	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/value"
+	"github.com/cassd/cassd/frontend/client"
 	"github.com/cassd/cassd/frontend/wire"
 )
 
@@ -58,7 +59,7 @@ type loader struct {
 }
 
 func (j *Job) prepareLoader(ctx context.Context, stored []string) (*loader, error) {
-	l := &loader{Job: j, counters: slices.ContainsFunc(j.schema, func(c link.Column) bool { return c.IsCounter })}
+	l := &loader{Job: j, counters: slices.ContainsFunc(j.schema, func(c driver.Column) bool { return c.IsCounter })}
 	bound := stored
 	if l.counters {
 		if j.ttl >= 0 {
@@ -71,7 +72,7 @@ func (j *Job) prepareLoader(ctx context.Context, stored []string) (*loader, erro
 	for _, name := range j.Columns {
 		l.markers = append(l.markers, slices.Index(bound, name))
 	}
-	prepared, err := j.Link.Prepare(ctx, l.statement)
+	prepared, err := j.Session.Prepare(ctx, l.statement)
 	if err != nil {
 		return nil, err
 	}
@@ -129,7 +130,7 @@ func (l *loader) add(ctx context.Context, source origin, values [][]byte) {
 		l.flush()
 		if l.rowsPerSecond > 0 {
 			due := l.started.Add(time.Duration(l.sent) * time.Second / time.Duration(l.rowsPerSecond))
-			_ = link.Pause(ctx, time.Until(due)) // The reader sees an interrupt for itself.
+			_ = client.Pause(ctx, time.Until(due)) // The reader sees an interrupt for itself.
 		}
 	}
 	l.open.origins = append(l.open.origins, source)
@@ -138,7 +139,7 @@ func (l *loader) add(ctx context.Context, source origin, values [][]byte) {
 }
 
 func (l *loader) noIncrement() []byte {
-	if l.Link.Version() < wire.V4 {
+	if l.Session.Version() < wire.V4 {
 		return value.FromInt64(0)
 	}
 	return value.Unset
@@ -146,7 +147,7 @@ func (l *loader) noIncrement() []byte {
 
 func (l *loader) stamp(values [][]byte) {
 	if !l.counters {
-		values[len(values)-1] = value.FromInt64(int64(l.Link.Stamp()))
+		values[len(values)-1] = value.FromInt64(int64(l.Session.Stamp()))
 	}
 }
 
@@ -166,9 +167,9 @@ func (l *loader) finish() {
 // write stores a batch or rejects its rows. One that the server refuses is tried row by row, to find those at fault.
 func (l *loader) write(ctx context.Context, b batch) {
 	err := l.send(ctx, b)
-	transient, maybeApplied := link.IsTransient(err)
+	transient, maybeApplied := driver.IsTransient(err)
 	_, refused := errors.AsType[*wire.ServerError](err)
-	maybeApplied = maybeApplied || link.HasCode(err, primitive.ErrorCodeWriteFailure)
+	maybeApplied = maybeApplied || client.HasCode(err, primitive.ErrorCodeWriteFailure)
 	switch {
 	case err == nil:
 		l.tally.accept(len(b.origins))
@@ -177,7 +178,7 @@ func (l *loader) write(ctx context.Context, b batch) {
 			l.write(ctx, batch{b.origins[i : i+1], b.statements[i : i+1]})
 		}
 	default:
-		cause := l.Link.Explain(err)
+		cause := l.Session.Explain(err)
 		if maybeApplied {
 			cause += " (the row may have been written)"
 		}
@@ -192,26 +193,27 @@ func (l *loader) send(ctx context.Context, b batch) error {
 	if l.counters {
 		call.BatchKind = syntax.CounterBatch
 	}
-	for attempt, prepared := 1, false; ; attempt++ {
-		_, err := l.call(ctx, &call, l.requestTimeout)
-		if link.HasCode(err, primitive.ErrorCodeUnprepared) && !prepared {
-			if _, err = l.Link.Prepare(ctx, l.statement); err == nil {
-				attempt, prepared = attempt-1, true
-				continue
-			}
-		}
-		transient, maybeApplied := link.IsTransient(err)
-		if !transient || attempt >= l.attempts || maybeApplied && l.counters || l.tally.stopped.Load() {
-			return err
-		}
-		if err := backOff(ctx, attempt); err != nil {
-			return err
-		}
+	var maybeApplied, prepared bool
+	mayRetry := func(err error) (transient bool) {
+		transient, maybeApplied = driver.IsTransient(err)
+		return transient && (!maybeApplied || !l.counters) && !l.tally.stopped.Load()
+	}
+	return l.retry(ctx, mayRetry, func() error {
 		if maybeApplied {
 			// A list that is written twice at one time holds its elements twice.
 			for _, s := range b.statements {
 				l.stamp(s.Values)
 			}
 		}
-	}
+		_, err := l.call(ctx, &call, l.requestTimeout)
+		if !client.HasCode(err, primitive.ErrorCodeUnprepared) || prepared {
+			return err
+		}
+		if _, err := l.Session.Prepare(ctx, l.statement); err != nil {
+			return err
+		}
+		prepared = true
+		_, err = l.call(ctx, &call, l.requestTimeout)
+		return err
+	})
 }

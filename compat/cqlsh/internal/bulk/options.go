@@ -101,7 +101,7 @@ func (j *Job) readOptions() error {
 		beginToken: r.token("begintoken"), endToken: r.token("endtoken"),
 		pageSize: min(r.number("pagesize", 1000, 1), math.MaxInt32), rowsPerFile: r.number("maxoutputsize", -1, -1),
 	}
-	j.pageTimeout = r.seconds("pagetimeout", max(j.Link.Config.RequestTimeout, time.Duration(j.pageSize)*time.Second/100))
+	j.pageTimeout = r.seconds("pagetimeout", max(j.Session.Config.RequestTimeout, time.Duration(j.pageSize)*time.Second/100))
 	r.check("encoding", IsUTF8(r.text("encoding", "utf8")), "only UTF-8 is supported")
 	return errors.Join(r.faults...)
 }

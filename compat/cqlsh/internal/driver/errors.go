@@ -1,4 +1,4 @@
-package link
+package driver
 
 import (
 	"context"
@@ -17,12 +17,24 @@ import (
 	"github.com/cassd/cassd/ring/placement"
 )
 
-// ConnectError says that a request was not sent, for want of a connection.
-type ConnectError struct{ error }
+// unsentError is a client.ConnectError in stock cqlsh's words.
+type unsentError struct{ error }
 
-func (e *ConnectError) Unwrap() error { return e.error }
+func (e *unsentError) Unwrap() error { return e.error }
 
-// dialError has stock cqlsh's words for the failures that scripts wait through or look for.
+// reword changes only the failures to connect, which scripts wait through or look for.
+func (s *Session) reword(err error) error {
+	unsent, isUnsent := errors.AsType[*client.ConnectError](err)
+	switch {
+	case !isUnsent:
+		return err
+	case unsent.Keyspace != "":
+		return &unsentError{fmt.Errorf("Unable to connect to any servers using keyspace '%s': %w", unsent.Keyspace, unsent.Cause)}
+	default:
+		return dialError(s.Config.Address, unsent.Cause)
+	}
+}
+
 func dialError(address string, err error) error {
 	if errors.Is(err, context.Canceled) {
 		return err
@@ -35,39 +47,28 @@ func dialError(address string, err error) error {
 			int(syscall.ECONNREFUSED), host, port)
 	case errors.Is(err, client.ErrLoginNeeded):
 		cause = "AuthenticationFailed('Remote end requires authentication')"
-	case HasCode(err, primitive.ErrorCodeAuthenticationError):
+	case client.HasCode(err, primitive.ErrorCodeAuthenticationError):
 		cause = "AuthenticationFailed(" + render.Quote(fmt.Sprintf(
 			`Failed to authenticate to %s: Error from server: code=0100 [Bad credentials] message="%s"`, address, err)) + ")"
 	}
-	return &ConnectError{fmt.Errorf("('Unable to connect to any servers', {'%s': %s})", address, cause)}
-}
-
-// HasCode reports whether err is the server's refusal with that code.
-func HasCode(err error, code primitive.ErrorCode) bool {
-	refusal, ok := errors.AsType[*wire.ServerError](err)
-	return ok && refusal.Code == code
+	return &unsentError{fmt.Errorf("('Unable to connect to any servers', {'%s': %s})", address, cause)}
 }
 
 // IsTransient reports whether the same request may yet succeed. If maybeApplied, a write may have happened all the same.
 func IsTransient(err error) (transient, maybeApplied bool) {
-	if _, unsent := errors.AsType[*ConnectError](err); unsent {
+	if _, unsent := errors.AsType[*unsentError](err); unsent || client.WasTurnedDown(err) {
 		return true, false
 	}
-	if HasCode(err, primitive.ErrorCodeUnavailable) || HasCode(err, primitive.ErrorCodeOverloaded) ||
-		HasCode(err, primitive.ErrorCodeIsBootstrapping) {
-		return true, false
-	}
-	lost := errors.Is(err, ErrTimeout) || errors.Is(err, client.ErrClosed) ||
-		HasCode(err, primitive.ErrorCodeReadTimeout) || HasCode(err, primitive.ErrorCodeWriteTimeout)
-	return lost, lost
+	unanswered := client.WasUnanswered(err)
+	return unanswered, unanswered
 }
 
 // Explain words an error as stock cqlsh does. Scripts match on the names, which are those of its driver's exceptions.
-func (l *Link) Explain(err error) string {
-	if _, unsent := errors.AsType[*ConnectError](err); unsent || errors.Is(err, client.ErrClosed) {
+func (s *Session) Explain(err error) string {
+	if _, unsent := errors.AsType[*unsentError](err); unsent || errors.Is(err, client.ErrClosed) {
 		return "NoHostAvailable: " + err.Error()
 	}
-	if errors.Is(err, ErrTimeout) {
+	if errors.Is(err, client.ErrTimeout) {
 		return "OperationTimedOut: " + err.Error() + "; --request-timeout sets how long to wait"
 	}
 	refusal, ok := errors.AsType[*wire.ServerError](err)
@@ -96,7 +97,7 @@ func (l *Link) Explain(err error) string {
 		return name + ": " + text
 	}
 	return fmt.Sprintf("NoHostAvailable: ('Unable to complete the operation against any hosts', {<Host: %s %s>: %s})",
-		l.Config.Address, l.Node.Datacenter, text)
+		s.Config.Address, s.Node.Datacenter, text)
 }
 
 func exceptionOf(code primitive.ErrorCode) (name, summary string) {

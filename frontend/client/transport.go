@@ -43,9 +43,9 @@ type Config struct {
 	OnEvent func(wire.Frame)
 }
 
-// Line is a connection that has been through its handshake. Its owner numbers the streams, and may send from one
+// Transport is a connection that has been through its handshake. Its owner numbers the streams, and may send from one
 // goroutine while it receives in another.
-type Line struct {
+type Transport struct {
 	socket  net.Conn
 	reader  *wire.Reader
 	writer  *wire.Writer
@@ -53,18 +53,18 @@ type Line struct {
 }
 
 // Open connects and logs in. The context bounds only that.
-func Open(ctx context.Context, config Config) (*Line, error) {
+func Open(ctx context.Context, config Config) (*Transport, error) {
 	for version := cmp.Or(config.Version, wire.V5); ; version-- {
-		line, err := open(ctx, config, version)
+		transport, err := open(ctx, config, version)
 		refusal, refused := errors.AsType[*wire.ServerError](err)
 		if !refused || config.Version != 0 || version == wire.V3 ||
 			refusal.Code != primitive.ErrorCodeProtocolError || !strings.Contains(refusal.Message, "version") {
-			return line, err
+			return transport, err
 		}
 	}
 }
 
-func open(ctx context.Context, config Config, version wire.Version) (*Line, error) {
+func open(ctx context.Context, config Config, version wire.Version) (*Transport, error) {
 	connect := new(net.Dialer).DialContext
 	if config.TLS != nil {
 		connect = (&tls.Dialer{Config: config.TLS}).DialContext
@@ -73,22 +73,22 @@ func open(ctx context.Context, config Config, version wire.Version) (*Line, erro
 	if err != nil {
 		return nil, err
 	}
-	l := &Line{socket: socket, version: version}
-	l.reader, l.writer = wire.NewReader(socket, func(int) error { return nil }), wire.NewWriter(socket)
-	l.reader.MaxExpandedBytes = wire.MaxReplyBytes
-	stop := context.AfterFunc(ctx, l.Close) // The handshake then fails.
-	err = l.handshake(config)
+	t := &Transport{socket: socket, version: version}
+	t.reader, t.writer = wire.NewReader(socket, func(int) error { return nil }), wire.NewWriter(socket)
+	t.reader.MaxExpandedBytes = wire.MaxReplyBytes
+	stop := context.AfterFunc(ctx, t.Close) // The handshake then fails.
+	err = t.handshake(config)
 	if !stop() {
 		return nil, context.Cause(ctx)
 	}
 	if err != nil {
-		l.Close()
+		t.Close()
 		return nil, err
 	}
-	return l, nil
+	return t, nil
 }
 
-func (l *Line) handshake(config Config) error {
+func (t *Transport) handshake(config Config) error {
 	startup := &message.Startup{Options: map[string]string{
 		message.StartupOptionCqlVersion: cmp.Or(config.CQLVersion, "3.0.0"),
 		message.StartupOptionDriverName: cmp.Or(config.DriverName, "cassd"),
@@ -97,21 +97,21 @@ func (l *Line) handshake(config Config) error {
 		startup.Options[message.StartupOptionCompression] = string(config.Compression)
 	}
 	// The answer to STARTUP may be compressed, but is never in a segment.
-	l.reader.Negotiated(min(l.version, wire.V4), config.Compression)
-	answer, err := l.greet(startup)
+	t.reader.Negotiated(min(t.version, wire.V4), config.Compression)
+	answer, err := t.greet(startup)
 	if err != nil {
 		return err
 	}
-	l.reader.Negotiated(l.version, config.Compression)
-	l.writer.Negotiated(l.version, config.Compression)
+	t.reader.Negotiated(t.version, config.Compression)
+	t.writer.Negotiated(t.version, config.Compression)
 	if answer.Opcode == primitive.OpCodeAuthenticate {
 		token := config.Token
 		if token == nil && config.Username == "" {
-			return &ChallengeError{Authenticator: answer.Authenticator, Version: l.version}
+			return &ChallengeError{Authenticator: answer.Authenticator, Version: t.version}
 		} else if token == nil {
 			token = []byte("\x00" + config.Username + "\x00" + config.Password)
 		}
-		if answer, err = l.greet(&message.AuthResponse{Token: token}); err != nil {
+		if answer, err = t.greet(&message.AuthResponse{Token: token}); err != nil {
 			return err
 		}
 	}
@@ -121,40 +121,40 @@ func (l *Line) handshake(config Config) error {
 	return nil
 }
 
-func (l *Line) greet(m message.Message) (*wire.Response, error) {
-	frame, err := wire.EncodeMessage(m, l.version)
+func (t *Transport) greet(m message.Message) (*wire.Response, error) {
+	frame, err := wire.EncodeMessage(m, t.version)
 	if err != nil {
 		return nil, err
 	}
-	if err := l.Send(wire.AppendRequest(nil, frame)); err != nil {
+	if err := t.Send(wire.AppendRequest(nil, frame)); err != nil {
 		return nil, err
 	}
-	if frame, err = l.Receive(); err != nil {
+	if frame, err = t.Receive(); err != nil {
 		return nil, fmt.Errorf("no answer to %s (does the server expect TLS?): %w", wire.Name(m.GetOpCode()), err)
 	}
 	return wire.DecodeResponse(frame)
 }
 
 // Send writes whole frames, as wire.AppendRequest makes them.
-func (l *Line) Send(frames []byte) error { return l.writer.Send(frames) }
+func (t *Transport) Send(frames []byte) error { return t.writer.Send(frames) }
 
 // Receive returns the next frame, whose body is good until the next call.
-func (l *Line) Receive() (wire.Frame, error) {
-	header, err := l.reader.Header()
+func (t *Transport) Receive() (wire.Frame, error) {
+	header, err := t.reader.Header()
 	if err != nil {
 		return wire.Frame{}, err
 	}
 	if !header.IsResponse || !header.CanSkip() || !header.Opcode.IsValid() {
 		return wire.Frame{}, errors.New("the server's answer is not in the native protocol")
 	}
-	body, refusal, err := l.reader.Body(header)
+	body, refusal, err := t.reader.Body(header)
 	return wire.Frame{Header: header, Body: body}, cmp.Or(refusal, err)
 }
 
 // Close ends any Send and Receive. Nothing is buffered, so nothing can be lost.
-func (l *Line) Close() {
-	if secure, ok := l.socket.(*tls.Conn); ok {
+func (t *Transport) Close() {
+	if secure, ok := t.socket.(*tls.Conn); ok {
 		_ = secure.NetConn().Close() // TLS would wait to say goodbye to a server that may have stalled
 	}
-	_ = l.socket.Close()
+	_ = t.socket.Close()
 }

@@ -1,0 +1,96 @@
+package driver
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/cassd/cassd/engine/value"
+	"github.com/cassd/cassd/frontend/client"
+)
+
+// Role is a column's part in its table.
+type Role int
+
+// The roles, the keys in their order.
+const (
+	PartitionKey Role = iota
+	Clustering
+	Static
+	Regular
+)
+
+// Column is a column of a table or a view.
+type Column struct {
+	Name      string
+	Role      Role
+	IsCounter bool
+	position  int32
+}
+
+// IsKey reports whether the column is in the primary key.
+func (c Column) IsKey() bool { return c.Role <= Clustering }
+
+// Columns returns the primary key and then the other columns by name, or nothing if there is no such table.
+func (s *Session) Columns(ctx context.Context, keyspace, table string) ([]Column, error) {
+	rows, err := s.schemaRows(ctx, "column_name, kind, position, type", "columns WHERE keyspace_name = ? AND table_name = ?",
+		keyspace, table)
+	columns := make([]Column, len(rows))
+	for i, row := range rows {
+		role := Role(slices.Index([]string{"partition_key", "clustering", "static", "regular"}, string(row[1])))
+		columns[i] = Column{string(row[0]), role, string(row[3]) == "counter", value.ToInt32(row[2])}
+	}
+	slices.SortStableFunc(columns, func(a, b Column) int {
+		return cmp.Or(cmp.Compare(min(a.Role, Static), min(b.Role, Static)), cmp.Compare(a.position, b.position))
+	})
+	return columns, err
+}
+
+// schemaRows reads from the stored schema or, failing that, the virtual one.
+func (s *Session) schemaRows(ctx context.Context, selection, from string, arguments ...string) ([][][]byte, error) {
+	rows, err := s.Rows(ctx, "SELECT "+selection+" FROM system_schema."+from, arguments...)
+	if err == nil && len(rows) == 0 {
+		rows, _ = s.Rows(ctx, "SELECT "+selection+" FROM system_virtual_schema."+from, arguments...) // Old servers have none.
+	}
+	return rows, err
+}
+
+// Names lists the keyspaces, or one keyspace's objects of a kind: table, view, type or index. It is for completion,
+// so a failure gives no names.
+func (s *Session) Names(ctx context.Context, kind, keyspace string) []string {
+	var rows [][][]byte
+	switch kind {
+	case "keyspace":
+		rows, _ = s.Rows(ctx, "SELECT keyspace_name FROM system_schema.keyspaces")
+		virtual, _ := s.Rows(ctx, "SELECT keyspace_name FROM system_virtual_schema.keyspaces")
+		rows = append(rows, virtual...)
+	case "index":
+		rows, _ = s.schemaRows(ctx, "index_name", "indexes WHERE keyspace_name = ?", keyspace)
+	default:
+		rows, _ = s.schemaRows(ctx, kind+"_name", kind+"s WHERE keyspace_name = ?", keyspace)
+	}
+	names := make([]string, len(rows))
+	for i, row := range rows {
+		names[i] = string(row[0])
+	}
+	return names
+}
+
+// AwaitSchema waits until the node's peers have its schema, and reports whether they do. A peer that stays behind is
+// probably down, and is not waited for again. Only one goroutine may call it.
+func (s *Session) AwaitSchema(ctx context.Context) (bool, error) {
+	var behind []string
+	ask := func(query string) ([][][]byte, error) { return s.Rows(ctx, query) }
+	agreed, err := client.AwaitAgreement(ctx, 50*time.Millisecond, func() (bool, error) {
+		peers, err := client.PeersBehind("system.peers", ask)
+		behind = slices.DeleteFunc(peers, func(peer string) bool { return s.lagging[peer] })
+		return len(behind) == 0, err
+	})
+	if err == nil {
+		for _, peer := range behind {
+			s.lagging[peer] = true
+		}
+	}
+	return agreed, err
+}

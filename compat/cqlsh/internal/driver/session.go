@@ -1,0 +1,106 @@
+// Package driver does for the shell what Python's driver does for stock cqlsh: it stamps writes, reads the schema and
+// words errors. It is a part of the server, not a supported API.
+package driver
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/engine/value"
+	"github.com/cassd/cassd/frontend/client"
+	"github.com/cassd/cassd/frontend/wire"
+	"github.com/cassd/cassd/internal/clock"
+	"github.com/cassd/cassd/ring/placement"
+)
+
+// Config says how to connect, and how long to wait.
+type Config struct {
+	client.Config
+	ConnectTimeout, RequestTimeout time.Duration
+}
+
+// Node is what a server says of itself.
+type Node struct {
+	Cluster, Datacenter, Release, CQLVersion string
+}
+
+// Session is safe for concurrent use.
+type Session struct {
+	Config Config
+	Node   Node
+
+	client  *client.Session
+	lagging map[string]bool // peers that were waited for in vain
+
+	mutex     sync.Mutex
+	lastStamp clock.Micros
+}
+
+// Open connects, and enters the keyspace unless it is "".
+func Open(ctx context.Context, config Config, keyspace string) (*Session, error) {
+	s := &Session{Config: config, client: client.NewSession(config.Config, config.ConnectTimeout, keyspace), lagging: map[string]bool{}}
+	rows, err := s.Rows(ctx, "SELECT cluster_name, data_center, release_version, cql_version FROM system.local")
+	if err == nil && len(rows) != 1 {
+		err = errors.New("the server has no row in system.local")
+	}
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	s.Node = Node{string(rows[0][0]), string(rows[0][1]), string(rows[0][2]), string(rows[0][3])}
+	return s, nil
+}
+
+// Close ends the session.
+func (s *Session) Close() { s.client.Close() }
+
+// Keyspace is the current one, or "".
+func (s *Session) Keyspace() string { return s.client.Keyspace() }
+
+// Version is the protocol's.
+func (s *Session) Version() wire.Version { return s.client.Version() }
+
+// Stamp returns a write time that is later than any it gave before.
+func (s *Session) Stamp() clock.Micros {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.lastStamp = max(s.lastStamp+1, clock.Micros(time.Now().UnixMicro()))
+	return s.lastStamp
+}
+
+// Call runs a statement within the request timeout.
+func (s *Session) Call(ctx context.Context, call *wire.Call, traced bool) (*wire.Response, error) {
+	return s.CallWithin(ctx, s.Config.RequestTimeout, call, traced)
+}
+
+// CallWithin runs a statement that has a timeout of its own.
+func (s *Session) CallWithin(ctx context.Context, timeout time.Duration, call *wire.Call, traced bool) (*wire.Response, error) {
+	call.Options.Timestamp, call.Options.HasTimestamp = s.Stamp(), true
+	response, err := s.client.Call(ctx, timeout, call, traced)
+	return response, s.reword(err)
+}
+
+// Prepare prepares a statement.
+func (s *Session) Prepare(ctx context.Context, text string) (prepared *wire.Prepared, err error) {
+	err = s.client.Try(ctx, s.Config.RequestTimeout, func(ctx context.Context, conn *client.Conn) error {
+		prepared, err = conn.Prepare(ctx, text)
+		return err
+	})
+	return prepared, s.reword(err)
+}
+
+// Rows runs one of the shell's own queries, whose answer is small. Its arguments are text or bytes.
+func (s *Session) Rows(ctx context.Context, query string, arguments ...string) ([][][]byte, error) {
+	options := request.Options{Consistency: placement.One}
+	for _, argument := range arguments {
+		options.Values = append(options.Values, value.FromString(argument))
+	}
+	response, err := s.Call(ctx, client.Query(query, options), false)
+	if err != nil {
+		return nil, err
+	}
+	return response.Rows, nil
+}
