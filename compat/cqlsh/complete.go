@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/cassd/cassd/compat/cqlsh/internal/bulk"
+	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/value"
 )
 
@@ -57,8 +58,8 @@ func clauseWords(verb string) string {
 
 // complete returns the unfinished word at the end of a statement, and what may replace it.
 func (s *shell) complete(ctx context.Context, text string) (partial string, completions []string) {
-	lexemes := lexeme().FindAllString(text+"_", -1)
-	partial = strings.TrimSuffix(lexemes[len(lexemes)-1], "_")
+	lexemes := slices.Collect(syntax.Lexemes(text + "_"))
+	partial = strings.TrimSuffix(lexemes[len(lexemes)-1].Text, "_")
 	if _, isWord := nameOf(partial + "_"); !isWord && partial[0] != '"' {
 		return "", nil // inside a string or a comment
 	}

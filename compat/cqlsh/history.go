@@ -12,6 +12,7 @@ import (
 	"github.com/peterh/liner"
 
 	"github.com/cassd/cassd/compat/cqlsh/internal/textfile"
+	"github.com/cassd/cassd/cql/syntax"
 )
 
 // history is the latest statements, a line each. It shares its file with stock cqlsh and with other sessions, so it
@@ -75,12 +76,14 @@ func appendLine(path, line string) error {
 
 // oneLine joins a statement's lines. It drops comments, which would then swallow what follows them.
 func oneLine(text string) string {
-	lines := strings.Split(lexeme().ReplaceAllStringFunc(text, func(word string) string {
-		if isComment(word) {
-			return " "
+	var bare strings.Builder
+	for lexeme := range syntax.Lexemes(text) {
+		if lexeme.Class == syntax.Comment {
+			lexeme.Text = " "
 		}
-		return word
-	}), "\n")
+		bare.WriteString(lexeme.Text)
+	}
+	lines := strings.Split(bare.String(), "\n")
 	for i, line := range lines {
 		lines[i] = strings.TrimSpace(line)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/cassd/cassd/compat/cqlsh/internal/driver"
 	"github.com/cassd/cassd/compat/cqlsh/internal/render"
 	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/frontend/client"
 	"github.com/cassd/cassd/frontend/wire"
 )
@@ -52,7 +53,7 @@ func (s *shell) fetchPage(ctx context.Context, a *answer) (err error) {
 }
 
 func (s *shell) runCQL(ctx context.Context, text string) error {
-	verb := strings.ToLower(firstWord(text))
+	verb := strings.ToLower(syntax.FirstLexeme(text).Text)
 	a, err := s.ask(ctx, text, s.tracing && (verb != "select" || !s.readsTraces(text)))
 	switch {
 	case err != nil:

@@ -150,7 +150,7 @@ func (s *shell) runStatement(ctx context.Context, text string) error {
 	if !utf8.ValidString(text) {
 		return errNotUTF8
 	}
-	first := firstWord(text)
+	first := syntax.FirstLexeme(text).Text
 	command := findCommand(first)
 	if command == nil {
 		return s.runCQL(ctx, text)

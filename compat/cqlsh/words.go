@@ -2,29 +2,19 @@ package cqlsh
 
 import (
 	"errors"
-	"regexp"
 	"strings"
-	"sync"
+
+	"github.com/cassd/cassd/cql/syntax"
 )
 
 // errImproper says that a command of the shell's own was not written as it should be.
 var errImproper = errors.New("improper command")
 
-// lexeme matches a comment, a string or quoted name (perhaps unclosed), a UUID, a number, a word or one other character.
-// The shell reads only its own commands this way, and the text that it completes.
-var lexeme = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?s)(?:--|//)[^\n\r]*|/\*.*?(?:\*/|$)|'(?:[^']|'')*'?|\$\$.*?(?:\$\$|$)|"(?:[^"]|"")*"?|` +
-		`[[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}|-\d+|\d+\.\d+|\w+|\S`)
-})
-
-func isComment(word string) bool {
-	return strings.HasPrefix(word, "--") || strings.HasPrefix(word, "//") || strings.HasPrefix(word, "/*")
-}
-
+// wordsOf returns the lexemes that are not blank. The shell reads only its own commands this way, and the text that it completes.
 func wordsOf(text string) (words []string) {
-	for _, word := range lexeme().FindAllString(text, -1) {
-		if !isComment(word) {
-			words = append(words, word)
+	for lexeme := range syntax.Lexemes(text) {
+		if !lexeme.IsBlank() {
+			words = append(words, lexeme.Text)
 		}
 	}
 	return words
@@ -32,11 +22,6 @@ func wordsOf(text string) (words []string) {
 
 func isWordPart(r rune) bool {
 	return r == '_' || '0' <= r && r <= '9' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z'
-}
-
-// firstWord takes a statement that begins with a token.
-func firstWord(text string) string {
-	return text[:max(1, len(text)-len(strings.TrimLeftFunc(text, isWordPart)))]
 }
 
 // nameOf reads an identifier.
@@ -71,7 +56,8 @@ func (a *arguments) end() error {
 func (a *arguments) expect(ok bool) { a.spoilt = a.spoilt || !ok }
 
 func (a *arguments) next() (word string) {
-	if a.expect(!a.isEmpty()); !a.isEmpty() {
+	a.expect(!a.isEmpty())
+	if !a.isEmpty() {
 		word, a.rest = a.rest[0], a.rest[1:]
 	}
 	return word

@@ -1,11 +1,6 @@
 package syntax
 
-import (
-	"iter"
-	"strings"
-
-	"github.com/cassd/cassd/engine/value"
-)
+import "github.com/cassd/cassd/engine/value"
 
 // Shape writes a SELECT, INSERT, UPDATE or DELETE with ? for every value and IN list, so that it shows none of a user's
 // data and is the same for every run. Its table is put in that keyspace. It is CQL that can be prepared.
@@ -159,19 +154,6 @@ func (a Assignment) print(out *printer) {
 func (c Condition) print(out *printer) {
 	out.write(c.Target, " ", c.Operator.String(), " ", c.Value)
 	out.when(c.Value == nil, "?")
-}
-
-// Comments yields the comments in a statement that parses.
-func Comments(text string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		s := source(text)
-		for t := s.scan(0); t.kind < endToken; t = s.scan(t.end) {
-			comment := strings.TrimSpace(text[t.start:t.end])
-			if t.kind == blankToken && comment != "" && !yield(comment) {
-				return
-			}
-		}
-	}
 }
 
 // FirstWord returns a text's first token, whether or not the rest can be parsed.

@@ -30,7 +30,7 @@ func Split(script string) []Piece {
 // Splitter cuts a script into statements line by line, reading each byte once. It drops a leading byte-order mark, the
 // comments between statements and empty statements, and reads Windows line ends as Unix ones, in strings too.
 //
-// It does not use the lexer, which stops at a mistake: the statements after a faulty one must still be found.
+// It reads lexemes, so the statements after a faulty one are still found.
 // People write # for a comment, though CQL has none such. So that a quote or a semicolon in it misleads nobody, the rest of its
 // line is one token. That is a piece of its own, or stays in the statement that it interrupts: either way, parsing refuses it.
 // The zero value is ready to use.
@@ -76,7 +76,8 @@ func (s *Splitter) Feed(line string) []Piece {
 			}
 			continue
 		}
-		span, blank := s.span(source(line))
+		lexeme := s.next(line)
+		span, blank := lexeme.Text, lexeme.IsBlank()
 		line = line[len(span):]
 		switch {
 		case blank && (span == "\n" || span == "\r") && s.first != "" && s.EndsWithLine != nil && s.EndsWithLine(s.first):
@@ -130,34 +131,22 @@ func (s *Splitter) Finish() (Piece, bool) {
 	return s.take(), true
 }
 
-// span returns the next token, blank or comment, or as much of one as is on this line.
-func (s *Splitter) span(line source) (span string, blank bool) {
-	start := 0
-	switch c := line[0]; {
-	case s.closing != "":
-	case c == '\'' || c == '"':
-		// A doubled quote reads as two strings that touch, which comes to the same.
-		s.closing, s.opened, start = string(line[:1]), s.lines, 1
-	case line.has(0, "$$"):
-		s.closing, s.opened, start = "$$", s.lines, 2
-	case line.has(0, "/*"):
-		s.closing, s.opened, start = "*/", s.lines, 2
-	case line.has(0, "--") || line.has(0, "//"):
-		return string(line[:line.skip(0, isInLine)]), true
-	case line.has(0, "µ"):
-		return "µ", false
-	case isWordPart(c):
-		return string(line[:line.skip(0, isWordPart)]), false
-	default:
-		return string(line[:1]), isSpace(c) || c == '\f' || c == '\v'
+// next returns the next lexeme, or as much of one as is on this line.
+func (s *Splitter) next(line string) Lexeme {
+	if s.closing == "" {
+		lexeme := FirstLexeme(line)
+		s.closing, s.opened = lexeme.Missing, s.lines
+		return lexeme
 	}
-	blank = s.closing == "*/"
-	length := strings.Index(string(line[start:]), s.closing)
-	if length < 0 {
-		return string(line), blank
+	rest := Lexeme{Text: line, Class: String}
+	if s.closing == "*/" {
+		rest.Class = Comment
 	}
-	span, s.closing = string(line[:start+length+len(s.closing)]), ""
-	return span, blank
+	// A doubled quote reads as two strings that touch, which comes to the same.
+	if length := strings.Index(line, s.closing); length >= 0 {
+		rest.Text, s.closing = line[:length+len(s.closing)], ""
+	}
+	return rest
 }
 
 // isStray reports whether no token, blank or comment can begin at that offset.

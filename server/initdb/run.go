@@ -75,9 +75,5 @@ var cqlshCommands = []string{
 }
 
 func needsCqlsh(statement syntax.Piece) bool {
-	word := statement.Text
-	if end := strings.IndexAny(word, "; \t\r\n"); end >= 0 {
-		word = word[:end]
-	}
-	return slices.Contains(cqlshCommands, strings.ToLower(word))
+	return slices.Contains(cqlshCommands, strings.ToLower(syntax.FirstLexeme(statement.Text).Text))
 }

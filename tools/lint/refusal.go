@@ -73,9 +73,12 @@ func definesTable(words tokens) bool {
 
 // acceptsRefusal is for a cluster whose settings allow what the defaults refuse, such as SASI.
 func acceptsRefusal(s *statement) bool {
-	return slices.ContainsFunc(tokenPattern().FindAllString(s.Text, -1), func(text string) bool {
-		return isComment(text) && acceptPattern().MatchString(text)
-	})
+	for lexeme := range sqlLexemes(s.Text) {
+		if lexeme.Class == syntax.Comment && acceptPattern().MatchString(lexeme.Text) {
+			return true
+		}
+	}
+	return false
 }
 
 // lose notes that what a statement was to create is missing, so that its users are not reported too.

@@ -88,7 +88,7 @@ func isMostlyRelational(statements []*statement) bool {
 
 func parseStatement(piece syntax.Piece) *statement {
 	s := &statement{Piece: piece}
-	if first := tokenPattern().FindString(piece.Text); cqlsh.EndsWithLine(first) || strings.EqualFold(first, "copy") {
+	if first := syntax.FirstLexeme(piece.Text).Text; cqlsh.EndsWithLine(first) || strings.EqualFold(first, "copy") {
 		s.isCommand = true
 		return s
 	}

@@ -1,6 +1,7 @@
 package lint
 
 import (
+	"iter"
 	"slices"
 	"strings"
 
@@ -9,25 +10,41 @@ import (
 
 // What CQL's parser refuses is read loosely here, as words and brackets: enough to see the tables of any dialect of SQL.
 
-var tokenPattern = pattern(`--[^\n]*|//[^\n]*|/\*(?s:.*?)\*/|'(?:[^']|'')*'|\$\$(?s:.*?)\$\$|"(?:[^"]|"")*"|` +
-	"`[^`]*`" + `|\[[\pL_][\pL\pN_ ]*\]|[\pL\pN_]+|[<>!]=|<>|\S`)
+// sqlPattern matches what is one token in SQL but not in CQL: a name in other quotes or in other letters, and <>.
+var sqlPattern = pattern("^(?:`[^`]*`" + `|\[[\pL_][\pL\pN_ ]*\]|[\pL\pN_]+|<>)`)
+
+// sqlLexemes is syntax.Lexemes with those tokens. A quote that nothing closes, as in MySQL's # comments, hides nothing.
+func sqlLexemes(text string) iter.Seq[syntax.Lexeme] {
+	return func(yield func(syntax.Lexeme) bool) {
+		for text != "" {
+			lexeme := syntax.Lexeme{Text: sqlPattern().FindString(text)}
+			if lexeme.Text == "" {
+				lexeme = syntax.FirstLexeme(text)
+			}
+			if lexeme.Missing != "" {
+				lexeme = syntax.Lexeme{Text: text[:1]}
+			}
+			text = text[len(lexeme.Text):]
+			if !yield(lexeme) {
+				return
+			}
+		}
+	}
+}
 
 // token is a word in lower case, or a quoted name, a string or a symbol as written.
 type token string
 
 type tokens []token
 
-func isComment(text string) bool {
-	return strings.HasPrefix(text, "--") || strings.HasPrefix(text, "//") || strings.HasPrefix(text, "/*")
-}
-
 func tokenize(text string) (all tokens) {
-	for _, found := range tokenPattern().FindAllString(text, -1) {
-		if found[0] != '"' {
-			found = strings.ToLower(found)
-		}
-		if !isComment(found) && found != ";" {
-			all = append(all, token(found))
+	for lexeme := range sqlLexemes(text) {
+		switch {
+		case lexeme.IsBlank() || lexeme.Text == ";":
+		case lexeme.Text[0] == '"':
+			all = append(all, token(lexeme.Text))
+		default:
+			all = append(all, token(strings.ToLower(lexeme.Text)))
 		}
 	}
 	return all
@@ -35,12 +52,14 @@ func tokenize(text string) (all tokens) {
 
 // withoutStrings blanks strings and comments, and keeps the lines.
 func withoutStrings(text string) string {
-	return tokenPattern().ReplaceAllStringFunc(text, func(found string) string {
-		if isComment(found) || found[0] == '\'' || strings.HasPrefix(found, "$$") {
-			return " " + strings.Repeat("\n", strings.Count(found, "\n"))
+	var bare strings.Builder
+	for lexeme := range sqlLexemes(text) {
+		if lexeme.Class == syntax.Comment || lexeme.Class == syntax.String {
+			lexeme.Text = " " + strings.Repeat("\n", strings.Count(lexeme.Text, "\n"))
 		}
-		return found
-	})
+		bare.WriteString(lexeme.Text)
+	}
+	return bare.String()
 }
 
 // name returns "" for a token that is not one.

@@ -1,0 +1,92 @@
+package syntax
+
+import (
+	"iter"
+	"strings"
+	"unicode/utf8"
+)
+
+// Class is what a lexeme is to a reader that does not parse.
+type Class uint8
+
+// The classes of lexemes.
+const (
+	Code    Class = iota // a name, a keyword, a symbol, a constant that is no string, or a character that CQL has no use for
+	String               // between single quotes or $$
+	Comment              // without its line's end
+	Space                // one character of it
+)
+
+// Lexeme is a token as it was written. Lexemes are the lexer's view of text that may be faulty or unfinished: every byte is
+// in exactly one, so what follows a mistake is still read.
+type Lexeme struct {
+	Text  string
+	Class Class
+	// Missing is what would close a string, a quoted name or a comment that runs to the end of the text, and otherwise "".
+	Missing string
+}
+
+// IsBlank reports whether the parser passes over the lexeme.
+func (l Lexeme) IsBlank() bool { return l.Class == Comment || l.Class == Space }
+
+// Lexemes yields all of a text.
+func Lexemes(text string) iter.Seq[Lexeme] {
+	return func(yield func(Lexeme) bool) {
+		for rest := text; rest != ""; {
+			lexeme := FirstLexeme(rest)
+			if !yield(lexeme) {
+				return
+			}
+			rest = rest[len(lexeme.Text):]
+		}
+	}
+}
+
+// FirstLexeme returns the lexeme with which a text begins. It is empty only if the text is.
+func FirstLexeme(text string) Lexeme {
+	s := source(text)
+	if c := s.at(0); isSpace(c) || c == '\f' || c == '\v' {
+		return Lexeme{Text: text[:1], Class: Space}
+	}
+	t := s.scan(0)
+	switch {
+	case t.kind == stringToken:
+		return Lexeme{Text: text[:t.end], Class: String}
+	case t.kind == blankToken:
+		return Lexeme{Text: strings.TrimRight(text[:t.end], "\r\n"), Class: Comment}
+	case t.kind == badToken, t.spelling == "expr(", t.isConstant() && isWordPart(s.at(t.end)):
+		// The last two cut across what people see as a word: a table named expr, or 1st.
+		return s.salvage()
+	}
+	return Lexeme{Text: text[:t.end]}
+}
+
+// salvage reads what is left open, or else one word or one character, where the text begins with no sound token.
+func (s source) salvage() Lexeme {
+	text := string(s)
+	switch {
+	case s.has(0, "'"):
+		return Lexeme{text, String, "'"}
+	case s.has(0, "$$"):
+		return Lexeme{text, String, "$$"}
+	case s.has(0, `"`):
+		return Lexeme{text, Code, `"`}
+	case s.has(0, "/*"):
+		return Lexeme{text, Comment, "*/"}
+	case s.has(0, "--") || s.has(0, "//"):
+		return Lexeme{Text: text, Class: Comment}
+	}
+	_, length := utf8.DecodeRuneInString(text)
+	return Lexeme{Text: text[:max(length, s.skip(0, isWordPart))]}
+}
+
+// Comments yields the comments in a statement.
+func Comments(text string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for lexeme := range Lexemes(text) {
+			if lexeme.Class == Comment && !yield(strings.TrimSpace(lexeme.Text)) {
+				return
+			}
+		}
+	}
+}
