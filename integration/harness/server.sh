@@ -9,6 +9,9 @@ server=
 trap 'stop_cassd; rm -rf "$work"' EXIT
 (cd "$root" && go build -buildvcs=false -o "$work/cassd" ./cmd/cassd)
 
+# build_load builds the load generator as $work/load.
+build_load() { (cd "$root" && go build -buildvcs=false -o "$work/load" ./integration/benchmarks/load); }
+
 # start_cassd FLAG... starts an empty server.
 start_cassd() { start_process --memory "$@"; }
 

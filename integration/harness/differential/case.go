@@ -1,6 +1,6 @@
 // Package differential finds statements that two servers answer differently. It generates a random schema and
 // statements from a seed, runs them on both, and shrinks a difference to a short script.
-// It is a part of the server, not a supported API.
+// It is a part of the tests, not a supported API.
 package differential
 
 import (

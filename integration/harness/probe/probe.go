@@ -1,5 +1,5 @@
 // Package probe is a frame-level client for tests. Unlike a driver it neither retries nor decodes, so it reports exactly
-// what a server said. It is a part of the server, not a supported API.
+// what a server said. It is a part of the tests, not a supported API.
 package probe
 
 import (

@@ -1,5 +1,5 @@
 // Package script reads, plays and records CQL scripts that hold Cassandra's answers. docs/testing.md gives the format.
-// It is a part of the server, not a supported API.
+// It is a part of the tests, not a supported API.
 package script
 
 import (
