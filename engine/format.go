@@ -11,7 +11,7 @@ import (
 
 const (
 	// formatVersion is recorded in the name of an empty file, which is made in one step and read before Pebble has
-	// touched anything. docs/storage.md says how the versions differ.
+	// touched anything. docs/internals/storage.md says how the versions differ.
 	formatVersion = 2
 	formatMarker  = "cassd-format-"
 )

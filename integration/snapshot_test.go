@@ -10,7 +10,7 @@ import (
 	"github.com/cassd/cassd/server/node"
 )
 
-// TestSnapshotIsRestored follows both ways in docs/operations.md: into a new folder, and in place.
+// TestSnapshotIsRestored follows both ways in docs/reference/operations.md: into a new folder, and in place.
 func TestSnapshotIsRestored(t *testing.T) {
 	for _, command := range []string{"snapshot -t before ks", "snapshot -t before --skip-flush"} {
 		dir := t.TempDir()

@@ -6,7 +6,7 @@ import (
 	"github.com/cassd/cassd/cql/request"
 )
 
-// Charge estimates a request's work in Cosmos DB's request units. docs/advisor.md explains the weights.
+// Charge estimates a request's work in Cosmos DB's request units. docs/reference/advisor.md explains the weights.
 func Charge(w *request.Work) float64 {
 	const kibibyte = 1024.0
 	read := 0.9*float64(w.PartitionsRead) + 0.01*float64(w.Read.LiveRows+w.Read.Tombstones) +

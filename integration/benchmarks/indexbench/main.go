@@ -1,5 +1,5 @@
 // Command indexbench times indexed lookups and vector searches on Cassandra and on cassd, in turn, and prints the ratios.
-// It exits with 1 if an answer is wrong or a target is missed. docs/performance.md says how to use it.
+// It exits with 1 if an answer is wrong or a target is missed. docs/reference/performance.md says how to use it.
 package main
 
 import (

@@ -1,6 +1,6 @@
 // Command differential runs generated statements on the reference Cassandra and on cassd, and prints a short script for
 // each kind of difference. It exits with 1 if there is one. Given scripts, it replays or records those instead.
-// docs/differential.md says how to use it.
+// docs/internals/differential.md says how to use it.
 package main
 
 import (

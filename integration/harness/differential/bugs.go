@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Bug is a fault of Cassandra's that cassd does not copy. Each is listed in docs/compatibility.md, and has a script of
+// Bug is a fault of Cassandra's that cassd does not copy. Each is listed in docs/reference/compatibility.md, and has a script of
 // its name in testdata/known.
 type Bug struct {
 	Name     string

@@ -76,7 +76,7 @@ func TestKnownDifferencesAreAsRecorded(t *testing.T) {
 var documentedName = regexp.MustCompile("(?m)^\\| `([a-z0-9]+(?:-[a-z0-9]+)+)` \\|")
 
 func TestCompatibilityPageListsTheKnownDifferences(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/compatibility.md")
+	page, err := os.ReadFile("../../../docs/reference/compatibility.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -93,7 +93,7 @@ func TestCompatibilityPageListsTheKnownDifferences(t *testing.T) {
 	}
 	for name := range names {
 		if !documented[name] {
-			t.Errorf("docs/compatibility.md does not list %s", name)
+			t.Errorf("docs/reference/compatibility.md does not list %s", name)
 		}
 		if scripts[name] == nil {
 			t.Errorf("testdata/known has no script for %s", name)

@@ -10,7 +10,7 @@ import (
 )
 
 // A script is a case as text, with the reference's answers if they have been recorded. Unlike the transcripts in
-// integration/testdata/scripts it can hold bound values, page sizes and protocol versions. docs/differential.md has the
+// integration/testdata/scripts it can hold bound values, page sizes and protocol versions. docs/internals/differential.md has the
 // format.
 const (
 	statementPrefix = "> "

@@ -1,4 +1,4 @@
-// Package script reads, plays and records CQL scripts that hold Cassandra's answers. docs/testing.md gives the format.
+// Package script reads, plays and records CQL scripts that hold Cassandra's answers. docs/internals/testing.md gives the format.
 // It is a part of the tests, not a supported API.
 package script
 
