@@ -31,6 +31,7 @@ type Config struct {
 
 // The caches are bounded by an estimate of their memory.
 const (
+	// PreparedBytes is the bound on a cache of prepared statements.
 	PreparedBytes   = 64 << 20
 	unpreparedBytes = 4 << 20
 	maxPreparedText = 8 << 20

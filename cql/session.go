@@ -210,5 +210,6 @@ func (s *Session) attempt(r *request.Request, run func() error) error {
 			return err
 		}
 	}
-	return failure.Newf(failure.Overloaded, "The table's definition or its set of replicas keeps changing, and nothing was written; try again")
+	return failure.Newf(failure.Overloaded,
+		"The table's definition or its set of replicas keeps changing, and nothing was written; try again")
 }

@@ -73,7 +73,9 @@ func openNode(t testing.TB, config ring.Config) *ring.Ring {
 func newClientOf(t testing.TB, node *ring.Ring, config Config, tables scriptedTables) *client {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
-	config.Executor = cql.New(cql.Config{Backend: backend.Ring(node), Clock: new(clock.Clock), System: tables, Advisor: advisor.New(advisor.Config{})})
+	config.Executor = cql.New(cql.Config{
+		Backend: backend.Ring(node), Clock: new(clock.Clock), System: tables, Advisor: advisor.New(advisor.Config{}),
+	})
 	if config.Logger == nil {
 		config.Logger = quiet
 	}

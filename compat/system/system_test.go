@@ -16,9 +16,9 @@ import (
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/engine/value"
 	"github.com/cassd/cassd/internal/clock"
+	"github.com/cassd/cassd/internal/protocol"
 	"github.com/cassd/cassd/ring"
 	"github.com/cassd/cassd/ring/meta"
-	"github.com/cassd/cassd/ring/placement"
 )
 
 // newNode has the table shop.orders, two roles, a client and a prepared statement.
@@ -131,7 +131,7 @@ func TestEstimatesCountEachPartitionOnce(t *testing.T) {
 			Rows: []mutation.Row{{Marker: mutation.Marker{Present: true}}},
 		}
 	}
-	if err := node.Ring.Write(t.Context(), updates, placement.One, 0, false); err != nil {
+	if err := node.Ring.Write(t.Context(), updates, protocol.One, 0, false); err != nil {
 		t.Fatal(err)
 	}
 	for table, want := range map[string]int{"size_estimates": partitions, "table_estimates": 2 * partitions} {

@@ -71,7 +71,7 @@ func TestEachKindOfCallOnTheBackendIsReviewed(t *testing.T) {
 		advisor.FullScan:               {filtered},
 		advisor.NullInsert:             {nullWrite},
 		advisor.UnboundedPartition:     {unbounded},
-		advisor.MixedConditionalWrites: {"UPDATE t SET v = 1 WHERE k = 1 AND c = 1", "INSERT INTO t (k, c, v) VALUES (1, 1, 2) IF NOT EXISTS"},
+		advisor.MixedConditionalWrites: {"INSERT INTO t (k, c) VALUES (1, 1)", "INSERT INTO t (k, c) VALUES (1, 1) IF NOT EXISTS"},
 	} {
 		h := newHarness(t, advisor.Config{})
 		h.must("SELECT * FROM t WHERE k = 2", "INSERT INTO t (k, c, v) VALUES (2, 2, 2)")

@@ -24,7 +24,7 @@ func (s *SchemaStatement) Authorize(r *request.Request, state *meta.State) error
 	return s.check(rights.At(state), state)
 }
 
-// ProtectedError is a refusal to define or drop something in a system keyspace, which no permission might have allowed.
+// ProtectedError is a refusal that concerns a system keyspace, where the statement may be forbidden to every role.
 type ProtectedError struct{ error }
 
 func (e ProtectedError) Unwrap() error { return e.error }

@@ -97,11 +97,12 @@ func (x *run) readNearest() error {
 		Index: x.Where.ANNIndex(), Vector: s.arguments[1], Candidates: x.limit + x.limit/2 + spareCandidates,
 	}
 	x.query.Nearest = nearest
-	for ; ; nearest.Candidates *= widening {
+	for {
 		if err := x.request.Read(&x.query, x.visit); err != nil || !nearest.Approximate || len(s.best) == x.limit {
 			return err
 		}
 		s.best, s.heldBytes, nearest.Approximate = nil, 0, false
+		nearest.Candidates *= widening
 	}
 }
 

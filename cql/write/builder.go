@@ -26,8 +26,10 @@ type builder struct {
 	stored   snapshot
 	isLocked bool
 	// ballot is a conditional write's time, and listRuns counts what it has added to lists.
-	ballot   clock.Micros
-	listRuns uint32
+	ballot      clock.Micros
+	listRuns    uint32
+	transaction transaction
+	decide      request.Decision // decideTransaction, bound once so that passing it allocates nothing
 
 	// These are about the statement in hand.
 	stamp  mutation.Stamp
@@ -39,7 +41,11 @@ type builder struct {
 // maxPooledItems keeps the arrays of a huge request out of the pool.
 const maxPooledItems = 4096
 
-var builders = sync.Pool{New: func() any { return new(builder) }}
+var builders = sync.Pool{New: func() any {
+	b := new(builder)
+	b.decide = b.decideTransaction
+	return b
+}}
 
 func newBuilder(r *request.Request) *builder {
 	b := builders.Get().(*builder)
@@ -51,7 +57,7 @@ func (b *builder) release() {
 	b.r.Values = b.outerValues
 	*b = builder{
 		updates: emptied(b.updates), rows: emptied(b.rows), cells: emptied(b.cells),
-		keys: emptied(b.keys), named: emptied(b.named),
+		keys: emptied(b.keys), named: emptied(b.named), transaction: b.transaction.emptied(), decide: b.decide,
 	}
 	builders.Put(b)
 }

@@ -26,6 +26,10 @@ type transaction struct {
 	// tested are the columns of a loser's answer, unless showsAll.
 	tested   []*schema.Column
 	showsAll bool
+
+	steps        []step
+	expectations []*expectation
+	applied      bool
 }
 
 // expectation is what the IF clauses ask of one row, or of the static columns.
@@ -38,25 +42,42 @@ type expectation struct {
 func runConditional(r *request.Request, steps []step, isBatch bool) error {
 	b := newBuilder(r)
 	defer b.release()
-	t := transaction{table: steps[0].Table, rows: map[string]*expectation{}}
-	for _, s := range steps {
+	t := &b.transaction
+	t.table, t.steps = steps[0].Table, append(t.steps, steps...)
+	if t.rows == nil {
+		t.rows = map[string]*expectation{}
+	}
+	for _, s := range t.steps {
 		if err := t.add(b, s); err != nil {
 			return err
 		}
 	}
 	expectations, query := t.inOrder()
-	applied := false
-	err := r.CompareAndSet(query, func(cursor *mutation.Cursor, at clock.Micros) (updates []mutation.Update, err error) {
-		b.stored, b.isLocked = takeSnapshot(cursor, t.reads, len(t.rows) == 0), true
-		if applied, err = t.isMet(expectations, &b.stored); !applied || err != nil {
-			return nil, err
-		}
-		return b.buildConditional(steps, t.key, at)
-	})
-	if err != nil {
+	t.expectations = expectations
+	if err := r.CompareAndSet(query, b.decide); err != nil {
 		return err
 	}
-	return t.answer(r, applied, isBatch, &b.stored)
+	return t.answer(r, t.applied, isBatch, &b.stored)
+}
+
+// decideTransaction is the request.Decision of the builder's transaction.
+func (b *builder) decideTransaction(cursor *mutation.Cursor, at clock.Micros) (_ []mutation.Update, err error) {
+	t := &b.transaction
+	b.stored, b.isLocked = takeSnapshot(cursor, t.reads, len(t.rows) == 0), true
+	t.applied, err = t.isMet(t.expectations, &b.stored)
+	if !t.applied || err != nil {
+		return nil, err
+	}
+	return b.buildConditional(t.steps, t.key, at)
+}
+
+// emptied returns a transaction that has only this one's buffers.
+func (t *transaction) emptied() transaction {
+	if len(t.rows) > maxPooledItems {
+		return transaction{}
+	}
+	clear(t.rows)
+	return transaction{rows: t.rows, steps: emptied(t.steps)}
 }
 
 func (t *transaction) add(b *builder, s step) error {

@@ -42,7 +42,8 @@ func TestFaultsStrikeByNameUntilTheyAreSpent(t *testing.T) {
 func TestADriversOwnStatementsAreStruckOnlyIfNamed(t *testing.T) {
 	for pattern, want := range map[string][]Class{".*": {Ordinary}, "system|.*": {Ordinary, System}, "USE|.*": {Ordinary, Use}} {
 		s := setOf(t, Fault{Name: "f", Pattern: pattern, Error: "invalid"})
-		got := slices.DeleteFunc([]Class{Ordinary, System, Use, Control}, func(c Class) bool { return s.Strike([]Statement{{Class: c}}) == nil })
+		isSpared := func(c Class) bool { return s.Strike([]Statement{{Class: c}}) == nil }
+		got := slices.DeleteFunc([]Class{Ordinary, System, Use, Control}, isSpared)
 		if !slices.Equal(got, want) {
 			t.Errorf("%s strikes %v", pattern, got)
 		}

@@ -1,4 +1,4 @@
-// Package proxy is the frontend.Handler that passes clients' requests on to a Cassandra cluster, which they see as one node.
+// Package proxy is a frontend.Handler that passes clients' requests on to a Cassandra cluster, which they see as one node.
 //
 // A request goes as the client sent it, over a link that is shared only by clients with the same protocol version, login
 // and keyspace. One more connection, the control, follows the cluster's nodes and schema. What it learns serves only to
@@ -26,7 +26,7 @@ import (
 	"github.com/cassd/cassd/frontend/client"
 	"github.com/cassd/cassd/frontend/wire"
 	"github.com/cassd/cassd/internal/failure"
-	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 const (
@@ -155,7 +155,7 @@ func (c *Cluster) dialling(address string, version wire.Version, token []byte) c
 }
 
 // unavailable tells a driver that a request was not run, so that it may send it again.
-func unavailable(level placement.Consistency, cause error) error {
+func unavailable(level protocol.Consistency, cause error) error {
 	return &failure.Error{
 		Kind: failure.Unavailable, Replicas: failure.Replicas{Consistency: uint16(level), Required: 1},
 		Message: fmt.Sprintf("Cannot achieve consistency level %s: cassd proxy: %v", level, cause),

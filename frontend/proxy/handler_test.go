@@ -53,7 +53,8 @@ func TestAnAdoptedStatementFollowsTheMirror(t *testing.T) {
 		t.Fatalf("before the table is mirrored: %+v", early)
 	}
 	for _, text := range []string{
-		"CREATE KEYSPACE ks WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 1}", "CREATE TABLE ks.t (k int PRIMARY KEY)",
+		"CREATE KEYSPACE ks WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 1}",
+		"CREATE TABLE ks.t (k int PRIMARY KEY)",
 	} {
 		if err := s.local.Execute(s.local.Study([]byte(text), ""), &request.Request{Context: t.Context()}); err != nil {
 			t.Fatal(err)

@@ -17,7 +17,6 @@ import (
 	"github.com/cassd/cassd/frontend/wire"
 	"github.com/cassd/cassd/internal/failure"
 	"github.com/cassd/cassd/internal/protocol"
-	"github.com/cassd/cassd/ring/placement"
 )
 
 // maxAttempts bounds the nodes that one request is sent to.
@@ -187,7 +186,7 @@ func (r *Request) OutcomeUnknown(cause error) error {
 
 // staysLocal reports whether the request would mean something else in another datacenter.
 func (r *Request) staysLocal() bool {
-	return r.Consistency.IsLocal() || r.SerialConsistency == placement.LocalSerial
+	return r.Consistency.IsLocal() || r.SerialConsistency == protocol.LocalSerial
 }
 
 // pick returns the best node that is up and has not failed the request, or nil.

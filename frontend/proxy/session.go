@@ -15,7 +15,7 @@ import (
 	"github.com/cassd/cassd/frontend/client"
 	"github.com/cassd/cassd/frontend/wire"
 	"github.com/cassd/cassd/internal/failure"
-	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 // maxSessionPools is the number of keyspaces between which a client can switch without new connections to the nodes.
@@ -45,7 +45,7 @@ func (s *Session) Startup(ctx context.Context, version wire.Version, patience ti
 	}
 	now := c.contact.Load()
 	if now.trouble != nil {
-		return "", unavailable(placement.One, cmp.Or(c.Trouble(), now.trouble))
+		return "", unavailable(protocol.One, cmp.Or(c.Trouble(), now.trouble))
 	}
 	if version > now.version {
 		return "", failure.Protocolf(
@@ -96,7 +96,7 @@ func (s *Session) Login(ctx context.Context, token []byte) error {
 		s.cluster.chores.await(ctx, func(*round) {})
 	}
 	if !s.cluster.contact.Load().isFollowed {
-		return unavailable(placement.One, cmp.Or(s.cluster.Trouble(), errNotFollowed))
+		return unavailable(protocol.One, cmp.Or(s.cluster.Trouble(), errNotFollowed))
 	}
 	return nil
 }
@@ -112,7 +112,7 @@ func (c *Cluster) verify(ctx context.Context, version wire.Version, token []byte
 		}
 		first = cmp.Or(first, err)
 	}
-	return unavailable(placement.One, first)
+	return unavailable(protocol.One, first)
 }
 
 func (c *Cluster) verifyAt(ctx context.Context, n *node, version wire.Version, token []byte) error {
@@ -173,15 +173,15 @@ func (s *Session) RequireSuperuser(ctx context.Context, deed string) error {
 		return err
 	}
 	defer p.release()
-	asked := s.cluster.pick(&Request{Consistency: placement.One})
+	asked := s.cluster.pick(&Request{Consistency: protocol.One})
 	if asked == nil {
-		return unavailable(placement.One, cmp.Or(s.cluster.Trouble(), errNoNode))
+		return unavailable(protocol.One, cmp.Or(s.cluster.Trouble(), errNoNode))
 	}
 	roles, err := rowsOf(p.ask(ctx, asked, ownQuery("LIST ROLES OF "+syntax.QuoteString(s.Role())).Encode(p.version)))
 	if refusal, refused := errors.AsType[*wire.ServerError](err); refused {
 		return refusal.Failure()
 	} else if err != nil {
-		return unavailable(placement.One, err)
+		return unavailable(protocol.One, err)
 	}
 	if !slices.ContainsFunc(roles, func(role row) bool { return value.ToBool(role["super"]) }) {
 		return failure.Unauthorizedf("Only superusers are allowed to %s", deed)

@@ -8,12 +8,13 @@ import (
 	"github.com/cassd/cassd/cql"
 	"github.com/cassd/cassd/cql/advisor"
 	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/value"
 	"github.com/cassd/cassd/frontend/activity"
 	"github.com/cassd/cassd/internal/failure"
 	"github.com/cassd/cassd/internal/measure"
-	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 const (
@@ -87,7 +88,7 @@ func (k *call) query(q question) (answer, error) {
 	result := &r.Result
 	return answer{
 		cost:    costOf(&entry),
-		Columns: listOf(result.Columns, func(c request.Column) resultColumn { return resultColumn{c.Name, c.Type.String()} }),
+		Columns: listOf(result.Columns, func(c resultset.Column) resultColumn { return resultColumn{c.Name, c.Type.String()} }),
 		Rows:    rowsOf(result, display), PagingState: result.PagingState, Warnings: append([]string{}, result.Warnings...),
 		Keyspace: result.Keyspace, Change: describeChange(result.SchemaChange),
 	}, nil
@@ -100,14 +101,14 @@ func (k *call) newSession() *cql.Session {
 }
 
 func (k *call) newRequest() *request.Request {
-	return &request.Request{Context: k.ctx, Address: k.Address.Addr(), Options: request.Options{Consistency: placement.One}}
+	return &request.Request{Context: k.ctx, Address: k.Address.Addr(), Options: protocol.Options{Consistency: protocol.One}}
 }
 
 // rowsOf shows each value of a result that is not null.
-func rowsOf(result *request.Result, show func(*value.Type, []byte) string) [][]*string {
+func rowsOf(result *resultset.Result, show func(*value.Type, []byte) string) [][]*string {
 	rows, rest := make([][]*string, result.RowCount), result.Cells
 	for i := range rows {
-		rows[i] = listOf(result.Columns, func(column request.Column) *string {
+		rows[i] = listOf(result.Columns, func(column resultset.Column) *string {
 			length := int32(binary.BigEndian.Uint32(rest))
 			if rest = rest[4:]; length < 0 {
 				return nil
@@ -136,7 +137,7 @@ func display(t *value.Type, v []byte) (text string) {
 	return text
 }
 
-func describeChange(change *request.SchemaChange) string {
+func describeChange(change *protocol.SchemaChange) string {
 	if change == nil {
 		return ""
 	}

@@ -11,10 +11,9 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/frontend/client"
+	"github.com/cassd/cassd/internal/protocol"
 	"github.com/cassd/cassd/ring"
-	"github.com/cassd/cassd/ring/placement"
 )
 
 // useSystemNetwork gives a ring that has a real port the means to find addresses.
@@ -115,7 +114,7 @@ func isStranger(ctx context.Context, address netip.AddrPort, member uuid.UUID) b
 		return ctx.Err() == nil && (!isNetwork || failed.Op != "dial")
 	}
 	defer conn.Close()
-	response, err := conn.Call(ctx, client.Query("SELECT host_id FROM system.local", request.Options{Consistency: placement.One}), false)
+	response, err := conn.Call(ctx, client.Query("SELECT host_id FROM system.local", protocol.Options{Consistency: protocol.One}), false)
 	if err != nil {
 		return ctx.Err() == nil
 	}

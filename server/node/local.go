@@ -193,13 +193,14 @@ func (l *Local) settle(ctx context.Context) error { return await(ctx, l.unsettle
 func await(ctx context.Context, obstacle func() error) error {
 	ctx, cancel := context.WithTimeout(ctx, settlePatience)
 	defer cancel()
-	for ; ; time.Sleep(settlePoll) {
+	for {
 		err := obstacle()
 		if err == nil {
 			return nil
 		} else if ctx.Err() != nil {
 			return fmt.Errorf("the cluster has not settled: %w: %w", err, ctx.Err())
 		}
+		time.Sleep(settlePoll)
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/internal/failure"
-	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 // RunCQL runs a script's statements in one session, as a superuser if there are logins. It stops at the first that
@@ -19,7 +19,7 @@ func (n *Node) RunCQL(ctx context.Context, name, script string) error {
 	session := n.executor.NewTrustedSession()
 	session.SetOrigin(advisor.Seed)
 	for _, piece := range syntax.Split(script) {
-		r := request.Request{Context: ctx, Address: n.address.Addr(), Options: request.Options{Consistency: placement.One}}
+		r := request.Request{Context: ctx, Address: n.address.Addr(), Options: protocol.Options{Consistency: protocol.One}}
 		if err := n.runEverywhere(session, piece.Text, &r); err != nil {
 			return fmt.Errorf("%s:%d: %w", name, piece.Line, err)
 		}
@@ -37,7 +37,7 @@ func (n *Node) runEverywhere(session *cql.Session, text string, r *request.Reque
 		return runStatement(session, text, r)
 	}
 	plain := *r
-	r.Consistency = placement.All
+	r.Consistency = protocol.All
 	if err := runStatement(session, text, r); err == nil || failure.From(err).Kind != failure.Unavailable {
 		return err
 	}
