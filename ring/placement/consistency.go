@@ -9,11 +9,11 @@ import (
 func Required(c protocol.Consistency, replication schema.Replication, local string) int {
 	byDatacenter := replication.Strategy == schema.NetworkTopologyStrategy
 	switch {
-	case c == Two:
+	case c == protocol.Two:
 		return 2
-	case c == Three:
+	case c == protocol.Three:
 		return 3
-	case c == All:
+	case c == protocol.All:
 		return replication.Total()
 	case (c == protocol.LocalQuorum || c == protocol.LocalSerial) && byDatacenter:
 		return quorum(replication.Datacenters[local])

@@ -29,7 +29,7 @@ type Geography struct {
 // AppendDemands appends what a level asks of one set of replicas.
 func AppendDemands(dst Demands, c protocol.Consistency, replication schema.Replication, replicas Set, where Geography) Demands {
 	switch {
-	case c == protocol.Any || c == NodeLocal:
+	case c == protocol.Any || c == protocol.NodeLocal:
 		return dst
 	case c == protocol.EachQuorum && replication.Strategy == schema.NetworkTopologyStrategy:
 		for _, datacenter := range slices.Sorted(maps.Keys(replication.Datacenters)) {
