@@ -33,20 +33,20 @@ func Main(ctx context.Context, args []string) Outcome { return Follow(ctx, args,
 // Follow is Main, and while a command that moves data runs, it has each new line about its progress shown.
 // usualAuthority is that of TLSOptions.
 func Follow(ctx context.Context, args []string, usualAuthority string, show func(line string)) Outcome {
-	call, err := parse(args)
+	call, err := Parse(args)
 	if err != nil {
-		return conclude("", err)
+		return Conclude("", err)
 	}
 	if call.command == helpCommand {
-		return conclude(help(call.args))
+		return Conclude(Help(call.Args))
 	}
 	request, err := call.request(ctx, Request{Args: call.forNode()})
 	if err != nil {
-		return conclude("", err)
+		return Conclude("", err)
 	}
 	secure := TLSOptions{
-		Required: call.has(sslOption), Authority: call.options[authorityOption], Name: call.options[nameOption],
-		Certificate: call.options[certificateOption], Key: call.options[keyOption], UsualAuthority: usualAuthority,
+		Required: call.Has(sslOption), Authority: call.Options[authorityOption], Name: call.Options[nameOption],
+		Certificate: call.Options[certificateOption], Key: call.Options[keyOption], UsualAuthority: usualAuthority,
 	}
 	if slices.Contains(movers, call.command.name) {
 		ctx, stop := context.WithCancel(ctx)
@@ -66,7 +66,7 @@ func Follow(ctx context.Context, args []string, usualAuthority string, show func
 var movers = []string{"cleanup", "decommission", "rebuild", "removenode", "repair"}
 
 // watch passes over failures, which the command's own request reports.
-func (call *invocation) watch(ctx context.Context, secure TLSOptions, show func(line string)) {
+func (call *Invocation) watch(ctx context.Context, secure TLSOptions, show func(line string)) {
 	shown := ""
 	for pause := firstProgress; ; pause = min(2*pause, slowestProgress) {
 		select {
@@ -85,10 +85,10 @@ func (call *invocation) watch(ctx context.Context, secure TLSOptions, show func(
 	}
 }
 
-func (call *invocation) request(ctx context.Context, asked Request) (*http.Request, error) {
-	host, port := cmp.Or(call.options[hostOption], "127.0.0.1"), cmp.Or(call.options[portOption], DefaultPort)
+func (call *Invocation) request(ctx context.Context, asked Request) (*http.Request, error) {
+	host, port := cmp.Or(call.Options[hostOption], "127.0.0.1"), cmp.Or(call.Options[portOption], DefaultPort)
 	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
-		return nil, usagef("'%s' is not a port", port)
+		return nil, Usagef("'%s' is not a port", port)
 	}
 	body, err := json.Marshal(asked)
 	if err != nil {
@@ -97,27 +97,27 @@ func (call *invocation) request(ctx context.Context, asked Request) (*http.Reque
 	target := url.URL{Scheme: "http", Host: net.JoinHostPort(strings.Trim(host, "[]"), port), Path: Route}
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, target.String(), bytes.NewReader(body))
 	if err != nil {
-		return nil, usagef("'%s' is not a host's name or address", host)
+		return nil, Usagef("'%s' is not a host's name or address", host)
 	}
 	request.Header.Set("Content-Type", "application/json")
-	if call.has(userOption) {
+	if call.Has(userOption) {
 		password, err := call.password()
 		if err != nil {
 			return nil, err
 		}
-		SetLogin(request, call.options[userOption], password)
+		SetLogin(request, call.Options[userOption], password)
 	}
 	return request, nil
 }
 
-func (call *invocation) password() (string, error) {
-	if call.has(passwordOption) {
-		return call.options[passwordOption], nil
+func (call *Invocation) password() (string, error) {
+	if call.Has(passwordOption) {
+		return call.Options[passwordOption], nil
 	}
-	if !call.has(passwordFileOption) {
-		return "", usagef("-u needs a password, from -pw or -pwf")
+	if !call.Has(passwordFileOption) {
+		return "", Usagef("-u needs a password, from -pw or -pwf")
 	}
-	path, user := call.options[passwordFileOption], call.options[userOption]
+	path, user := call.Options[passwordFileOption], call.Options[userOption]
 	logins, err := text.ReadFile(path, maxPasswordFileBytes)
 	if err != nil {
 		return "", err

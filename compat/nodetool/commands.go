@@ -12,11 +12,11 @@ type command struct {
 	args    string // as help shows them
 	maxArgs int
 	summary string
-	options []*option
-	run     func(*run) error
+	options []*Option
 }
 
-type option struct {
+// Option is an option of the command line, known by its address.
+type Option struct {
 	names   []string
 	value   string // what help calls its value, or "" if it takes none
 	summary string
@@ -25,10 +25,11 @@ type option struct {
 // listValue is names with commas between them. An option that takes one can also be repeated.
 const listValue = "LIST"
 
-func newOption(names, value, summary string) *option {
-	return &option{names: strings.Fields(names), value: value, summary: summary}
+func newOption(names, value, summary string) *Option {
+	return &Option{names: strings.Fields(names), value: value, summary: summary}
 }
 
+// The options. Those that a node acts on are exported.
 var (
 	hostOption         = newOption("-h --host", "HOST", "The node's name or address (127.0.0.1)")
 	portOption         = newOption("-p --port", "PORT", "Its admin port ("+DefaultPort+")")
@@ -40,32 +41,32 @@ var (
 	nameOption         = newOption("--tls-name", "NAME", "Expect this name in the node's certificate, in place of its host")
 	certificateOption  = newOption("--tls-cert", "FILE", "Show the client certificate in this PEM file")
 	keyOption          = newOption("--tls-key", "FILE", "The PEM file with that certificate's private key")
-	printPortOption    = newOption("-pp --print-port", "", "Show the port after each node's address")
+	PrintPortOption    = newOption("-pp --print-port", "", "Show the port after each node's address")
 
 	// connectionOptions stay with the tool, and are not sent to the node.
-	connectionOptions = []*option{
+	connectionOptions = []*Option{
 		hostOption, portOption, userOption, passwordOption, passwordFileOption,
 		sslOption, authorityOption, nameOption, certificateOption, keyOption,
 	}
-	globalOptions = append(slices.Clip(connectionOptions), printPortOption)
+	globalOptions = append(slices.Clip(connectionOptions), PrintPortOption)
 
-	tokensOption    = newOption("-T --tokens", "", "List every token")
-	humanOption     = newOption("-H --human-readable", "", "Show sizes in KiB, MiB and so on")
+	TokensOption    = newOption("-T --tokens", "", "List every token")
+	HumanOption     = newOption("-H --human-readable", "", "Show sizes in KiB, MiB and so on")
 	splitOption     = newOption("-s --split-output", "", "Write several files, as a compaction always does")
-	tagOption       = newOption("-t --tag", "NAME", "The snapshot's name")
-	tableOption     = newOption("-cf --column-family --table", "TABLE", "One table of the one keyspace")
-	tableListOption = newOption("-kt --kt-list -kc --kc.list", listValue, "KEYSPACE.TABLE names, with commas between them")
-	skipFlushOption = newOption("-sf --skip-flush", "", "Do not flush first; the snapshot still has every write")
-	allOption       = newOption("--all", "", "Remove every snapshot")
+	TagOption       = newOption("-t --tag", "NAME", "The snapshot's name")
+	TableOption     = newOption("-cf --column-family --table", "TABLE", "One table of the one keyspace")
+	TableListOption = newOption("-kt --kt-list -kc --kc.list", listValue, "KEYSPACE.TABLE names, with commas between them")
+	SkipFlushOption = newOption("-sf --skip-flush", "", "Do not flush first; the snapshot still has every write")
+	AllOption       = newOption("--all", "", "Remove every snapshot")
 
-	forceOption       = newOption("-f --force", "", "Leave even if a keyspace will have fewer nodes than replicas")
-	localOption       = newOption("-local --in-local-dc", "", "Only the replicas in this node's datacenter")
-	datacentersOption = newOption("-dc --in-dc", listValue, "Only the replicas in these datacenters")
-	keyspaceOption    = newOption("-ks --keyspace", "KEYSPACE", "Only this keyspace")
-	otherSitesOption  = newOption("--exclude-local-dc", "", "Take nothing from this node's datacenter")
+	ForceOption       = newOption("-f --force", "", "Leave even if a keyspace will have fewer nodes than replicas")
+	LocalOption       = newOption("-local --in-local-dc", "", "Only the replicas in this node's datacenter")
+	DatacentersOption = newOption("-dc --in-dc", listValue, "Only the replicas in these datacenters")
+	KeyspaceOption    = newOption("-ks --keyspace", "KEYSPACE", "Only this keyspace")
+	OtherSitesOption  = newOption("--exclude-local-dc", "", "Take nothing from this node's datacenter")
 	// repairOptions begins with the two that change anything. Every repair does what the others ask, or more.
-	repairOptions = []*option{
-		localOption, datacentersOption,
+	repairOptions = []*Option{
+		LocalOption, DatacentersOption,
 		newOption("-full --full", "", "Compare all the data, as a repair always does"),
 		newOption("-pr --partitioner-range", "", "Cover the node's primary ranges; its others are covered too"),
 		newOption("-seq --sequential", "", "Ask one replica at a time, as a repair always does"),
@@ -80,48 +81,48 @@ var (
 const anyNumber = math.MaxInt
 
 var commands = []*command{
-	{"cleanup", "[KEYSPACE [TABLE...]]", anyNumber, "Remove the data that the node no longer holds", []*option{jobsOption}, (*run).cleanup},
+	{"cleanup", "[KEYSPACE [TABLE...]]", anyNumber, "Remove the data that the node no longer holds", []*Option{jobsOption}},
 	{
 		"clearsnapshot", "[KEYSPACE...]", anyNumber, "Remove a snapshot, or all of them",
-		[]*option{tagOption, allOption}, (*run).clearSnapshot,
+		[]*Option{TagOption, AllOption},
 	},
-	{"compact", "[KEYSPACE [TABLE...]]", anyNumber, "Purge what is dead, and merge the files", []*option{splitOption}, (*run).compact},
-	{"decommission", "", 0, "Hand the node's data over, and leave the ring", []*option{forceOption}, (*run).decommission},
-	{"describecluster", "", 0, "Print the cluster's name, schema version and keyspaces", nil, (*run).describeCluster},
-	{"drain", "", 0, "Stop serving CQL clients until a restart, and flush", nil, (*run).drain},
-	{"flush", "[KEYSPACE [TABLE...]]", anyNumber, "Write the memtable to disk", nil, (*run).flush},
-	{"getendpoints", "KEYSPACE TABLE KEY", 3, "Print the nodes that store a partition", nil, (*run).getEndpoints},
-	{"info", "", 0, "Print the node's state, load and memory", []*option{tokensOption}, (*run).info},
-	{"listsnapshots", "", 0, "List the snapshots and their sizes", nil, (*run).listSnapshots},
-	{"netstats", "", 0, "Print the progress of moves and repairs, and the hints that wait", []*option{humanOption}, (*run).netStats},
+	{"compact", "[KEYSPACE [TABLE...]]", anyNumber, "Purge what is dead, and merge the files", []*Option{splitOption}},
+	{"decommission", "", 0, "Hand the node's data over, and leave the ring", []*Option{ForceOption}},
+	{"describecluster", "", 0, "Print the cluster's name, schema version and keyspaces", nil},
+	{"drain", "", 0, "Stop serving CQL clients until a restart, and flush", nil},
+	{"flush", "[KEYSPACE [TABLE...]]", anyNumber, "Write the memtable to disk", nil},
+	{"getendpoints", "KEYSPACE TABLE KEY", 3, "Print the nodes that store a partition", nil},
+	{"info", "", 0, "Print the node's state, load and memory", []*Option{TokensOption}},
+	{"listsnapshots", "", 0, "List the snapshots and their sizes", nil},
+	{"netstats", "", 0, "Print the progress of moves and repairs, and the hints that wait", []*Option{HumanOption}},
 	{
 		"rebuild", "[DATACENTER]", 1, "Take from the other replicas what the node lacks",
-		[]*option{keyspaceOption, otherSitesOption}, (*run).rebuild,
+		[]*Option{KeyspaceOption, OtherSitesOption},
 	},
-	{"removenode", "HOST_ID|status", 1, "Take a dead node out of the ring, or say how far that has come", nil, (*run).removeNode},
-	{"repair", "[KEYSPACE [TABLE...]]", anyNumber, "Make the replicas of the node's ranges equal", repairOptions, (*run).repair},
-	{"ring", "[KEYSPACE]", 1, "Print every token and its node", nil, (*run).ring},
+	{"removenode", "HOST_ID|status", 1, "Take a dead node out of the ring, or say how far that has come", nil},
+	{"repair", "[KEYSPACE [TABLE...]]", anyNumber, "Make the replicas of the node's ranges equal", repairOptions},
+	{"ring", "[KEYSPACE]", 1, "Print every token and its node", nil},
 	{
 		"snapshot", "[KEYSPACE...]", anyNumber, "Save the store as a data folder that cassd can be started on",
-		[]*option{tagOption, tableOption, tableListOption, skipFlushOption}, (*run).snapshot,
+		[]*Option{TagOption, TableOption, TableListOption, SkipFlushOption},
 	},
-	{"status", "[KEYSPACE]", 1, "Print each node's state and load", nil, (*run).status},
-	{"statusbinary", "", 0, "Say whether CQL clients are served", nil, (*run).printRunning},
-	{"statusgossip", "", 0, "Say whether the node takes part in its ring", nil, (*run).printRunning},
-	{"tablehistograms", "[KEYSPACE TABLE]", 2, "Print percentiles of latency and partition size", nil, (*run).tableHistograms},
-	{"tablestats", "[KEYSPACE[.TABLE]...]", anyNumber, "Print each table's statistics", []*option{humanOption}, (*run).tableStats},
-	{"version", "", 0, "Print the release of Cassandra that the node answers as", nil, (*run).version},
+	{"status", "[KEYSPACE]", 1, "Print each node's state and load", nil},
+	{"statusbinary", "", 0, "Say whether CQL clients are served", nil},
+	{"statusgossip", "", 0, "Say whether the node takes part in its ring", nil},
+	{"tablehistograms", "[KEYSPACE TABLE]", 2, "Print percentiles of latency and partition size", nil},
+	{"tablestats", "[KEYSPACE[.TABLE]...]", anyNumber, "Print each table's statistics", []*Option{HumanOption}},
+	{"version", "", 0, "Print the release of Cassandra that the node answers as", nil},
 }
 
 func findCommand(name string) (*command, error) {
 	if i := slices.IndexFunc(commands, func(c *command) bool { return c.name == name }); i >= 0 {
 		return commands[i], nil
 	}
-	return nil, usagef("the command '%s' is not supported by cassd", name)
+	return nil, Usagef("the command '%s' is not supported by cassd", name)
 }
 
-// help describes the command that is named, or with none lists them all.
-func help(names []string) (string, error) {
+// Help describes the command that is named, or with none lists them all.
+func Help(names []string) (string, error) {
 	var text strings.Builder
 	options := globalOptions
 	if len(names) == 0 {

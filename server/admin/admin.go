@@ -18,6 +18,7 @@ import (
 
 	"github.com/cassd/cassd/compat/dump"
 	"github.com/cassd/cassd/compat/nodetool"
+	"github.com/cassd/cassd/compat/nodetool/operations"
 	"github.com/cassd/cassd/cql/auth"
 	"github.com/cassd/cassd/frontend/proxy"
 	"github.com/cassd/cassd/internal/clock"
@@ -34,7 +35,7 @@ const (
 
 // Config is what the port serves.
 type Config struct {
-	Node  *nodetool.Node
+	Node  *operations.Node
 	Clock *clock.Clock
 	// Gate is nil if the node has no logins.
 	Gate *auth.Gate

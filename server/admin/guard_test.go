@@ -14,6 +14,7 @@ import (
 	"golang.org/x/crypto/bcrypt"
 
 	"github.com/cassd/cassd/compat/nodetool"
+	"github.com/cassd/cassd/compat/nodetool/operations"
 	"github.com/cassd/cassd/cql/auth"
 	"github.com/cassd/cassd/cql/backend"
 	"github.com/cassd/cassd/engine"
@@ -49,7 +50,7 @@ func newFixture(t *testing.T, logins bool) *fixture {
 	must(t, err)
 	t.Cleanup(func() { must(t, r.Close()) })
 	f := new(fixture)
-	config := Config{Logger: logger, Connections: func() int { return 0 }, Node: &nodetool.Node{
+	config := Config{Logger: logger, Connections: func() int { return 0 }, Node: &operations.Node{
 		Ring: r, Requests: new(measure.Requests), Address: netip.IPv6Loopback,
 		Serving: func() bool { return true }, Drain: func() error { f.drains++; return nil },
 	}}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/cassd/cassd/compat/nodetool"
+	"github.com/cassd/cassd/compat/nodetool/operations"
 	"github.com/cassd/cassd/frontend"
 	"github.com/cassd/cassd/server/admin"
 	"github.com/cassd/cassd/server/console"
@@ -87,7 +88,7 @@ func (n *Node) startAdmin(config Config) error {
 	n.adminAddress = localAddress(listeners[len(listeners)-1])
 	n.admin = admin.Serve(listeners, admin.Config{
 		Clock: config.Clock, TLS: n.tls, NeedsCertificates: n.needsCertificates(config),
-		Node: &nodetool.Node{
+		Node: &operations.Node{
 			Ring: n.ring, ClusterName: config.ClusterName, Address: n.ownAddress, Started: time.Now(),
 			Requests: n.server.Requests(), Serving: n.server.IsServing, Drain: n.drain,
 		},

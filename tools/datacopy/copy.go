@@ -17,14 +17,14 @@ type tableCopy struct {
 	judge    *judge
 	writer   *writer
 	sender   *sender
-	bookmark *bookmark
+	progress *tableProgress
 	meter    *meter
 	// superseded counts the rows in which a later write or deletion on the target wins, and foreign those that only it has.
 	superseded, foreign atomic.Int64
 	restamped           atomic.Int64
 }
 
-func (j *job) copyTable(ctx context.Context, both *sides, found finding, saved *bookmarks) (err error) {
+func (j *job) copyTable(ctx context.Context, both *sides, found finding, saved *resumeFile) (err error) {
 	t := both.table
 	if wait := time.Until(found.quietAt); wait > 0 {
 		j.report.notef("%s: waiting %.0f s for any write of an earlier copy that is still on its way.", t, wait.Seconds())
@@ -32,13 +32,13 @@ func (j *job) copyTable(ctx context.Context, both *sides, found finding, saved *
 			return err
 		}
 	}
-	bookmark := saved.Tables[t.String()]
+	progress := saved.Tables[t.String()]
 	c := &tableCopy{
 		job: j, sides: both, finding: found, judge: j.newJudge(both, saved), writer: newWriter(t),
-		sender: newSender(both.to.side, saved.CounterTime), bookmark: bookmark, meter: j.report.measure(t, "copied", bookmark.Rows),
+		sender: newSender(both.to.side, saved.CounterTime), progress: progress, meter: j.report.measure(t, "copied", progress.Rows),
 	}
 	for i, tokens := range ranges(j.Sample) {
-		c.meter.advance(0, j.share(tokens.after, bookmark.remainder(i, tokens).after))
+		c.meter.advance(0, j.share(tokens.after, progress.remainder(i, tokens).after))
 	}
 	err = j.eachRange(ctx, c.copyRange)
 	c.meter.stop(err == nil)
@@ -63,14 +63,14 @@ type rangeCopy struct {
 }
 
 func (c *tableCopy) copyRange(ctx context.Context, i int, tokens span) error {
-	tokens = c.bookmark.remainder(i, tokens)
+	tokens = c.progress.remainder(i, tokens)
 	r := &rangeCopy{tableCopy: c, walk: c.walk(tokens)}
 	if !c.hadRows && !c.table.isFragile() {
 		r.walk.target.ended = true
 	}
-	var unsaved int64 // the rows written since the bookmark
+	var unsaved int64 // the rows written since progress was noted
 	finishThrough := func(token, rowsBeyond int64) {
-		c.bookmark.advance(i, token, unsaved-rowsBeyond)
+		c.progress.advance(i, token, unsaved-rowsBeyond)
 		c.meter.advance(0, c.share(tokens.after, token))
 		tokens.after, unsaved = token, rowsBeyond
 	}

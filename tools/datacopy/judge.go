@@ -42,7 +42,7 @@ type judge struct {
 	overwriteCounters bool
 }
 
-func (j *job) newJudge(both *sides, saved *bookmarks) *judge {
+func (j *job) newJudge(both *sides, saved *resumeFile) *judge {
 	return &judge{table: both.table, dropped: both.to.own.dropped, counterTime: saved.CounterTime, overwriteCounters: j.OverwriteCounters}
 }
 

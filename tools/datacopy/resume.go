@@ -25,14 +25,14 @@ const (
 	saveInterval   = time.Second
 )
 
-// bookmarks are the contents of the resume file.
-type bookmarks struct {
-	Format      string               `json:"format"`
-	From        string               `json:"from"`
-	To          string               `json:"to"`
-	Sample      float64              `json:"sample"`
-	Replication string               `json:"replication"`
-	Tables      map[string]*bookmark `json:"tables"`
+// resumeFile is the contents of the resume file.
+type resumeFile struct {
+	Format      string                    `json:"format"`
+	From        string                    `json:"from"`
+	To          string                    `json:"to"`
+	Sample      float64                   `json:"sample"`
+	Replication string                    `json:"replication"`
+	Tables      map[string]*tableProgress `json:"tables"`
 	// CounterTime is the write time that this copy gives to counters. One that has another was last changed by somebody else.
 	// A file of the first release has none.
 	CounterTime clock.Micros `json:"counter_time,omitempty"`
@@ -43,8 +43,8 @@ type bookmarks struct {
 	mutex sync.Mutex
 }
 
-// bookmark says how far one table has come.
-type bookmark struct {
+// tableProgress says how far one table has come.
+type tableProgress struct {
 	// A table that was dropped and made again has another id.
 	SourceID string `json:"source_id"`
 	TargetID string `json:"target_id"`
@@ -56,8 +56,8 @@ type bookmark struct {
 	mutex *sync.Mutex
 }
 
-// remainder is what is left of a range. A table that has not been begun has no bookmark.
-func (b *bookmark) remainder(i int, tokens span) span {
+// remainder is what is left of a range. A table that has not been begun has no progress.
+func (b *tableProgress) remainder(i int, tokens span) span {
 	if b == nil {
 		return tokens
 	}
@@ -69,13 +69,13 @@ func (b *bookmark) remainder(i int, tokens span) span {
 	return tokens
 }
 
-func (b *bookmark) advance(i int, through, rows int64) {
+func (b *tableProgress) advance(i int, through, rows int64) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	b.Through[i], b.Rows = through, b.Rows+rows
 }
 
-func (b *bookmark) forget(i int) {
+func (b *tableProgress) forget(i int) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	delete(b.Through, i)
@@ -86,16 +86,16 @@ func (b *bookmark) forget(i int) {
 
 func shapeSum(t *table) uint32 { return crc32.ChecksumIEEE([]byte(strings.Join(t.shape, "\n"))) }
 
-// openBookmarks reads the resume file if there is one, and otherwise makes sure that it can be written.
-func (j *job) openBookmarks(chosen []*keyspace, present catalog) (*bookmarks, error) {
-	fresh := &bookmarks{
+// openResumeFile reads the resume file if there is one, and otherwise makes sure that it can be written.
+func (j *job) openResumeFile(chosen []*keyspace, present catalog) (*resumeFile, error) {
+	fresh := &resumeFile{
 		Format: resumeFormat, From: j.From.Address, To: j.To.Address, Sample: j.Sample, Replication: j.Replication,
 		CounterTime: j.target.metAt, path: j.ResumeFile,
 	}
 	if j.ResumeFile == "" {
 		return fresh, nil
 	}
-	saved, err := readBookmarks(j.ResumeFile)
+	saved, err := readResumeFile(j.ResumeFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return fresh, fresh.save()
 	}
@@ -116,14 +116,14 @@ func (j *job) openBookmarks(chosen []*keyspace, present catalog) (*bookmarks, er
 	return saved, nil
 }
 
-func readBookmarks(path string) (*bookmarks, error) {
+func readResumeFile(path string) (*resumeFile, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }() // It was only read.
 	contents, err := io.ReadAll(io.LimitReader(file, maxResumeBytes))
-	saved := &bookmarks{path: path}
+	saved := &resumeFile{path: path}
 	if err != nil || len(contents) == 0 { // mktemp makes an empty one
 		return saved, err
 	}
@@ -144,7 +144,7 @@ func readBookmarks(path string) (*bookmarks, error) {
 	return saved, nil
 }
 
-func (b *bookmarks) mismatch(wanted *bookmarks, tables []*table, present catalog) string {
+func (b *resumeFile) mismatch(wanted *resumeFile, tables []*table, present catalog) string {
 	switch {
 	case b.From != wanted.From || b.To != wanted.To:
 		return fmt.Sprintf("it belongs to a copy from %s to %s", b.From, b.To)
@@ -166,10 +166,10 @@ func (b *bookmarks) mismatch(wanted *bookmarks, tables []*table, present catalog
 	return ""
 }
 
-// begin gives a bookmark to each table that has none.
-func (b *bookmarks) begin(chosen []*keyspace, created catalog) error {
+// begin gives an entry to each table that has none.
+func (b *resumeFile) begin(chosen []*keyspace, created catalog) error {
 	if b.Tables == nil {
-		b.Tables = map[string]*bookmark{}
+		b.Tables = map[string]*tableProgress{}
 	}
 	for _, t := range tablesOf(chosen) {
 		theirs := created.find(t.definition)
@@ -177,7 +177,7 @@ func (b *bookmarks) begin(chosen []*keyspace, created catalog) error {
 			return fmt.Errorf("%s was dropped from the target during the copy", t)
 		}
 		if b.Tables[t.String()] == nil {
-			b.Tables[t.String()] = &bookmark{
+			b.Tables[t.String()] = &tableProgress{
 				SourceID: t.id, TargetID: theirs.table.id, Shape: shapeSum(t), Through: map[int]int64{}, mutex: &b.mutex,
 			}
 		}
@@ -185,7 +185,7 @@ func (b *bookmarks) begin(chosen []*keyspace, created catalog) error {
 	return b.save()
 }
 
-func (b *bookmarks) encode() ([]byte, error) {
+func (b *resumeFile) encode() ([]byte, error) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	b.Checksum = 0
@@ -198,7 +198,7 @@ func (b *bookmarks) encode() ([]byte, error) {
 }
 
 // save replaces the file whole. If the rename is lost to a power cut, the older file only repeats some work.
-func (b *bookmarks) save() (err error) {
+func (b *resumeFile) save() (err error) {
 	if b.path == "" {
 		return nil
 	}
@@ -223,7 +223,7 @@ func (b *bookmarks) save() (err error) {
 }
 
 // keepSaving saves until stop is called, which saves once more. A failure to save ends the context.
-func (b *bookmarks) keepSaving(ctx context.Context) (_ context.Context, stop func() error) {
+func (b *resumeFile) keepSaving(ctx context.Context) (_ context.Context, stop func() error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	var saver sync.WaitGroup
 	saver.Go(func() {
@@ -240,7 +240,7 @@ func (b *bookmarks) keepSaving(ctx context.Context) (_ context.Context, stop fun
 	}
 }
 
-func (b *bookmarks) remove() error {
+func (b *resumeFile) remove() error {
 	if b.path == "" {
 		return nil
 	}

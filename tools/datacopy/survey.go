@@ -25,7 +25,7 @@ type findings map[*table]finding
 // surveyor collects the obstacles of a whole copy. It is safe for concurrent use.
 type surveyor struct {
 	*job
-	saved *bookmarks
+	saved *resumeFile
 
 	mutex     sync.Mutex
 	obstacles int64
@@ -33,7 +33,7 @@ type surveyor struct {
 }
 
 // survey names what the copy cannot carry, and writes nothing.
-func (j *job) survey(ctx context.Context, chosen []*keyspace, present catalog, saved *bookmarks) (findings, error) {
+func (j *job) survey(ctx context.Context, chosen []*keyspace, present catalog, saved *resumeFile) (findings, error) {
 	if j.SchemaOnly {
 		return nil, nil
 	}
@@ -65,15 +65,15 @@ func (j *job) survey(ctx context.Context, chosen []*keyspace, present catalog, s
 }
 
 func (s *surveyor) surveyTable(ctx context.Context, both *sides) (finding, error) {
-	t, bookmark, judge := both.table, s.saved.Tables[both.table.String()], s.newJudge(both, s.saved)
-	hasRows, err := s.findRows(ctx, both.to, bookmark)
+	t, progress, judge := both.table, s.saved.Tables[both.table.String()], s.newJudge(both, s.saved)
+	hasRows, err := s.findRows(ctx, both.to, progress)
 	hasDropped := slices.ContainsFunc(t.columns, func(c *column) bool {
 		_, wasDropped := judge.dropped[c.name]
 		return wasDropped
 	})
 	// Where the target has no row, only a dropped column or a deleted counter can stand in the way.
 	needsAll := hasDropped || t.hasCounters() && s.target.showsMarkers
-	wasBegun := hasRows || bookmark != nil
+	wasBegun := hasRows || progress != nil
 	if err != nil || !wasBegun && !needsAll {
 		return finding{existed: true}, err
 	}
@@ -83,7 +83,7 @@ func (s *surveyor) surveyTable(ctx context.Context, both *sides) (finding, error
 	err = s.eachRange(ctx, func(ctx context.Context, i int, tokens span) error {
 		left := tokens
 		if !hasDropped { // A drop takes with it what an earlier run has copied.
-			left = bookmark.remainder(i, tokens)
+			left = progress.remainder(i, tokens)
 		}
 		walk := both.walk(left)
 		for {
@@ -120,8 +120,8 @@ func (s *surveyor) surveyTable(ctx context.Context, both *sides) (finding, error
 }
 
 // findRows reports whether the target has any. A range in which it has none is begun afresh, for the table may have been
-// truncated since its bookmark was saved.
-func (s *surveyor) findRows(ctx context.Context, target *reader, saved *bookmark) (bool, error) {
+// truncated since its progress was saved.
+func (s *surveyor) findRows(ctx context.Context, target *reader, saved *tableProgress) (bool, error) {
 	var hasRows atomic.Bool
 	err := s.eachRange(ctx, func(ctx context.Context, i int, tokens span) error {
 		if hasRows.Load() && saved == nil {

@@ -121,7 +121,7 @@ func (j *job) copy(ctx context.Context, chosen []*keyspace) error {
 	if err := j.checkMasks(ctx, chosen, present); err != nil {
 		return err
 	}
-	saved, err := j.openBookmarks(chosen, present)
+	saved, err := j.openResumeFile(chosen, present)
 	if err != nil {
 		return err
 	}
@@ -146,7 +146,7 @@ func (j *job) copy(ctx context.Context, chosen []*keyspace) error {
 	return err
 }
 
-func (j *job) copyData(ctx context.Context, chosen []*keyspace, found findings, saved *bookmarks) (err error) {
+func (j *job) copyData(ctx context.Context, chosen []*keyspace, found findings, saved *resumeFile) (err error) {
 	created, err := j.target.catalog(ctx, chosen)
 	if err != nil {
 		return err

@@ -1,4 +1,4 @@
-package nodetool
+package operations
 
 import (
 	"fmt"
@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cassd/cassd/compat/nodetool"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/ring"
 )
@@ -58,13 +59,13 @@ func (r *run) repairKeyspace(keyspace *schema.Keyspace, scope ring.RepairScope) 
 // repairedDatacenters returns none for all.
 func (r *run) repairedDatacenters() (named []string, err error) {
 	local, known := r.Ring.Local().Datacenter, r.datacenters()
-	if r.has(localOption) {
+	if r.Has(nodetool.LocalOption) {
 		return []string{local}, nil
 	}
-	if !r.has(datacentersOption) {
+	if !r.Has(nodetool.DatacentersOption) {
 		return nil, nil
 	}
-	for name := range strings.SplitSeq(r.options[datacentersOption], ",") {
+	for name := range strings.SplitSeq(r.Options[nodetool.DatacentersOption], ",") {
 		named = append(named, strings.TrimSpace(name))
 	}
 	if !slices.Contains(named, local) {
@@ -81,22 +82,22 @@ func (r *run) repairedDatacenters() (named []string, err error) {
 
 func (r *run) rebuild() error {
 	local, sources := r.Ring.Local().Datacenter, r.datacenters()
-	if len(r.args) > 0 {
-		if !slices.Contains(sources, r.args[0]) {
-			return usagef("Provided datacenter '%s' is not a valid datacenter, available datacenters are: %s",
-				r.args[0], strings.Join(sources, ","))
+	if len(r.Args) > 0 {
+		if !slices.Contains(sources, r.Args[0]) {
+			return nodetool.Usagef("Provided datacenter '%s' is not a valid datacenter, available datacenters are: %s",
+				r.Args[0], strings.Join(sources, ","))
 		}
-		sources = []string{r.args[0]}
+		sources = []string{r.Args[0]}
 	}
-	if r.has(otherSitesOption) {
+	if r.Has(nodetool.OtherSitesOption) {
 		if sources = slices.DeleteFunc(sources, func(name string) bool { return name == local }); len(sources) == 0 {
-			return usagef("Cannot set source data center to be local data center, when excludeLocalDataCenter flag is set")
+			return nodetool.Usagef("Cannot set source data center to be local data center, when excludeLocalDataCenter flag is set")
 		}
 	}
 	keyspaces := r.userKeyspaces()
-	if name, isNamed := r.options[keyspaceOption]; isNamed {
+	if name, isNamed := r.Options[nodetool.KeyspaceOption]; isNamed {
 		if keyspaces = []*schema.Keyspace{r.keyspace(name)}; keyspaces[0] == nil {
-			return usagef("Keyspace [%s] does not exist.", name)
+			return nodetool.Usagef("Keyspace [%s] does not exist.", name)
 		}
 	}
 	if err := r.awaitReplication(); err != nil {

@@ -1,4 +1,4 @@
-package nodetool
+package operations
 
 import (
 	"cmp"
@@ -6,6 +6,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/cassd/cassd/compat/nodetool"
 	"github.com/cassd/cassd/engine"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/measure"
@@ -18,25 +19,25 @@ func (r *run) usage(table *schema.Table) *measure.Table {
 }
 
 func refuseComputed(keyspace string) error {
-	return usagef("statistics of %s are not supported by cassd, which computes system tables when they are read", keyspace)
+	return nodetool.Usagef("statistics of %s are not supported by cassd, which computes system tables when they are read", keyspace)
 }
 
 // statsTables resolves arguments of the form KEYSPACE[.TABLE].
 func (r *run) statsTables() (tables []*schema.Table, err error) {
-	if len(r.args) == 0 {
+	if len(r.Args) == 0 {
 		return storedTables(r.userKeyspaces()...), nil
 	}
-	for _, target := range r.args {
+	for _, target := range r.Args {
 		keyspaceName, tableName, _ := strings.Cut(target, ".")
 		switch keyspace := r.keyspace(keyspaceName); {
 		case keyspace == nil:
-			return nil, usagef("Unknown keyspace: %s", keyspaceName)
+			return nil, nodetool.Usagef("Unknown keyspace: %s", keyspaceName)
 		case keyspace.System:
 			return nil, refuseComputed(keyspaceName)
 		case tableName == "":
 			tables = append(tables, storedTables(keyspace)...)
 		case keyspace.Tables[tableName] == nil:
-			return nil, usagef("Unknown tables: [%s] in keyspace: %s", tableName, keyspaceName)
+			return nil, nodetool.Usagef("Unknown tables: [%s] in keyspace: %s", tableName, keyspaceName)
 		default:
 			tables = append(tables, keyspace.Tables[tableName])
 		}
@@ -140,7 +141,7 @@ func (r *run) printTableStats(table *schema.Table, store engine.Statistics, snap
 		line(label, fmt.Sprintf("%.3f ms", d.Mean()/nanosPerMilli))
 	}
 	size := func(label string, bytes int64) {
-		if r.has(humanOption) {
+		if r.Has(nodetool.HumanOption) {
 			line(label, spacedSize(bytes))
 		} else {
 			line(label, bytes)

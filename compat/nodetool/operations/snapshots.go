@@ -1,4 +1,4 @@
-package nodetool
+package operations
 
 import (
 	"cmp"
@@ -8,28 +8,29 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cassd/cassd/compat/nodetool"
 	"github.com/cassd/cassd/engine"
 	"github.com/cassd/cassd/engine/schema"
 )
 
 func (r *run) snapshot() error {
-	name, targets := r.options[tagOption], r.args
-	if !r.has(tagOption) {
+	name, targets := r.Options[nodetool.TagOption], r.Args
+	if !r.Has(nodetool.TagOption) {
 		name = strconv.FormatInt(time.Now().UnixMilli(), 10)
 	}
-	shown := cmp.Or(strings.Join(targets, ", "), r.options[tableListOption], "all keyspaces")
+	shown := cmp.Or(strings.Join(targets, ", "), r.Options[nodetool.TableListOption], "all keyspaces")
 	r.printf("Requested creating snapshot(s) for [%s] with snapshot name [%s] and options {skipFlush=%t}\n",
-		shown, name, r.has(skipFlushOption))
+		shown, name, r.Has(nodetool.SkipFlushOption))
 	switch {
-	case r.has(tableListOption) && (r.has(tableOption) || len(targets) > 0):
+	case r.Has(nodetool.TableListOption) && (r.Has(nodetool.TableOption) || len(targets) > 0):
 		return failuref("When specifying the Keyspace table list (using -kt,--kt-list,-kc,--kc.list), " +
 			"you must not also specify keyspaces to snapshot")
-	case r.has(tableListOption):
-		targets = strings.Split(r.options[tableListOption], ",")
-	case r.has(tableOption) && len(targets) != 1:
+	case r.Has(nodetool.TableListOption):
+		targets = strings.Split(r.Options[nodetool.TableListOption], ",")
+	case r.Has(nodetool.TableOption) && len(targets) != 1:
 		return failuref("When specifying the table for a snapshot, you must specify one and only one keyspace")
-	case r.has(tableOption):
-		targets = []string{targets[0] + "." + r.options[tableOption]}
+	case r.Has(nodetool.TableOption):
+		targets = []string{targets[0] + "." + r.Options[nodetool.TableOption]}
 	}
 	taken, err := r.takeSnapshot(name, targets)
 	if errors.Is(err, engine.ErrSnapshotExists) {
@@ -46,7 +47,7 @@ func (r *run) takeSnapshot(name string, targets []string) (*engine.Snapshot, err
 	if err != nil {
 		return nil, err
 	}
-	if !r.has(skipFlushOption) {
+	if !r.Has(nodetool.SkipFlushOption) {
 		if err := r.Ring.Store().Flush(); err != nil {
 			return nil, err
 		}
@@ -63,11 +64,11 @@ func (r *run) snapshotTables(targets []string) (tables []*schema.Table, whole []
 		keyspaceName, tableName, hasTable := strings.Cut(strings.TrimSpace(target), ".")
 		switch keyspace := r.keyspace(keyspaceName); {
 		case keyspace == nil:
-			return nil, nil, usagef("Keyspace %s does not exist", keyspaceName)
+			return nil, nil, nodetool.Usagef("Keyspace %s does not exist", keyspaceName)
 		case !hasTable:
 			tables, whole = append(tables, byName(keyspace.Tables)...), append(whole, keyspace.Name)
 		case keyspace.Tables[tableName] == nil:
-			return nil, nil, usagef("Unknown keyspace/cf pair (%s.%s)", keyspaceName, tableName)
+			return nil, nil, nodetool.Usagef("Unknown keyspace/cf pair (%s.%s)", keyspaceName, tableName)
 		default:
 			tables = append(tables, keyspace.Tables[tableName])
 		}
@@ -122,16 +123,16 @@ func totalSize(files map[string]int64) string {
 }
 
 func (r *run) clearSnapshot() error {
-	name, all := r.options[tagOption], r.has(allOption)
+	name, all := r.Options[nodetool.TagOption], r.Has(nodetool.AllOption)
 	which := "snapshot name [" + name + "]"
 	switch {
 	case name == "" && !all:
-		return usagef("Specify snapshot name or --all")
+		return nodetool.Usagef("Specify snapshot name or --all")
 	case name != "" && all:
-		return usagef("Specify only one of snapshot name or --all")
+		return nodetool.Usagef("Specify only one of snapshot name or --all")
 	case all:
 		which = "[all snapshots]"
 	}
-	r.printf("Requested clearing snapshot(s) for [%s] with %s\n", cmp.Or(strings.Join(r.args, ", "), "all keyspaces"), which)
-	return r.Ring.ClearSnapshots(r.ctx, func(s *engine.Snapshot) bool { return all || s.Name == name }, r.args)
+	r.printf("Requested clearing snapshot(s) for [%s] with %s\n", cmp.Or(strings.Join(r.Args, ", "), "all keyspaces"), which)
+	return r.Ring.ClearSnapshots(r.ctx, func(s *engine.Snapshot) bool { return all || s.Name == name }, r.Args)
 }

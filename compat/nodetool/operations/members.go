@@ -1,9 +1,10 @@
-package nodetool
+package operations
 
 import (
 	"net/netip"
 	"slices"
 
+	"github.com/cassd/cassd/compat/nodetool"
 	"github.com/cassd/cassd/ring"
 	"github.com/cassd/cassd/ring/placement"
 )
@@ -39,7 +40,7 @@ func (r *run) nameOf(m ring.Member) string {
 	isShared := slices.ContainsFunc(r.members, func(other ring.Member) bool {
 		return other.ID != m.ID && other.Status.Ring != address && other.Status.Ring.Addr() == address.Addr()
 	})
-	if isShared || r.has(printPortOption) {
+	if isShared || r.Has(nodetool.PrintPortOption) {
 		return address.String()
 	}
 	return address.Addr().String()

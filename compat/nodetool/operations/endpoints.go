@@ -1,26 +1,27 @@
-package nodetool
+package operations
 
 import (
 	"fmt"
 	"strings"
 
+	"github.com/cassd/cassd/compat/nodetool"
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/schema"
 )
 
 func (r *run) getEndpoints() error {
-	if len(r.args) != 3 {
-		return usagef("getendpoints requires keyspace, table and partition key arguments")
+	if len(r.Args) != 3 {
+		return nodetool.Usagef("getendpoints requires keyspace, table and partition key arguments")
 	}
-	keyspace := r.keyspace(r.args[0])
+	keyspace := r.keyspace(r.Args[0])
 	if keyspace == nil {
-		return usagef("Unknown keyspace '%s'", r.args[0])
+		return nodetool.Usagef("Unknown keyspace '%s'", r.Args[0])
 	}
-	table := keyspace.Tables[r.args[1]]
+	table := keyspace.Tables[r.Args[1]]
 	if table == nil {
-		return usagef("Unknown table '%s' in keyspace '%s'", r.args[1], keyspace.Name)
+		return nodetool.Usagef("Unknown table '%s' in keyspace '%s'", r.Args[1], keyspace.Name)
 	}
-	token, err := tokenOf(table, r.args[2])
+	token, err := tokenOf(table, r.Args[2])
 	if err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-package nodetool
+package operations
 
 import (
 	"cmp"
@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/cassd/cassd/compat/nodetool"
 	"github.com/cassd/cassd/compat/system"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/ring"
@@ -32,10 +33,10 @@ func (o ownership) percent(m ring.Member, decimals int) string {
 // ownership is of the keyspace that is named, or else of every keyspace.
 func (r *run) ownership() (ownership, error) {
 	keyspaces := r.userKeyspaces()
-	if len(r.args) > 0 {
-		if keyspaces = []*schema.Keyspace{r.keyspace(r.args[0])}; keyspaces[0] == nil {
-			r.printf("\nError: The keyspace %s, does not exist\n", r.args[0])
-			return ownership{}, errReported
+	if len(r.Args) > 0 {
+		if keyspaces = []*schema.Keyspace{r.keyspace(r.Args[0])}; keyspaces[0] == nil {
+			r.printf("\nError: The keyspace %s, does not exist\n", r.Args[0])
+			return ownership{}, nodetool.ErrReported
 		}
 	} else if len(keyspaces) == 0 {
 		return ownership{shares: r.Ring.Ownership("system_traces")}, nil // Cassandra's choice

@@ -1,4 +1,4 @@
-package nodetool
+package operations
 
 import (
 	"fmt"

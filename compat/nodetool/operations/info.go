@@ -1,4 +1,4 @@
-package nodetool
+package operations
 
 import (
 	"fmt"
@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cassd/cassd/compat/nodetool"
 	"github.com/cassd/cassd/compat/system"
 	"github.com/cassd/cassd/engine"
 	"github.com/cassd/cassd/internal/failure"
@@ -54,7 +55,7 @@ func (r *run) info() error {
 	line("Counter Cache", describeCache(engine.Statistics{}))
 	line("Network Cache", "size 0 bytes, overflow size: 0 bytes, capacity 0 bytes")
 	line("Percent Repaired", "100.0%")
-	if r.has(tokensOption) || len(local.Tokens) == 1 {
+	if r.Has(nodetool.TokensOption) || len(local.Tokens) == 1 {
 		for _, token := range local.Tokens {
 			line("Token", token)
 		}

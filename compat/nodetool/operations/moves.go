@@ -1,4 +1,4 @@
-package nodetool
+package operations
 
 import (
 	"fmt"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/cassd/cassd/compat/nodetool"
 	"github.com/cassd/cassd/internal/failure"
 	"github.com/cassd/cassd/ring"
 	"github.com/cassd/cassd/ring/placement"
@@ -18,27 +19,27 @@ func (r *run) decommission() error {
 		r.printf("Node was already decommissioned.\n")
 		return nil
 	}
-	err := r.Ring.Decommission(r.ctx, r.has(forceOption))
+	err := r.Ring.Decommission(r.ctx, r.Has(nodetool.ForceOption))
 	if err != nil && failure.From(err).Kind == failure.Invalid {
-		return usagef("Unsupported operation: %v", err)
+		return nodetool.Usagef("Unsupported operation: %v", err)
 	}
 	return err
 }
 
 func (r *run) removeNode() error {
-	if len(r.args) == 0 {
-		return usagef("Required parameters are missing: remove_operation")
+	if len(r.Args) == 0 {
+		return nodetool.Usagef("Required parameters are missing: remove_operation")
 	}
-	switch r.args[0] {
+	switch r.Args[0] {
 	case "status":
 		r.printf("RemovalStatus: %s\n", r.removalStatus())
 		return nil
 	case "force":
-		return usagef("'removenode force' is not supported by cassd: start the nodes that the removal waits for, or remove them too")
+		return nodetool.Usagef("'removenode force' is not supported by cassd: start the nodes that the removal waits for, or remove them too")
 	}
-	id, err := uuid.Parse(r.args[0])
+	id, err := uuid.Parse(r.Args[0])
 	if err != nil {
-		return usagef("Invalid UUID string: %s", r.args[0])
+		return nodetool.Usagef("Invalid UUID string: %s", r.Args[0])
 	}
 	return r.Ring.Remove(r.ctx, id)
 }
@@ -118,7 +119,7 @@ func (r *run) netStats() error {
 	}
 	for _, m := range r.members {
 		if size := fmt.Sprintf("%d bytes", m.HintBytes); m.HintBytes > 0 {
-			if r.has(humanOption) {
+			if r.Has(nodetool.HumanOption) {
 				size = spacedSize(m.HintBytes)
 			}
 			lines = append(lines, fmt.Sprintf("Hints pending for %s: %s", r.nameOf(m), size))

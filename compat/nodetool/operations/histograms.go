@@ -1,9 +1,10 @@
-package nodetool
+package operations
 
 import (
 	"fmt"
 	"strings"
 
+	"github.com/cassd/cassd/compat/nodetool"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/measure"
 )
@@ -17,14 +18,14 @@ var percentiles = []struct {
 
 func (r *run) tableHistograms() error {
 	tables := storedTables(r.userKeyspaces()...)
-	if len(r.args) > 0 {
-		keyspace, name, hasTable := strings.Cut(strings.Join(r.args, "."), ".")
+	if len(r.Args) > 0 {
+		keyspace, name, hasTable := strings.Cut(strings.Join(r.Args, "."), ".")
 		table := r.state.Schema.Table(keyspace, name)
 		switch {
 		case !hasTable:
-			return usagef("tablehistograms requires keyspace and table name arguments")
+			return nodetool.Usagef("tablehistograms requires keyspace and table name arguments")
 		case table == nil:
-			return usagef("Unknown table %s.%s", keyspace, name)
+			return nodetool.Usagef("Unknown table %s.%s", keyspace, name)
 		case table.Computed:
 			return refuseComputed(keyspace)
 		}

@@ -1,25 +1,26 @@
-package nodetool
+package operations
 
 import (
 	"errors"
 
+	"github.com/cassd/cassd/compat/nodetool"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/ring"
 )
 
 // namedTables reads arguments of the form [KEYSPACE [TABLE...]].
 func (r *run) namedTables() (tables []*schema.Table, err error) {
-	if len(r.args) == 0 {
+	if len(r.Args) == 0 {
 		return storedTables(r.userKeyspaces()...), nil
 	}
-	keyspace := r.keyspace(r.args[0])
+	keyspace := r.keyspace(r.Args[0])
 	if keyspace == nil {
-		return nil, usagef("Keyspace [%s] does not exist.", r.args[0])
+		return nil, nodetool.Usagef("Keyspace [%s] does not exist.", r.Args[0])
 	}
-	if len(r.args) == 1 {
+	if len(r.Args) == 1 {
 		return storedTables(keyspace), nil
 	}
-	for _, name := range r.args[1:] {
+	for _, name := range r.Args[1:] {
 		if table := keyspace.Tables[name]; table == nil {
 			return nil, failuref("Unknown keyspace/cf pair (%s.%s)", keyspace.Name, name)
 		} else if !keyspace.System {
