@@ -104,7 +104,8 @@ func (f *copyFlags) complete(flags *pflag.FlagSet, keyspaces []string) (err erro
 	}
 	f.Keyspaces, f.Sample = keyspaces, percent/100
 	f.Differences, f.Log, f.LogIsTerminal = os.Stdout, os.Stderr, term.IsTerminal(int(os.Stderr.Fd()))
-	if f.From, err = f.from.endpoint(); err != nil {
+	f.From, err = f.from.endpoint()
+	if err != nil {
 		return err
 	}
 	f.To, err = f.to.endpoint()
@@ -136,10 +137,12 @@ func (s *copySide) endpoint() (e datacopy.Endpoint, err error) {
 		return e, fmt.Errorf("--%s HOST[:PORT] is needed", s.flag)
 	}
 	e.Address = withDefaultPort(string(s.address))
-	if e.Consistency, err = s.level(); err != nil {
+	e.Consistency, err = s.level()
+	if err != nil {
 		return e, err
 	}
-	if e.TLS, err = s.tls.load(); err != nil {
+	e.TLS, err = s.tls.load()
+	if err != nil {
 		return e, fmt.Errorf("TLS for --%s: %w", s.flag, err)
 	}
 	e.Username, e.Password = cmp.Or(s.username, os.Getenv(s.variable("username"))), cmp.Or(s.password, os.Getenv(s.variable("password")))

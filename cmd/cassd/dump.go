@@ -58,7 +58,8 @@ func dumpCommand() *cobra.Command {
 		}
 		if server.Role != "" && !flags.Changed("password") {
 			var err error
-			if server.Password, err = askPassword(); err != nil {
+			server.Password, err = askPassword()
+			if err != nil {
 				return err
 			}
 		}

@@ -21,7 +21,8 @@ func (o *serverOptions) planInit(ctx context.Context, cassandra *config.Config) 
 		User: o.Logins.User, Password: o.Logins.Password, Logger: o.Logger,
 	}
 	if o.initPath != "" && !cassandra.SkipInitScripts {
-		if job.Scripts, err = initdb.Find(o.initPath, o.Logger); err != nil {
+		job.Scripts, err = initdb.Find(o.initPath, o.Logger)
+		if err != nil {
 			return err
 		}
 	}

@@ -56,7 +56,8 @@ func runLint(command *cobra.Command, names []string, format string) (findings in
 	}
 	files := make([]lint.File, len(names))
 	for i, name := range names {
-		if files[i], err = lint.ReadFile(name); err != nil {
+		files[i], err = lint.ReadFile(name)
+		if err != nil {
 			return 0, err
 		}
 	}

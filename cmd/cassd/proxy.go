@@ -82,7 +82,8 @@ func (o *proxyOptions) complete(flags *pflag.FlagSet) (err error) {
 		}
 		o.Proxy.Seeds = append(o.Proxy.Seeds, withDefaultPort(string(parsed)))
 	}
-	if o.Listen = withDefaultPort(o.Listen); o.lz4 {
+	o.Listen = withDefaultPort(o.Listen)
+	if o.lz4 {
 		o.Proxy.Compression = wire.LZ4
 	}
 	o.Proxy.TLS, err = o.toTLS.load()

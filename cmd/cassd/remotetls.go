@@ -32,7 +32,8 @@ func (t *remoteTLS) load() (_ *tls.Config, err error) {
 	}
 	config := &tls.Config{ServerName: t.knownName, MinVersion: tls.VersionTLS12}
 	if t.authority != "" {
-		if config.RootCAs, err = pemfile.Authorities(t.authority); err != nil {
+		config.RootCAs, err = pemfile.Authorities(t.authority)
+		if err != nil {
 			return nil, fmt.Errorf("cannot load the cluster's TLS authorities: %w", err)
 		}
 	}

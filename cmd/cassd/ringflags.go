@@ -35,7 +35,8 @@ func (o *serverOptions) adoptRing(ctx context.Context, cassandra *config.Config,
 	ring.Port, ring.Advertise = cmp.Or(ring.Port, cassandra.RingPort), cassandra.RingAdvertise
 	ring.Replace, ring.GuardAskedBy = cmp.Or(ring.Replace, cassandra.Replace), cassandra.RingGuard
 	if o.secretFile != "" {
-		if ring.Secret, err = readSecret(o.secretFile); err != nil {
+		ring.Secret, err = readSecret(o.secretFile)
+		if err != nil {
 			return fmt.Errorf("cannot use the ring secret in %s: %w", o.secretFile, err)
 		}
 	}
@@ -51,7 +52,8 @@ func (o *serverOptions) adoptRing(ctx context.Context, cassandra *config.Config,
 		return nil
 	}
 	if seeds.AreOwnNames {
-		if seeds.Hosts = []string{host}; host == "" || net.ParseIP(host).IsUnspecified() {
+		seeds.Hosts = []string{host}
+		if host == "" || net.ParseIP(host).IsUnspecified() {
 			seeds.Hosts = []string{"127.0.0.1"}
 		}
 	}

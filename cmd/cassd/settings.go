@@ -92,14 +92,16 @@ func (o *serverOptions) adoptEncryption(cassandra *config.Config, host string) (
 	switch {
 	case !encryption.Enabled:
 	case o.TLS == (node.TLSFiles{}):
-		if o.TLSOptional = encryption.Optional; encryption.Port != "" && net.JoinHostPort(host, encryption.Port) != o.Listen {
+		o.TLSOptional = encryption.Optional
+		if encryption.Port != "" && net.JoinHostPort(host, encryption.Port) != o.Listen {
 			o.TLSListen = net.JoinHostPort(host, encryption.Port)
 		}
 		o.TLSConfig, err = encryption.Load()
 	case encryption.Mutual && o.TLS.ClientCA == "":
 		err = errors.New("require_client_auth is set, but the TLS flags replace client_encryption_options: add --tls-client-ca")
 	default:
-		if cassandra.NoEffect = append(cassandra.NoEffect, "client_encryption_options"); encryption.Port != "" {
+		cassandra.NoEffect = append(cassandra.NoEffect, "client_encryption_options")
+		if encryption.Port != "" {
 			cassandra.NoEffect = append(cassandra.NoEffect, "native_transport_port_ssl")
 		}
 	}

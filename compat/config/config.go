@@ -109,7 +109,8 @@ func (r *reader) readIdentity(c *Config) {
 			if err != nil || token == math.MinInt64 || slices.Contains(c.Tokens, mutation.Token(token)) {
 				return errors.New("expected different 64-bit tokens, with commas between them")
 			}
-			if c.Tokens = append(c.Tokens, mutation.Token(token)); len(c.Tokens) > maxTokens {
+			c.Tokens = append(c.Tokens, mutation.Token(token))
+			if len(c.Tokens) > maxTokens {
 				break
 			}
 		}
@@ -134,7 +135,8 @@ func (r *reader) readIdentity(c *Config) {
 
 func (r *reader) readNetwork(c *Config) {
 	c.Host, c.Port, c.AdminPort = r.text("rpc_address"), r.port("native_transport_port"), r.port(adminPort)
-	if c.Advertise = r.text("broadcast_rpc_address"); c.Advertise == automatic {
+	c.Advertise = r.text("broadcast_rpc_address")
+	if c.Advertise == automatic {
 		c.Advertise = ""
 	}
 	seeds, given := r.take("seed_provider.parameters.seeds")
@@ -142,7 +144,8 @@ func (r *reader) readNetwork(c *Config) {
 	c.Seeds.AreOwnNames = r.areOwnNames(c.Seeds.Hosts)
 	r.choice("seed_provider", "SimpleSeedProvider")
 	r.text("listen_address")
-	if c.RingAdvertise = r.text("broadcast_address"); c.RingAdvertise == automatic {
+	c.RingAdvertise = r.text("broadcast_address")
+	if c.RingAdvertise == automatic {
 		c.RingAdvertise = ""
 	}
 	c.RingPort, c.Replace = r.port("storage_port"), r.text(replaceAddress)
@@ -236,7 +239,8 @@ func (r *reader) readRequests(c *Config) {
 	}
 	var message int
 	r.size("native_transport_max_frame_size", &c.MaxRequestBytes, 1<<20, maxRequestBytes)
-	if r.size("native_transport_max_message_size", &message, 1<<20, maxRequestBytes); message > 0 {
+	r.size("native_transport_max_message_size", &message, 1<<20, maxRequestBytes)
+	if message > 0 {
 		c.MaxRequestBytes = message
 	}
 }

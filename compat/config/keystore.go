@@ -120,7 +120,8 @@ func readJKS(content, password []byte) (javaEntries, error) {
 		if err != nil || len(chain) == 0 {
 			return entries, fmt.Errorf("its entry %q has no certificate", alias)
 		}
-		if entries.trusted = append(entries.trusted, chain[0].Content); entries.chain != nil {
+		entries.trusted = append(entries.trusted, chain[0].Content)
+		if entries.chain != nil {
 			continue
 		}
 		for _, certificate := range chain {

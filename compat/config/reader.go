@@ -142,7 +142,8 @@ func (r *reader) feature(name string, target *request.Feature) {
 	if _, found := r.settings[name]; !found {
 		return
 	}
-	if *target = request.Disabled; r.isOn(name) {
+	*target = request.Disabled
+	if r.isOn(name) {
 		*target = request.Enabled
 	}
 }
@@ -150,7 +151,8 @@ func (r *reader) feature(name string, target *request.Feature) {
 func (r *reader) number(name string, target *int, least, most int) {
 	r.parse(name, func(value string) (err error) {
 		// YAML lets underscores group digits.
-		if *target, err = strconv.Atoi(strings.ReplaceAll(value, "_", "")); err != nil || *target < least || *target > most {
+		*target, err = strconv.Atoi(strings.ReplaceAll(value, "_", ""))
+		if err != nil || *target < least || *target > most {
 			return fmt.Errorf("expected a whole number from %d to %d", least, most)
 		}
 		return nil
@@ -159,7 +161,8 @@ func (r *reader) number(name string, target *int, least, most int) {
 
 func (r *reader) port(name string) string {
 	port := -1
-	if r.number(name, &port, 0, 65535); port < 0 {
+	r.number(name, &port, 0, 65535)
+	if port < 0 {
 		return ""
 	}
 	return strconv.Itoa(port)

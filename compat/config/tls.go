@@ -31,7 +31,8 @@ func (r *reader) readEncryption(e *Encryption) {
 	r.text(encryption + "store_type") // a store's first bytes tell, as they do for Java
 	r.choice(encryption+"ssl_context_factory", "DefaultSslContextFactory", "PEMBasedSslContextFactory")
 	given := r.settings["native_transport_port_ssl"]
-	if e.Port = r.port("native_transport_port_ssl"); e.Port != "" && !e.Enabled {
+	e.Port = r.port("native_transport_port_ssl")
+	if e.Port != "" && !e.Enabled {
 		r.refuse(given, "it needs "+encryption+"enabled")
 	}
 }
@@ -48,7 +49,8 @@ func (e *Encryption) Load() (*tls.Config, error) {
 		return config, nil
 	}
 	config.ClientAuth = tls.RequireAndVerifyClientCert
-	if config.ClientCAs, err = e.authorities.trusted(); err != nil {
+	config.ClientCAs, err = e.authorities.trusted()
+	if err != nil {
 		return nil, fmt.Errorf("require_client_auth is set, but the truststore %q cannot be used: %w", e.authorities.path, err)
 	}
 	return config, nil

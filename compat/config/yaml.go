@@ -33,14 +33,16 @@ func (r *reader) addFile(path string) error {
 		}
 		return fmt.Errorf("cannot read %s: %w", path, err)
 	}
-	if r.folder = filepath.Dir(path); len(document.Content) == 0 || document.Content[0].Tag == "!!null" {
+	r.folder = filepath.Dir(path)
+	if len(document.Content) == 0 || document.Content[0].Tag == "!!null" {
 		return nil
 	}
 	if document.Content[0].Kind != yaml.MappingNode {
 		return fmt.Errorf("cannot read %s: expected lines of the form `name: value`", path)
 	}
 	f := flattener{reader: r, path: path}
-	if f.add("", document.Content[0], 0); f.nodes > maxNodes {
+	f.add("", document.Content[0], 0)
+	if f.nodes > maxNodes {
 		return fmt.Errorf("cannot read %s: it has more than %d values, or %d levels of them", path, maxNodes, maxDepth)
 	}
 	return nil
@@ -55,7 +57,8 @@ type flattener struct {
 }
 
 func (f *flattener) add(name string, node *yaml.Node, depth int) {
-	if f.nodes++; f.nodes > maxNodes || depth > maxDepth {
+	f.nodes++
+	if f.nodes > maxNodes || depth > maxDepth {
 		f.nodes = maxNodes + 1
 		return
 	}

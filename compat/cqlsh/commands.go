@@ -83,7 +83,8 @@ func (s *shell) toggle(name string, setting *bool, a *arguments) error {
 	verb := "is"
 	if !a.isEmpty() {
 		on := a.take("on")
-		if a.expect(on || a.take("off")); a.end() != nil {
+		a.expect(on || a.take("off"))
+		if a.end() != nil {
 			return errImproper
 		}
 		if verb = "set to"; on == *setting {
@@ -183,7 +184,8 @@ func (s *shell) source(ctx context.Context, a *arguments) error {
 	defer func() { _ = file.Close() }()
 	inner := newShell(s.options, s.console, s.printer)
 	inner.input, inner.depth, inner.tracing = input{name: path, lines: textfile.LinesOf(file)}, s.depth+1, s.tracing
-	if inner.session, err = driver.Open(ctx, s.session.Config, s.session.Keyspace()); err != nil {
+	inner.session, err = driver.Open(ctx, s.session.Config, s.session.Keyspace())
+	if err != nil {
 		return err
 	}
 	inner.runScript(ctx)
@@ -248,7 +250,8 @@ func (s *shell) showReplicas(ctx context.Context, a *arguments) error {
 	if !a.isEmpty() {
 		keyspace = a.name()
 	}
-	if a.expect(isNumber); a.end() != nil {
+	a.expect(isNumber)
+	if a.end() != nil {
 		return errImproper
 	}
 	// The server describes the ring of a session's own keyspace.

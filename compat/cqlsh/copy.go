@@ -44,7 +44,8 @@ func (s *shell) copy(ctx context.Context, a *arguments) error {
 		defer rows.skipRest()
 	}
 	if statement.Keyspace == "" {
-		if statement.Keyspace = s.session.Keyspace(); statement.Keyspace == "" {
+		statement.Keyspace = s.session.Keyspace()
+		if statement.Keyspace == "" {
 			return errors.New("Not in any keyspace.")
 		}
 	}

@@ -80,7 +80,8 @@ func (s *shell) listByKeyspace(rows []description) {
 		for count < len(rest) && string(rest[count]["keyspace_name"]) == keyspace {
 			count++
 		}
-		if s.result("\n"); s.session.Keyspace() == "" {
+		s.result("\n")
+		if s.session.Keyspace() == "" {
 			title := "Keyspace " + keyspace
 			s.result(title + "\n" + strings.Repeat("-", len(title)) + "\n")
 		}
@@ -126,7 +127,8 @@ func owner(ranges []tokenRange, token *big.Int) tokenRange {
 	distance := func(r tokenRange) *big.Int {
 		const aroundTheRing = 128
 		end := new(big.Int)
-		if end.SetString(r.end, 10); end.Cmp(token) < 0 {
+		end.SetString(r.end, 10)
+		if end.Cmp(token) < 0 {
 			end.Add(end, new(big.Int).Lsh(big.NewInt(1), aroundTheRing))
 		}
 		return end

@@ -36,7 +36,8 @@ func (s *shell) ask(ctx context.Context, text string, traced bool) (*answer, err
 }
 
 func (s *shell) fetchPage(ctx context.Context, a *answer) (err error) {
-	if a.Response, err = s.session.Call(ctx, a.call, a.traced); err != nil {
+	a.Response, err = s.session.Call(ctx, a.call, a.traced)
+	if err != nil {
 		return err
 	}
 	a.call.Options.PagingState = a.PagingState

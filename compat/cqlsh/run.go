@@ -99,7 +99,8 @@ func (s *shell) connect() (err error) {
 		return err
 	}
 	if o.Username != "" && o.Password == "" {
-		if o.Password, err = s.askPassword(); err != nil {
+		o.Password, err = s.askPassword()
+		if err != nil {
 			return err
 		}
 	}
@@ -107,7 +108,8 @@ func (s *shell) connect() (err error) {
 	if err != nil {
 		return err
 	}
-	if s.session, err = driver.Open(context.Background(), config, o.Keyspace); err != nil {
+	s.session, err = driver.Open(context.Background(), config, o.Keyspace)
+	if err != nil {
 		return fmt.Errorf("Connection error: %w", err)
 	}
 	return nil

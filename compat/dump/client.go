@@ -23,7 +23,8 @@ func RequestOf(r *http.Request) (Request, error) {
 	parameters, err := url.ParseQuery(r.URL.RawQuery)
 	request := Request{Keyspace: r.PathValue("keyspace"), Table: r.PathValue("table"), Keys: parameters["key"]}
 	if err == nil && parameters.Has("rows") {
-		if request.MaxRows, err = strconv.Atoi(parameters.Get("rows")); err != nil || request.MaxRows < 1 {
+		request.MaxRows, err = strconv.Atoi(parameters.Get("rows"))
+		if err != nil || request.MaxRows < 1 {
 			err = failure.Invalidf("rows must be a number from 1 up")
 		}
 	}

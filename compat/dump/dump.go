@@ -83,7 +83,8 @@ func parseKey(table *schema.Table, text string) (key mutation.PartitionKey, err 
 	}
 	parts := make([][]byte, len(texts))
 	for i, column := range table.PartitionKey {
-		if parts[i], err = column.Type.Parse(texts[i]); err != nil {
+		parts[i], err = column.Type.Parse(texts[i])
+		if err != nil {
 			return key, err
 		}
 	}

@@ -60,7 +60,8 @@ func (p *printer) text(text string) { p.json(value.Text, value.FromString(text))
 
 // nextItem starts a line for the next item of a list, which the first opens.
 func (p *printer) nextItem(count *int, indent string) {
-	if *count++; *count == 1 {
+	*count++
+	if *count == 1 {
 		p.print("[\n", indent)
 	} else {
 		p.print(",\n", indent)
@@ -83,9 +84,10 @@ func (p *printer) interruption(ctx context.Context) error {
 }
 
 func (p *printer) table(ctx context.Context, stream mutation.Stream) error {
-	for p.head = stream.NextPartition(); p.head != nil; p.head = stream.NextPartition() {
-		p.entries, p.truncated, p.open = 0, false, nil
-		if p.judge.Purge(&p.head.Static, p.head.Deletion); !p.head.Static.IsEmpty() {
+	for head := stream.NextPartition(); head != nil; head = stream.NextPartition() {
+		p.head, p.entries, p.truncated, p.open = head, 0, false, nil
+		p.judge.Purge(&p.head.Static, p.head.Deletion)
+		if !p.head.Static.IsEmpty() {
 			p.row("static_block", &p.head.Static)
 		}
 		for !p.truncated {
@@ -112,7 +114,8 @@ func (p *printer) fragment(row *mutation.Row, tombstone *mutation.RangeTombstone
 		if p.open != nil && !p.open.Contains(row.Key) {
 			p.closeRange()
 		}
-		if p.judge.Purge(row, p.head.Deletion.Over(row, p.open)); !row.IsEmpty() {
+		p.judge.Purge(row, p.head.Deletion.Over(row, p.open))
+		if !row.IsEmpty() {
 			p.row("row", row)
 		}
 	default:
@@ -156,7 +159,8 @@ func (p *printer) endPartition() {
 
 // beginEntry reports whether there is room for another entry of "rows", and if so starts it.
 func (p *printer) beginEntry(kind string) bool {
-	if p.truncated = p.MaxRows > 0 && p.entries == p.MaxRows; p.truncated {
+	p.truncated = p.MaxRows > 0 && p.entries == p.MaxRows
+	if p.truncated {
 		return false
 	}
 	if p.entries == 0 {

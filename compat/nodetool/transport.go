@@ -38,7 +38,8 @@ func (o TLSOptions) insist() bool { return o != TLSOptions{UsualAuthority: o.Usu
 func (o TLSOptions) load(host string) (_ *tls.Config, err error) {
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
 	if authority := cmp.Or(o.Authority, o.UsualAuthority); authority != "" {
-		if config.RootCAs, err = pemfile.Authorities(authority); err != nil {
+		config.RootCAs, err = pemfile.Authorities(authority)
+		if err != nil {
 			return nil, fmt.Errorf("cannot load the TLS authorities: %w", err)
 		}
 	}

@@ -104,7 +104,8 @@ func (p *parser) access(access *Access, word, noun string) *Access {
 		access = &Access{}
 	}
 	if p.acceptPhrase("all", word) {
-		if access.All = true; access.Names != nil {
+		access.All = true
+		if access.Names != nil {
 			p.refuseValue("IllegalArgumentException " + noun + " have already been set")
 		}
 		return access

@@ -235,7 +235,8 @@ func (p *parser) indexTarget() IndexTarget {
 func (p *parser) createFunction(orReplace bool) *CreateFunction {
 	s := &CreateFunction{OrReplace: orReplace, IfNotExists: p.ifNotExists(), Function: p.functionName()}
 	s.Parameters = bracketedOrEmpty(p, "(", p.typedName, ")")
-	if s.CalledOnNull = p.accept("called"); !s.CalledOnNull && !p.acceptPhrase("returns", "null") {
+	s.CalledOnNull = p.accept("called")
+	if !s.CalledOnNull && !p.acceptPhrase("returns", "null") {
 		p.unexpected()
 	}
 	p.expect("on", "null", "input", "returns")

@@ -23,7 +23,8 @@ func (p *parser) insert() *Insert {
 	case p.accept("json"):
 		s.JSON = p.constantOrMarker(stringToken)
 		if p.accept("default") && !p.accept("null") {
-			if s.DefaultUnset = p.accept("unset"); !s.DefaultUnset {
+			s.DefaultUnset = p.accept("unset")
+			if !s.DefaultUnset {
 				p.unexpected()
 			}
 		}

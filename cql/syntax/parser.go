@@ -77,7 +77,8 @@ const maxTokens = 1_000_000
 
 func (p *parser) advance() {
 	p.token = p.peek()
-	if p.taken++; p.taken > maxTokens {
+	p.taken++
+	if p.taken > maxTokens {
 		p.refusef("A statement must not have more than %d words, values and signs: bind large values to markers", maxTokens)
 	}
 }

@@ -103,7 +103,8 @@ func (r *run) makeScratch() (err error) {
 	if r.scratch != "" {
 		return nil
 	}
-	if r.scratch, err = os.MkdirTemp("", "cassd-init-"); err != nil {
+	r.scratch, err = os.MkdirTemp("", "cassd-init-")
+	if err != nil {
 		return err
 	}
 	// A link would be simpler, but on Windows it takes a privilege.

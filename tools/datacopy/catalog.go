@@ -151,8 +151,9 @@ var details = []struct {
 }{
 	{kindTable, "table_name, id, flags, read_repair FROM system_schema.tables", func(d *definition, row [][]byte) {
 		d.table.id, d.table.repairsReads = value.UUID.Format(row[0]), string(row[2]) != "NONE"
-		if d.table.compact = !slices.Equal(texts(row[1]), []string{"compound"}) &&
-			!slices.Equal(texts(row[1]), []string{"compound", "counter"}); d.table.compact {
+		d.table.compact = !slices.Equal(texts(row[1]), []string{"compound"}) &&
+			!slices.Equal(texts(row[1]), []string{"compound", "counter"})
+		if d.table.compact {
 			d.shape = append(d.shape, "COMPACT STORAGE")
 		}
 	}},

@@ -30,7 +30,8 @@ func (j *job) choose(ctx context.Context) ([]*keyspace, error) {
 	}
 	keyspaces := make([]*keyspace, len(names))
 	for i, name := range names {
-		if keyspaces[i], err = j.source.describe(ctx, name); err != nil {
+		keyspaces[i], err = j.source.describe(ctx, name)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -161,7 +161,8 @@ func (c *cursor) decode(answer [][][]byte) error {
 }
 
 func (c *cursor) add(r row, values [][]byte) (err error) {
-	if r.cells, err = c.decodeCells(c.table.columnsOf(&r), values, c.readAt); err != nil {
+	r.cells, err = c.decodeCells(c.table.columnsOf(&r), values, c.readAt)
+	if err != nil {
 		return err
 	}
 	if r.static && !slices.ContainsFunc(r.cells, func(c cell) bool { return c.value != nil }) {

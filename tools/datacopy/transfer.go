@@ -85,14 +85,17 @@ func Run(ctx context.Context, options Options) (err error) {
 		// A burst of 50 ms makes up for a timer that fires late.
 		j.limiter = rate.NewLimiter(rate.Limit(j.RowsPerSecond), j.RowsPerSecond/20+1)
 	}
-	if j.Replication, err = parseReplication(j.Replication); err != nil {
+	j.Replication, err = parseReplication(j.Replication)
+	if err != nil {
 		return err
 	}
-	if j.source, err = j.connect(ctx, "source", j.From); err != nil {
+	j.source, err = j.connect(ctx, "source", j.From)
+	if err != nil {
 		return err
 	}
 	defer j.source.close()
-	if j.target, err = j.connect(ctx, "target", j.To); err != nil {
+	j.target, err = j.connect(ctx, "target", j.To)
+	if err != nil {
 		return err
 	}
 	defer j.target.close()

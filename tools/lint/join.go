@@ -200,7 +200,8 @@ func (l *linter) joinFinding(j *join) Finding {
 	}
 	var guessed []string
 	for _, s := range j.sources {
-		if s.table = l.schema().Table(l.keyspaceFor(s.name, false), s.name.Name); s.table == nil {
+		s.table = l.schema().Table(l.keyspaceFor(s.name, false), s.name.Name)
+		if s.table == nil {
 			s.table, guessed = j.guess(s, keyspace), append(guessed, s.name.Name)
 		}
 	}

@@ -116,7 +116,8 @@ func Check(ctx context.Context, files []File) (report Report, err error) {
 		l.inUse = ""
 		for _, s := range l.script.statements {
 			l.line, l.Statements = s.Line, l.Statements+1
-			if l.check(s); ctx.Err() != nil {
+			l.check(s)
+			if ctx.Err() != nil {
 				return report, ctx.Err()
 			}
 		}

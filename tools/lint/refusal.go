@@ -40,7 +40,8 @@ func (l *linter) refuse(s *statement, keyspace string, err error) {
 		return
 	}
 	if placeholder, line := placeholderIn(s, err); placeholder != "" {
-		if l.Unchecked++; !l.script.isTemplate {
+		l.Unchecked++
+		if !l.script.isTemplate {
 			l.script.isTemplate = true
 			l.report(Finding{Rule: Template, Line: line, Problem: placeholder + " is a template's placeholder, not CQL, so " +
 				"no statement that has one was checked. Lint the file as your application renders it, with ? for a value."})

@@ -90,13 +90,15 @@ func whereOf(tree syntax.Statement) syntax.Where {
 
 // sample returns the nth value of a type. It is never null or empty, and a number is positive, as a LIMIT must be.
 func (s *sampler) sample(t *value.Type, n int) []byte {
-	if s.parts++; s.parts > maxSampleParts {
+	s.parts++
+	if s.parts > maxSampleParts {
 		return nil
 	}
 	if len(t.Params) > 0 {
 		parts := make([][]byte, max(len(t.Params), min(t.Dimension, maxSampleParts)))
 		for i := range parts {
-			if parts[i] = s.sample(t.Part(i), n); parts[i] == nil {
+			parts[i] = s.sample(t.Part(i), n)
+			if parts[i] == nil {
 				return nil
 			}
 		}

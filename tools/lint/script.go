@@ -93,14 +93,16 @@ func parseStatement(piece syntax.Piece) *statement {
 		return s
 	}
 	parsed, err := syntax.Parse(piece.Text)
-	if s.parseError = err; err == nil {
+	s.parseError = err
+	if err == nil {
 		s.tree = parsed.Statement
 		s.noteNames(s.tree)
 	} else {
 		s.creates = createdBy(tokenize(piece.Text))
 	}
 	if _, isTable := s.tree.(*syntax.CreateTable); isTable || err != nil {
-		if s.relational = parseSQLTable(tokenize(piece.Text)); s.relational != nil {
+		s.relational = parseSQLTable(tokenize(piece.Text))
+		if s.relational != nil {
 			s.creates = s.relational.name
 		}
 	}

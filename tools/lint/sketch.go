@@ -72,7 +72,8 @@ func (l *linter) relationalFinding(t *sqlTable) Finding {
 		}
 		remedy, parents = append(remedy, flat.propose(l.schema()[t.home], query).CQL...), append(parents, parent.Name)
 	}
-	if found.Remedy = strings.Join(remedy, "\n"); len(parents) == 0 {
+	found.Remedy = strings.Join(remedy, "\n")
+	if len(parents) == 0 {
 		found.Problem += " This one answers a look-up by its key:"
 	} else {
 		found.Problem += " The first of these answers a look-up by its key. What follows replaces the join with " +
@@ -132,7 +133,8 @@ func (f *flatTable) join(table *schema.Table, prefix string, equal map[string]st
 		}
 		added := *column
 		for i := 1; f.has(added.Name); i++ {
-			if added.Name = prefix + "_" + column.Name; i > 1 {
+			added.Name = prefix + "_" + column.Name
+			if i > 1 {
 				added.Name += fmt.Sprint("_", i)
 			}
 		}

@@ -168,7 +168,8 @@ func (r *run) printCounts() {
 	roles, nodes, down, live := map[placement.Role]int{}, map[string]int{}, map[string]int{}, 0
 	for _, m := range r.members {
 		roles[m.Role]++
-		if nodes[m.Datacenter]++; m.IsUp {
+		nodes[m.Datacenter]++
+		if m.IsUp {
 			live++
 		} else {
 			down[m.Datacenter]++

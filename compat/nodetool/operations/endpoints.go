@@ -53,7 +53,8 @@ func tokenOf(table *schema.Table, key string) (token mutation.Token, err error) 
 	}
 	parts := make([][]byte, len(texts))
 	for i, text := range texts {
-		if parts[i], err = table.PartitionKey[i].Type.Parse(text); err != nil {
+		parts[i], err = table.PartitionKey[i].Type.Parse(text)
+		if err != nil {
 			return 0, err
 		}
 	}

@@ -35,7 +35,8 @@ func (r *run) removeNode() error {
 		r.printf("RemovalStatus: %s\n", r.removalStatus())
 		return nil
 	case "force":
-		return nodetool.Usagef("'removenode force' is not supported by cassd: start the nodes that the removal waits for, or remove them too")
+		return nodetool.Usagef(
+			"'removenode force' is not supported by cassd: start the nodes that the removal waits for, or remove them too")
 	}
 	id, err := uuid.Parse(r.Args[0])
 	if err != nil {

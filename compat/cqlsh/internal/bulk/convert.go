@@ -220,7 +220,8 @@ func (l *literal) part(t *value.Type, end string) ([]byte, error) {
 
 // scalar reads a string in quotes, or else text up to a comma, a closing bracket or end.
 func (l *literal) scalar(end string) (text string, quoted bool) {
-	if l.rest = strings.TrimSpace(l.rest); strings.HasPrefix(l.rest, "'") {
+	l.rest = strings.TrimSpace(l.rest)
+	if strings.HasPrefix(l.rest, "'") {
 		for i := 1; i < len(l.rest); i++ {
 			if strings.HasPrefix(l.rest[i:], "''") {
 				i++

@@ -29,7 +29,8 @@ func (j *Job) copyTo(ctx context.Context) error {
 		return err
 	}
 	e := exporter{Job: j}
-	if e.progress, err = j.startProgress(); err != nil {
+	e.progress, err = j.startProgress()
+	if err != nil {
 		return err
 	}
 	if err = e.nextFile(); err == nil && j.Path != "" {
@@ -125,7 +126,8 @@ func (e *exporter) write(page *wire.Response) error {
 				emptyTexts = append(emptyTexts, i)
 			}
 			cell := e.style.Value(page.Columns[i].Type, v)
-			if fields[i] = cell.Text; cell.Rounded {
+			fields[i] = cell.Text
+			if cell.Rounded {
 				e.rounded++
 			}
 		}
@@ -153,12 +155,14 @@ func (e *exporter) nextFile() (err error) {
 		if e.files > 0 {
 			path += "." + strconv.Itoa(e.files)
 		}
-		if e.file, err = os.Create(path); err != nil {
+		e.file, err = os.Create(path)
+		if err != nil {
 			return fmt.Errorf("Can't open %s for writing: %s", render.Quote(path), render.FileError(err))
 		}
 		e.out = bufio.NewWriterSize(e.file, bufferBytes)
 	}
-	if e.files, e.rowsInFile = e.files+1, 0; e.header {
+	e.files, e.rowsInFile = e.files+1, 0
+	if e.header {
 		return e.writeRow(e.Columns)
 	}
 	return nil

@@ -43,13 +43,15 @@ func (j *Job) copyFrom(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if i.loader, err = j.prepareLoader(ctx, i.stored); err != nil {
+	i.loader, err = j.prepareLoader(ctx, i.stored)
+	if err != nil {
 		return err
 	}
 	if err := j.announce(i.stored); err != nil {
 		return err
 	}
-	if i.tally, err = j.startTally(); err != nil {
+	i.tally, err = j.startTally()
+	if err != nil {
 		return err
 	}
 	i.loader.start(ctx, i.tally)

@@ -48,7 +48,8 @@ type Job struct {
 
 // Run copies. An error is one that stopped it, and that it has not printed.
 func (j *Job) Run(ctx context.Context) (err error) {
-	if j.schema, err = j.Session.Columns(ctx, j.Keyspace, j.Table); err != nil {
+	j.schema, err = j.Session.Columns(ctx, j.Keyspace, j.Table)
+	if err != nil {
 		return err
 	}
 	if len(j.schema) == 0 {

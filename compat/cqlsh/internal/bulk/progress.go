@@ -25,7 +25,8 @@ func (j *Job) startProgress() (*progress, error) {
 }
 
 func (p *progress) add(rows int) {
-	if p.rows += rows; time.Since(p.reported) >= p.job.report {
+	p.rows += rows
+	if time.Since(p.reported) >= p.job.report {
 		p.print()
 	}
 }

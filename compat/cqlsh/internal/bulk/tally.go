@@ -56,7 +56,8 @@ func (t *tally) reject(row origin, cause string, unparsed bool) {
 // keep adds a row to the error file as it was written, so that once mended it can be copied with the same options.
 func (t *tally) keep(text string) (err error) {
 	if t.rejects == nil {
-		if t.rejects, err = createAnew(t.job.errorFile); err == nil && t.job.header {
+		t.rejects, err = createAnew(t.job.errorFile)
+		if err == nil && t.job.header {
 			_, err = t.rejects.Write(t.job.dialect.AppendRow(nil, t.job.Columns))
 		}
 	}

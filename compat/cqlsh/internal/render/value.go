@@ -170,7 +170,8 @@ func (p *printer) text(text string, color Color) {
 		if p.Color && special == '\\' {
 			escape = `\`
 		}
-		if p.width += len(escape); p.Color && special != '\\' {
+		p.width += len(escape)
+		if p.Color && special != '\\' {
 			escape = string(darkMagenta) + escape + string(color)
 		}
 		shown.WriteString(escape)
