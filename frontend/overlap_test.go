@@ -10,6 +10,7 @@ import (
 	"github.com/datastax/go-cassandra-native-protocol/message"
 
 	"github.com/cassd/cassd/ring"
+	"github.com/cassd/cassd/ring/membership"
 	"github.com/cassd/cassd/ring/rpc"
 	"github.com/cassd/cassd/ring/rpc/simulated"
 )
@@ -23,7 +24,7 @@ func newRingClient(t testing.TB, size int) *client {
 	for _, address := range addresses {
 		own := netip.MustParseAddrPort(address)
 		listen := func(func() bool) (rpc.Network, netip.AddrPort, error) { return world.Host(address), own, nil }
-		node := openNode(t, ring.Config{Seeds: addresses[:1], TokenCount: 1, Listen: listen})
+		node := openNode(t, ring.Config{TokenCount: 1, Discovery: membership.Discovery{Seeds: addresses[:1], Listen: listen}})
 		node.Serve(t.Context(), netip.AddrPortFrom(own.Addr(), 9042))
 		nodes = append(nodes, node)
 	}

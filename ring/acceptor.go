@@ -3,12 +3,13 @@ package ring
 import (
 	"context"
 
-	"github.com/cassd/cassd/engine/codec"
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/packed"
 	"github.com/cassd/cassd/ring/paxos"
 	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/ring/replica"
+	"github.com/cassd/cassd/ring/rpc"
 )
 
 // ballotRequest is a prepare, a proposal or a peek.
@@ -35,74 +36,57 @@ func parseBallotRequest(r *packed.Reader) (b ballotRequest) {
 
 // serveBallot answers with whether this replica agrees, which to a peek it always does, and with its marks and its state.
 // A refusal, like an acceptance, leaves out what has been accepted.
-func (r *Ring) serveBallot(_ context.Context, in *incoming) error {
+func (r *Ring) serveBallot(_ context.Context, in *rpc.Request) error {
 	request := parseBallotRequest(&in.Reader)
 	if in.Err() != nil {
 		return in.Err()
 	}
 	table := r.Store().Table(request.storage)
-	if err := r.checkProposal(table, request.key, request.proposal.Update); err != nil {
+	if err := r.replica.CheckProposal(table, request.key, request.proposal.Update); err != nil {
 		return err
 	}
 	hasVoted := false
-	err := r.replica.Vote(table, request.key, in.topology, func(state *paxos.State) bool {
-		switch in.kind {
-		case kindPrepare:
+	err := r.replica.Vote(table, request.key, in.Topology, func(state *paxos.State) bool {
+		switch in.Verb {
+		case rpc.VerbPrepare:
 			hasVoted = state.Promise(request.proposal.Ballot)
-		case kindPropose:
+		case rpc.VerbPropose:
 			hasVoted = state.Accept(request.proposal, request.earlier)
 		}
-		shown, agrees := *state, hasVoted || in.kind == kindPeek || in.kind == kindSyncedPeek
-		if !agrees || in.kind == kindPropose {
+		shown, agrees := *state, hasVoted || in.Verb == rpc.VerbPeek || in.Verb == rpc.VerbSyncedPeek
+		if !agrees || in.Verb == rpc.VerbPropose {
 			shown.Accepted = paxos.Proposal{}
 		}
-		in.out = shown.Append(shown.Marks.Append(packed.AppendBool(in.out, agrees)))
+		in.Out = shown.Append(shown.Marks.Append(packed.AppendBool(in.Out, agrees)))
 		return hasVoted
 	})
-	if err != nil || !hasVoted && in.kind != kindSyncedPeek {
+	if err != nil || !hasVoted && in.Verb != rpc.VerbSyncedPeek {
 		return err
 	}
 	return r.Store().SyncToDisk()
 }
 
-// checkProposal refuses an update that is not of that partition alone.
-func (r *Ring) checkProposal(table *schema.Table, key mutation.PartitionKey, encoded []byte) error {
-	switch {
-	case table == nil:
-		return codec.ErrUnknownTable
-	case !codec.IsKeyOf(table, key):
-		return packed.ErrMalformed
-	case len(encoded) == 0:
-		return nil
-	}
-	updates, err := r.parseSound(encoded, false)
-	if err == nil && (len(updates) != 1 || updates[0].Table.Storage != table.Storage || updates[0].Key.Compare(key) != 0) {
-		return packed.ErrMalformed
-	}
-	return err
-}
-
 // addressed returns the form of a write's call that is for that node.
-func (w *write) addressed(c call, to *placement.Node) call {
+func (w *write) addressed(c rpc.Call, to *placement.Node) rpc.Call {
 	if w.isLocalCommit && to.Datacenter != w.datacenter {
-		c.kind = kindForeignCommit
+		c.Verb = rpc.VerbForeignCommit
 	}
 	return c
 }
 
 // serveCommit takes only a promise from another datacenter's commit, so that later writes here have later times. As a commit
 // it would outrank what this datacenter has chosen, and its round never saw.
-func (r *Ring) serveCommit(_ context.Context, in *incoming) error {
+func (r *Ring) serveCommit(_ context.Context, in *rpc.Request) error {
 	learnt := paxos.State{Promised: paxos.Ballot(in.Fixed())}
-	if in.kind == kindCommit {
+	if in.Verb == rpc.VerbCommit {
 		learnt.Committed = learnt.Promised
 	}
-	return r.commit(&learnt, in.Rest, in.topology)
+	return r.commit(&learnt, in.Rest, in.Topology)
 }
 
 func (r *Ring) commit(learnt *paxos.State, update []byte, topology uint64) error {
-	err := untilCurrent(func() error {
-		updates, err := r.parseSound(update, false)
+	err := replica.UntilCurrent(func() error {
+		updates, err := r.replica.ParseSound(update, false)
 		if err != nil {
 			return err
 		} else if len(updates) != 1 {

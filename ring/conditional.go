@@ -13,8 +13,10 @@ import (
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/failure"
 	"github.com/cassd/cassd/internal/packed"
+	"github.com/cassd/cassd/ring/duty"
 	"github.com/cassd/cassd/ring/paxos"
 	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/ring/rpc"
 )
 
 // contentionTimeout is how long a conditional write or a serial read goes on trying.
@@ -31,7 +33,7 @@ type proposer struct {
 	writeType string
 
 	rules paxos.Proposer
-	// last is the latest poll of this round. All have one view, so that their quorums intersect.
+	// last is the latest poll of this round. All have one topology, so that their quorums intersect.
 	last poll
 	// asked are the replicas that the latest prepare, proposal or peek was sent to.
 	asked placement.Set
@@ -61,7 +63,7 @@ func (p *proposer) runPaxos(read func(at paxos.Ballot) ([]byte, error)) (paxos.P
 		}
 		longest := p.rules.Backoff()
 		if !p.shouldRetry(patience, &p.last) {
-			pause(patience, rand.N(longest+1))
+			duty.Sleep(patience, rand.N(longest+1))
 		}
 	}
 	return paxos.Proposal{}, p.unlessInDoubt(p.timeout())
@@ -74,7 +76,7 @@ func (p *proposer) carryOut(step paxos.Step, read func(at paxos.Ballot) ([]byte,
 		if err := p.aim(); err != nil {
 			return p.rules.Failed(), err
 		}
-		promised := p.vote(kindPrepare, &paxos.Proposal{Ballot: p.rules.NextBallot(p.replica.Clock.WriteTime())})
+		promised := p.vote(rpc.VerbPrepare, &paxos.Proposal{Ballot: p.rules.NextBallot(p.replica.Clock.WriteTime())})
 		return p.rules.Promised(promised, p.last.demands), nil
 	case paxos.Spread:
 		isSpread, err := p.spreadCommit()
@@ -107,7 +109,7 @@ func (p *proposer) unlessInDoubt(err error) error {
 }
 
 func (p *proposer) timeout() error {
-	if p.last.view == nil || p.last.isMet() { // it was outbid, or never had its turn
+	if p.last.Topology == nil || p.last.isMet() { // it was outbid, or never had its turn
 		keyspace := p.State().Schema[p.table.Keyspace]
 		if keyspace == nil {
 			return ErrStaleSchema
@@ -130,22 +132,22 @@ func (p *proposer) describeDoubt() error {
 
 // aim finds the partition's replicas, for a new round.
 func (p *proposer) aim() error {
-	v := p.view()
-	keyspace := v.keyspaceOf(p.table)
+	topo := p.cluster.Topology()
+	keyspace := topo.KeyspaceOf(p.table)
 	if keyspace == nil {
 		return ErrStaleSchema
 	}
-	p.last = poll{view: v, demands: v.appendWriteDemands(nil, keyspace, v.spanOf(keyspace, p.key.Token), p.terms)}
-	return p.last.demands.Assure(p.level, v.live())
+	p.last = poll{Topology: topo, demands: appendWriteDemands(topo, nil, keyspace, topo.SpanOf(keyspace, p.key.Token), p.terms)}
+	return p.last.demands.Assure(p.level, topo.Live())
 }
 
 // spreadCommit reports whether the replicas that promised now have the rows of the last commit on their disks.
 func (p *proposer) spreadCommit() (bool, error) {
-	v, nodes := p.last.view, p.last.agreed
-	query := mutation.Query{Table: p.table, Keys: []mutation.PartitionKey{p.key}, Now: p.now()}
+	topo, nodes := p.last.Topology, p.last.agreed
+	query := mutation.Query{Table: p.table, Keys: []mutation.PartitionKey{p.key}, Now: p.replica.Now()}
 	hasArrived := false
-	err := p.repairPartition(p.ctx, v, nodes, query, func() (bool, error) {
-		synced := p.peek(kindSyncedPeek, nodes)
+	err := p.repairPartition(p.ctx, topo, nodes, query, func() (bool, error) {
+		synced := p.peek(rpc.VerbSyncedPeek, nodes)
 		hasArrived = p.rules.IsSpread(synced, p.last.demands)
 		return hasArrived, nil
 	})
@@ -156,13 +158,13 @@ func (p *proposer) spreadCommit() (bool, error) {
 	if err != nil || hasArrived {
 		return hasArrived, err
 	}
-	p.peek(kindSyncedPeek, nodes)
+	p.peek(rpc.VerbSyncedPeek, nodes)
 	return p.last.isMet(), nil
 }
 
 // vote returns the states of the live replicas that agree to a prepare or a proposal.
-func (p *proposer) vote(k kind, proposal *paxos.Proposal) paxos.States {
-	p.canvass(k, p.last.live(), proposal)
+func (p *proposer) vote(verb rpc.Verb, proposal *paxos.Proposal) paxos.States {
+	p.canvass(verb, p.last.Live(), proposal)
 	agreed := paxos.States{}
 	// After a refusal a higher ballot is about, and waiting for a silent replica would be in vain.
 	for p.last.isOpen() && p.last.refused == 0 {
@@ -173,7 +175,7 @@ func (p *proposer) vote(k kind, proposal *paxos.Proposal) paxos.States {
 
 func (p *proposer) propose() paxos.Step {
 	wasInDoubt := p.rules.IsInDoubt()
-	p.vote(kindPropose, &p.rules.Proposal)
+	p.vote(rpc.VerbPropose, &p.rules.Proposal)
 	step := p.rules.Proposed(p.last.agreed, p.asked&^p.last.refused&^p.last.untouched, p.last.demands)
 	if p.rules.IsInDoubt() && !wasInDoubt {
 		p.unknown = p.describeDoubt()
@@ -182,22 +184,22 @@ func (p *proposer) propose() paxos.Step {
 }
 
 // canvass starts a new poll of the replicas among some nodes. A peek has no proposal.
-func (p *proposer) canvass(k kind, nodes placement.Set, proposal *paxos.Proposal) {
-	v := p.last.view
+func (p *proposer) canvass(verb rpc.Verb, nodes placement.Set, proposal *paxos.Proposal) {
+	topo := p.last.Topology
 	asked := p.last.demands.Nodes() & nodes
-	p.last, p.asked = newPoll(v, p.last.demands, asked), asked
+	p.last, p.asked = newPoll(topo, p.last.demands, asked), asked
 	request := ballotRequest{storage: p.table.Storage, key: p.key, proposal: *cmp.Or(proposal, &paxos.Proposal{})}
-	if k == kindPropose {
+	if verb == rpc.VerbPropose {
 		request.proposal.IsLocal, request.earlier = p.level.IsLocal(), p.rules.History
 	}
-	c := call{kind: k, body: request.append(nil), timeout: writeTimeout}
-	for place := range (asked &^ v.self).Places() {
-		p.send(v, v.peers[place], c, p.last.expect(place))
+	c := rpc.Call{Verb: verb, Body: request.append(nil), Timeout: rpc.WriteTimeout}
+	for place := range (asked &^ topo.Self).Places() {
+		p.cluster.Send(topo, place, c, p.last.expect(place))
 	}
-	if asked&v.self != 0 {
-		in := &incoming{header: p.headerFor(v, k, 0), Reader: packed.Reader{Rest: c.body}}
+	if asked&topo.Self != 0 {
+		in := &rpc.Request{Header: rpc.Header{Verb: verb, Topology: topo.TopologyEpoch}, Reader: packed.Reader{Rest: c.Body}}
 		err := p.serveBallot(p.ctx, in)
-		p.last.expect(v.nearest[0])(in.out, p.asReply(err))
+		p.last.expect(topo.Nearest[0])(in.Out, p.cluster.AsReply(err))
 	}
 }
 

@@ -8,9 +8,9 @@ import (
 
 	"github.com/cassd/cassd/engine"
 	"github.com/cassd/cassd/engine/mutation"
-	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/internal/failure"
+	"github.com/cassd/cassd/ring/membership"
 	"github.com/cassd/cassd/ring/placement"
 	"github.com/cassd/cassd/ring/replica"
 )
@@ -41,15 +41,15 @@ func (r *Ring) Read(ctx context.Context, query *mutation.Query, level placement.
 	if err := r.Store().AwaitView(ctx, query.Table, viewPatience); err != nil {
 		return err
 	}
-	v := r.view()
-	if keyspace := v.Schema[query.Table.Keyspace]; keyspace == nil {
+	topo := r.cluster.Topology()
+	if keyspace := topo.Schema[query.Table.Keyspace]; keyspace == nil {
 		return ErrStaleSchema
-	} else if !v.IsAlone() {
-		if isSerial(query, level) || !v.isHeldHere(keyspace, query, v.termsOf(level)) {
-			return r.readReplicated(ctx, v, query, level, visit)
+	} else if !topo.IsAlone() {
+		if isSerial(query, level) || !isHeldHere(topo, keyspace, query, termsOf(topo, level)) {
+			return r.readReplicated(ctx, topo, query, level, visit)
 		}
 	} else if query.IsRange || len(query.Keys) > 0 {
-		if err := v.assureAlone(query.Table, level); err != nil {
+		if err := assureAlone(topo, query.Table, level); err != nil {
 			return err
 		}
 	}
@@ -62,19 +62,19 @@ func isSerial(query *mutation.Query, level placement.Consistency) bool {
 	return level.IsSerial() && len(query.Keys) == 1 && query.Table.View == nil
 }
 
-func (r *Ring) readReplicated(ctx context.Context, v *view, query *mutation.Query, level placement.Consistency,
+func (r *Ring) readReplicated(ctx context.Context, topo *membership.Topology, query *mutation.Query, level placement.Consistency,
 	visit func(*mutation.Cursor) error,
 ) error {
 	if query.IsRange || len(query.Keys) > 1 {
-		parts := r.newFanOut(ctx, query, v.termsOf(level))
+		parts := r.newFanOut(ctx, query, termsOf(topo, level))
 		defer parts.stop() // even a panic must give its slots back
 		err := r.replica.Visit(ctx, parts, query, visit)
 		return r.readFailure(err, level, &parts.last)
 	}
 	if !isSerial(query, level) {
-		return r.visitReading(r.newReading(ctx, query, v.termsOf(level)), query, visit)
+		return r.visitReading(r.newReading(ctx, query, termsOf(topo, level)), query, visit)
 	}
-	rows, err := r.readSerially(ctx, query, v.termsOf(level))
+	rows, err := r.readSerially(ctx, query, termsOf(topo, level))
 	if err != nil {
 		return err
 	}
@@ -94,37 +94,37 @@ func (r *Ring) Write(ctx context.Context, updates []mutation.Update, level place
 	if len(updates) == 0 {
 		return nil
 	}
-	if err := r.beginWrite(); err != nil {
+	if err := r.cluster.BeginWrite(); err != nil {
 		return err
 	}
-	v := r.view()
+	topo := r.cluster.Topology()
 	updates = mutation.Coalesce(updates)
 	for i := range updates {
-		if err := r.checkWrite(v, &updates[i], level); err != nil {
+		if err := r.checkWrite(topo, &updates[i], level); err != nil {
 			return err
 		}
 	}
 	if err := r.Store().WithRoom(ctx, func() error { return r.Store().CheckRoom(updates) }); err != nil {
 		return err
 	}
-	if v.IsAlone() {
-		return replanned(r.replica.Lead(updates, now, v.TopologyEpoch))
+	if topo.IsAlone() {
+		return replanned(r.replica.Lead(updates, now, topo.TopologyEpoch))
 	}
-	return r.writeReplicated(ctx, v, write{terms: v.termsOf(level), updates: updates, writeType: writeSimple}, now, isLogged)
+	return r.writeReplicated(ctx, topo, write{terms: termsOf(topo, level), updates: updates, writeType: writeSimple}, now, isLogged)
 }
 
-func (r *Ring) checkWrite(v *view, update *mutation.Update, level placement.Consistency) error {
+func (r *Ring) checkWrite(topo *membership.Topology, update *mutation.Update, level placement.Consistency) error {
 	table := update.Table
 	switch {
 	case level == placement.Any && table.HasCounters():
 		return failure.Invalidf("Consistency level ANY is not yet supported for counter table %s", table.Name)
-	case v.IsAlone():
-		if err := v.assureAlone(table, level); err != nil {
+	case topo.IsAlone():
+		if err := assureAlone(topo, table, level); err != nil {
 			return err
 		}
 	case level == placement.NodeLocal:
 		return failure.Invalidf("NODE_LOCAL writes are not supported in a ring of several nodes")
-	case v.Schema.Table(table.Keyspace, table.Name) != table:
+	case topo.Schema.Table(table.Keyspace, table.Name) != table:
 		return ErrStaleSchema
 	}
 	return r.Store().CheckViewKeys(update)
@@ -150,23 +150,23 @@ func (r *Ring) CompareAndSet(ctx context.Context, query *mutation.Query, serial,
 		return failure.Invalidf("%s is not supported as conditional update commit consistency. Use ANY if you mean "+
 			`"make sure it is accepted but I don't care how many replicas commit it for non-SERIAL reads"`, commit)
 	}
-	if err := r.beginWrite(); err != nil {
+	if err := r.cluster.BeginWrite(); err != nil {
 		return err
 	}
-	v := r.view()
-	if v.Schema.Table(query.Table.Keyspace, query.Table.Name) != query.Table {
+	topo := r.cluster.Topology()
+	if topo.Schema.Table(query.Table.Keyspace, query.Table.Name) != query.Table {
 		return ErrStaleSchema
 	}
 	for _, level := range []placement.Consistency{serial, commit} {
-		if err := r.assureWrite(ctx, v, query.Table, query.Keys[0].Token, level); err != nil {
+		if err := r.assureWrite(ctx, topo, query.Table, query.Keys[0].Token, level); err != nil {
 			return err
 		}
 	}
 	return r.Store().WithRoom(ctx, func() error {
-		if !v.IsAlone() {
-			return r.compareAndSetReplicated(ctx, query, v.termsOf(serial), commit, decide)
+		if !topo.IsAlone() {
+			return r.compareAndSetReplicated(ctx, query, termsOf(topo, serial), commit, decide)
 		}
-		return r.readFailure(replanned(r.replica.ReadThenWrite(ctx, query, v.TopologyEpoch, r.checked(decide))), serial, nil)
+		return r.readFailure(replanned(r.replica.ReadThenWrite(ctx, query, topo.TopologyEpoch, r.checked(decide))), serial, nil)
 	})
 }
 
@@ -184,30 +184,6 @@ func (r *Ring) checked(decide Decision) Decision {
 	}
 }
 
-// assureWrite returns Unavailable unless enough of a token's replicas are alive.
-func (v *view) assureWrite(table *schema.Table, token mutation.Token, level placement.Consistency) error {
-	if v.IsAlone() {
-		return v.assureAlone(table, level)
-	}
-	var buffer [2]placement.Demand
-	keyspace := v.Schema[table.Keyspace]
-	return v.appendWriteDemands(buffer[:0], keyspace, v.spanOf(keyspace, token), v.termsOf(level)).Assure(level, v.live())
-}
-
-// assureAlone is for a lone node, which is a replica of every token or of none.
-func (v *view) assureAlone(table *schema.Table, level placement.Consistency) error {
-	keyspace := v.Schema[table.Keyspace]
-	if keyspace == nil {
-		return ErrStaleSchema
-	}
-	var replicas placement.Set
-	if placement.Stores(keyspace.Replication, v.local.Datacenter) {
-		replicas = v.self
-	}
-	var buffer [2]placement.Demand
-	return placement.AppendDemands(buffer[:0], level, keyspace.Replication, replicas, v.geography).Assure(level, v.self)
-}
-
 // readFailure gives the errors that cut a read short the form in which a coordinator reports them. last is nil for a read
 // of this node alone.
 func (r *Ring) readFailure(err error, level placement.Consistency, last *poll) error {
@@ -216,9 +192,9 @@ func (r *Ring) readFailure(err error, level placement.Consistency, last *poll) e
 	}
 	counts, replicas := failure.Replicas{Consistency: uint16(level), Required: 1}, []netip.AddrPort{r.Local().Ring}
 	if last != nil && len(last.demands) > 0 {
-		counts.Required, replicas = last.demands[0].Required, last.addresses(last.agreed)
+		counts.Required, replicas = last.demands[0].Required, last.Addresses(last.agreed)
 	} else if !replicas[0].IsValid() {
-		replicas[0] = netip.AddrPortFrom(r.config.Address, DefaultPort)
+		replicas[0] = netip.AddrPortFrom(r.address, DefaultPort)
 	}
 	switch {
 	case errors.Is(err, mutation.ErrTooManyTombstones):

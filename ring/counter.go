@@ -14,6 +14,8 @@ import (
 	"github.com/cassd/cassd/internal/failure"
 	"github.com/cassd/cassd/internal/packed"
 	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/ring/replica"
+	"github.com/cassd/cassd/ring/rpc"
 )
 
 // One replica, the leader, adds a delta to its own shard of a counter, and the shard then travels like any other value.
@@ -32,7 +34,7 @@ func (r *Ring) writeCounters(ctx context.Context, w write, now clock.Seconds) er
 	var hasFailed atomic.Bool
 	t := w.terms
 	work := func() (err error) {
-		defer r.contain(&err)
+		defer r.duties.Contain(&err)
 		for update := range left {
 			if hasFailed.Load() {
 				break
@@ -61,24 +63,24 @@ func (r *Ring) writeCounters(ctx context.Context, w write, now clock.Seconds) er
 
 func (r *Ring) writeCounter(ctx context.Context, update []mutation.Update, t terms, now clock.Seconds) error {
 	body := packed.AppendBytes(packed.AppendUint(packed.AppendFixed(nil, now), uint64(t.level)), []byte(t.datacenter))
-	c := call{kind: kindLead, body: codec.AppendUpdates(body, update), timeout: counterTimeout}
+	c := rpc.Call{Verb: rpc.VerbLead, Body: codec.AppendUpdates(body, update), Timeout: rpc.CounterTimeout}
 	var unreachable placement.Set
 	for {
-		v := r.view()
-		keyspace := v.keyspaceOf(update[0].Table)
+		topo := r.cluster.Topology()
+		keyspace := topo.KeyspaceOf(update[0].Table)
 		if keyspace == nil {
 			return nil
 		}
-		span := v.spanOf(keyspace, update[0].Key.Token)
-		p := poll{view: v, demands: v.appendWriteDemands(nil, keyspace, span, t)}
+		span := topo.SpanOf(keyspace, update[0].Key.Token)
+		p := poll{Topology: topo, demands: appendWriteDemands(topo, nil, keyspace, span, t)}
 		// Only a node that is read is sure to hold all that it has added before.
-		leader := placement.Demands{{Among: v.readers(span)}}.Choose(v.live()&^unreachable, v.nearest)
+		leader := placement.Demands{{Among: topo.Readers(span)}}.Choose(topo.Live()&^unreachable, topo.Nearest)
 		var err error
 		for place := range leader.Places() {
-			if leader == v.self {
-				err = r.asReply(r.lead(ctx, &packed.Reader{Rest: c.body}, v.TopologyEpoch))
+			if leader == topo.Self {
+				err = r.cluster.AsReply(r.lead(ctx, &packed.Reader{Rest: c.Body}, topo.TopologyEpoch))
 			} else {
-				_, err = r.ask(ctx, v, v.peers[place], c)
+				_, err = r.cluster.Ask(ctx, topo, place, c)
 			}
 			if known, is := errors.AsType[*failure.Error](err); err == nil || is && known.Kind != failure.Server {
 				return err
@@ -87,7 +89,7 @@ func (r *Ring) writeCounter(ctx context.Context, update []mutation.Update, t ter
 		}
 		if r.shouldRetry(ctx, &p) {
 			unreachable = 0
-		} else if !didNothing(err) || p.outdated > 0 {
+		} else if !rpc.DidNothing(err) || p.outdated > 0 {
 			return p.shortfall(t.level, writeCounter)
 		} else {
 			unreachable |= leader
@@ -95,8 +97,8 @@ func (r *Ring) writeCounter(ctx context.Context, update []mutation.Update, t ter
 	}
 }
 
-func (r *Ring) serveLead(ctx context.Context, in *incoming) error {
-	return r.lead(ctx, &in.Reader, in.topology)
+func (r *Ring) serveLead(ctx context.Context, in *rpc.Request) error {
+	return r.lead(ctx, &in.Reader, in.Topology)
 }
 
 func (r *Ring) lead(ctx context.Context, request *packed.Reader, topology uint64) (err error) {
@@ -105,11 +107,11 @@ func (r *Ring) lead(ctx context.Context, request *packed.Reader, topology uint64
 	if !w.level.IsValid() || request.Err() != nil {
 		return packed.ErrMalformed
 	}
-	if err := r.chooseShard(ctx); err != nil {
+	if err := r.cluster.ChooseShard(ctx); err != nil {
 		return err
 	}
-	err = untilCurrent(func() (err error) {
-		w.updates, err = r.parseSound(request.Rest, true)
+	err = replica.UntilCurrent(func() (err error) {
+		w.updates, err = r.replica.ParseSound(request.Rest, true)
 		if err != nil {
 			return err
 		}

@@ -6,41 +6,35 @@ import (
 
 	"github.com/cassd/cassd/engine"
 	"github.com/cassd/cassd/ring/localtable"
-	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/ring/rpc"
 )
 
 // LoseHints forgets every hint, as a coordinator's lost disk would.
 func (r *Ring) LoseHints() error {
 	var all []engine.Entry
-	err := r.Store().ScanLocal(localtable.Hints, nil, func(key, _ []byte) bool {
-		all = append(all, engine.Entry{Key: slices.Clone(key)})
+	err := r.Store().ScanLocal(localtable.Hints, nil, func(key, value []byte) bool {
+		all = append(all, engine.Entry{Key: slices.Clone(key), Value: slices.Clone(value)})
 		return true
 	})
-	r.hints.mutex.Lock()
-	clear(r.hints.bytes)
-	r.hints.mutex.Unlock()
 	if err != nil {
 		return err
 	}
-	return r.Store().PutLocal(localtable.Hints, all...)
+	return r.hints.Forget(all)
 }
 
 // BoundHints lowers the size of the hints that are kept for one node.
-func (r *Ring) BoundHints(bytes int64) {
-	r.hints.mutex.Lock()
-	defer r.hints.mutex.Unlock()
-	r.hints.bound = bytes
-}
+func (r *Ring) BoundHints(bytes int64) { r.hints.Bound.Store(bytes) }
 
 // Answer returns the reply to a request from a member that has this node's state.
-func (r *Ring) Answer(ctx context.Context, k uint8, body []byte) ([]byte, error) {
-	request := r.headerFor(r.view(), kind(k), placement.Number(r.id)).append(nil)
-	answer := r.handle(append(request, body...), nil)
+func (r *Ring) Answer(ctx context.Context, verb uint8, body []byte) ([]byte, error) {
+	state, self := r.State(), r.cluster.Number()
+	request := rpc.Header{Verb: rpc.Verb(verb), From: self, To: self, Epoch: state.Epoch, Topology: state.TopologyEpoch}.Append(nil)
+	answer := r.cluster.Handle(append(request, body...), nil)
 	for answer.Later != nil {
 		answer = answer.Later(ctx)
 	}
-	return parseReply(answer.Reply, nil)
+	return rpc.ParseReply(answer.Reply, nil)
 }
 
 // CatchUp hands this node a state, as a peer that is ahead would.
-func (r *Ring) CatchUp(encoded []byte) { r.catchUp(encoded, "a test") }
+func (r *Ring) CatchUp(encoded []byte) { r.cluster.CatchUp(encoded, "a test") }

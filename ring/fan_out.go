@@ -6,6 +6,7 @@ import (
 
 	"github.com/cassd/cassd/engine/codec"
 	"github.com/cassd/cassd/engine/mutation"
+	"github.com/cassd/cassd/ring/membership"
 )
 
 // A query of several partitions or spans is cut into parts, one for each. The reader takes them in order, while the first
@@ -58,13 +59,13 @@ type partAhead struct {
 func (r *Ring) newFanOut(ctx context.Context, query *mutation.Query, t terms) *fanOut {
 	ctx, cancel := context.WithCancel(ctx)
 	f := &fanOut{cancel: cancel, uncut: *query}
-	f.reading = r.newReading(ctx, f.cut(r.view()), t)
+	f.reading = r.newReading(ctx, f.cut(r.cluster.Topology()), t)
 	f.fetchAhead()
 	return f
 }
 
 // cut returns the next part. A span is only a guess at one set of replicas: the part's reading looks them up for each page.
-func (f *fanOut) cut(v *view) *mutation.Query {
+func (f *fanOut) cut(topo *membership.Topology) *mutation.Query {
 	part := f.uncut
 	f.uncut.Resume = nil
 	if part.Nearest != nil { // this node's replica writes to it
@@ -75,8 +76,8 @@ func (f *fanOut) cut(v *view) *mutation.Query {
 		f.isCut = len(f.uncut.Keys) == 0
 		return &part
 	}
-	if keyspace := v.keyspaceOf(part.Table); keyspace != nil && part.Table.View == nil {
-		part.Last = min(part.Last, v.spanOf(keyspace, firstUnread(&part)).Last)
+	if keyspace := topo.KeyspaceOf(part.Table); keyspace != nil && part.Table.View == nil {
+		part.Last = min(part.Last, topo.SpanOf(keyspace, firstUnread(&part)).Last)
 	}
 	f.uncut.First, f.isCut = part.Last+1, part.Last == f.uncut.Last
 	return &part
@@ -112,12 +113,12 @@ func (f *fanOut) fetchAhead() {
 		if !hasSlot {
 			return
 		}
-		part := partAhead{r.newReading(f.ctx, f.cut(r.view()), f.terms), make(chan struct{})}
+		part := partAhead{r.newReading(f.ctx, f.cut(r.cluster.Topology()), f.terms), make(chan struct{})}
 		part.pageRows = pageRows
 		f.ahead = append(f.ahead, part)
 		go func() {
 			defer close(part.fetched)
-			defer r.contain(&part.err)
+			defer r.duties.Contain(&part.err)
 			part.fetch()
 		}()
 	}
@@ -144,7 +145,7 @@ func (f *fanOut) NextPartition() *mutation.Partition {
 		if len(f.ahead) > 0 {
 			f.reading = f.takeAhead()
 		} else {
-			f.reading = f.ring.newReading(f.ctx, f.cut(f.ring.view()), f.terms)
+			f.reading = f.ring.newReading(f.ctx, f.cut(f.ring.cluster.Topology()), f.terms)
 		}
 		f.pageRows = max(f.pageRows, left.pageRows)
 		f.fetchAhead()

@@ -15,8 +15,8 @@ import (
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/internal/measure"
 	"github.com/cassd/cassd/ring"
-	"github.com/cassd/cassd/ring/link/simulated"
 	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/ring/rpc/simulated"
 )
 
 // tenMilliseconds is the mean time of a round trip.

@@ -24,6 +24,7 @@ import (
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/ring"
+	"github.com/cassd/cassd/ring/membership"
 	"github.com/cassd/cassd/ring/placement"
 	"github.com/cassd/cassd/ring/rpc"
 	"github.com/cassd/cassd/ring/rpc/simulated"
@@ -150,8 +151,11 @@ func (s *site) start() {
 		Store: engine.Config{
 			Dir: s.folder, Disk: s.disk, CacheBytes: 4 << 20, SyncEveryCommit: !s.syncsLazily, Clock: now, Logger: logger,
 		},
-		Datacenter: s.datacenter, Rack: s.rack, TokenCount: 3, Seeds: s.seeds, Replace: s.replaces, Hints: s.hints,
-		Listen: func(func() bool) (rpc.Network, netip.AddrPort, error) { return l.host, s.address, nil },
+		Datacenter: s.datacenter, Rack: s.rack, TokenCount: 3, Hints: s.hints,
+		Discovery: membership.Discovery{
+			Seeds: s.seeds, Replace: s.replaces,
+			Listen: func(func() bool) (rpc.Network, netip.AddrPort, error) { return l.host, s.address, nil },
+		},
 	}
 	if s.adjust != nil {
 		s.adjust(&config)

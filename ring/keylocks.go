@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/cassd/cassd/engine/schema"
+	"github.com/cassd/cassd/ring/duty"
 )
 
 // keyLocks makes one node's rounds for a partition take turns, where they would otherwise outbid each other.
@@ -38,11 +39,12 @@ func (k *keyLocks) lock(ctx context.Context, storage schema.StorageID, key []byt
 	leave := func() {
 		k.mutex.Lock()
 		defer k.mutex.Unlock()
-		if lock.users--; lock.users == 0 {
+		lock.users--
+		if lock.users == 0 {
 			delete(k.locks, name)
 		}
 	}
-	if err := acquire(ctx, lock.held); err != nil {
+	if err := duty.Acquire(ctx, lock.held); err != nil {
 		leave()
 		return nil, err
 	}

@@ -6,10 +6,12 @@ import (
 	"math/rand/v2"
 
 	"github.com/cassd/cassd/engine/mutation"
-	"github.com/cassd/cassd/internal/failure"
 	"github.com/cassd/cassd/internal/packed"
+	"github.com/cassd/cassd/ring/membership"
 	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/ring/repair"
 	"github.com/cassd/cassd/ring/replica"
+	"github.com/cassd/cassd/ring/rpc"
 )
 
 // A read that takes several pages of one partition takes them all from the replicas that gave the first, and from the
@@ -20,18 +22,18 @@ var errReadAgain = fmt.Errorf("%w: a replica was lost in the middle of a partiti
 
 // pin is the moments that some replicas keep for one read. The zero value is none.
 type pin struct {
-	id    uint64
-	view  *view
+	id uint64
+	*membership.Topology
 	nodes placement.Set
 }
 
 // unpin does not wait. A replica that never hears of it lets go by itself.
 func (r *Ring) unpin(p *pin) {
 	for place := range p.nodes.Places() {
-		if p.view.self.Has(place) {
+		if p.Self.Has(place) {
 			r.replica.Unpin(p.id)
 		} else {
-			r.send(p.view, p.view.peers[place], call{kind: kindUnpin, body: packed.AppendFixed(nil, p.id)}, nil)
+			r.cluster.Send(p.Topology, place, rpc.Call{Verb: rpc.VerbUnpin, Body: packed.AppendFixed(nil, p.id)}, nil)
 		}
 	}
 	*p = pin{}
@@ -46,11 +48,6 @@ func (r *Ring) unpinAfter(replies <-chan reply, due int, p pin) {
 	r.unpin(&p)
 }
 
-func (r *Ring) serveUnpin(_ context.Context, in *incoming) error {
-	r.replica.Unpin(in.Fixed())
-	return in.Err()
-}
-
 func (r *Ring) unpinIdle() error {
 	r.replica.UnpinIdle()
 	return nil
@@ -62,14 +59,16 @@ type unmetError struct{ poll poll }
 func (*unmetError) Error() string { return "too few replicas answered" }
 
 // gatherFromAll returns a page from each of some nodes, or an *unmetError or errReadAgain.
-func (r *Ring) gatherFromAll(ctx context.Context, v *view, nodes placement.Set, request *pageRequest) (pages []reply, p poll, err error) {
-	p = newPoll(v, placement.Demands{{Among: nodes, Required: nodes.Size()}}, nodes)
+func (r *Ring) gatherFromAll(ctx context.Context, topo *membership.Topology, nodes placement.Set,
+	request *replica.PageRequest,
+) (pages []reply, p poll, err error) {
+	p = newPoll(topo, placement.Demands{{Among: nodes, Required: nodes.Size()}}, nodes)
 	r.askForPages(ctx, &p, nodes, request)
 	for p.isOpen() {
 		answer := p.next(ctx, nil)
 		if answer.err == nil {
 			p.agreed, pages = p.agreed|placement.Only(answer.place), append(pages, answer)
-		} else if isUnpinned(answer.err) {
+		} else if replica.IsUnpinned(answer.err) {
 			return nil, p, errReadAgain
 		}
 	}
@@ -79,18 +78,14 @@ func (r *Ring) gatherFromAll(ctx context.Context, v *view, nodes placement.Set, 
 	return pages, p, nil
 }
 
-func isUnpinned(err error) bool {
-	return failure.From(err).Message == replica.ErrUnpinned.Error()
-}
-
 // scanReplicas lends visit the replicas' versions of each page of a query, until it returns false or an error.
-func (r *Ring) scanReplicas(ctx context.Context, v *view, nodes placement.Set, query mutation.Query,
+func (r *Ring) scanReplicas(ctx context.Context, topo *membership.Topology, nodes placement.Set, query mutation.Query,
 	visit func([]version) (more bool, err error),
 ) error {
-	request := &pageRequest{query: &query, rows: transferRows, pin: replica.Pin{ID: rand.Uint64(), Use: replica.PinAlways}}
-	defer r.unpin(&pin{request.pin.ID, v, nodes})
+	request := &replica.PageRequest{Query: &query, Rows: repair.PageRows, Pin: replica.Pin{ID: rand.Uint64(), Use: replica.PinAlways}}
+	defer r.unpin(&pin{request.Pin.ID, topo, nodes})
 	for {
-		pages, _, err := r.gatherFromAll(ctx, v, nodes, request)
+		pages, _, err := r.gatherFromAll(ctx, topo, nodes, request)
 		if err != nil {
 			return err
 		}
@@ -102,6 +97,6 @@ func (r *Ring) scanReplicas(ctx context.Context, v *view, nodes placement.Set, q
 		if more, err := visit(versions); err != nil || !more || end == nil {
 			return err
 		}
-		query.Resume, request.pin.Use = end, replica.Pinned
+		query.Resume, request.Pin.Use = end, replica.Pinned
 	}
 }

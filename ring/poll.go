@@ -9,21 +9,21 @@ import (
 	"time"
 
 	"github.com/cassd/cassd/internal/failure"
+	"github.com/cassd/cassd/ring/membership"
 	"github.com/cassd/cassd/ring/placement"
 	"github.com/cassd/cassd/ring/rpc"
 )
 
-// How long a replica may take. These are Cassandra's defaults.
-const (
-	writeTimeout   = 2 * time.Second
-	readTimeout    = 5 * time.Second
-	rangeTimeout   = 10 * time.Second
-	counterTimeout = 5 * time.Second
-)
+// reply is the outcome of a call to the node at some place.
+type reply struct {
+	place int
+	body  []byte
+	err   error
+}
 
 // poll counts the replicas' answers to one request.
 type poll struct {
-	*view
+	*membership.Topology
 	demands placement.Demands
 	// replies has room for every call, so that the connections never wait for a request that has stopped listening.
 	replies chan reply
@@ -37,8 +37,8 @@ type poll struct {
 	objection string
 }
 
-func newPoll(v *view, demands placement.Demands, candidates placement.Set) poll {
-	return poll{view: v, demands: demands, replies: make(chan reply, candidates.Size())}
+func newPoll(topo *membership.Topology, demands placement.Demands, candidates placement.Set) poll {
+	return poll{Topology: topo, demands: demands, replies: make(chan reply, candidates.Size())}
 }
 
 // expect returns the function that takes a node's reply.
@@ -74,11 +74,11 @@ func (p *poll) next(ctx context.Context, alarm <-chan time.Time) reply {
 }
 
 func (p *poll) noteError(answer reply) {
-	if didNothing(answer.err) {
+	if rpc.DidNothing(answer.err) {
 		p.untouched |= placement.Only(answer.place)
 	}
-	if outdated, is := errors.AsType[*outdatedError](answer.err); is {
-		p.outdated = max(p.outdated, outdated.epoch)
+	if outdated, is := errors.AsType[*rpc.OutdatedError](answer.err); is {
+		p.outdated = max(p.outdated, outdated.Epoch)
 	} else if !errors.Is(answer.err, rpc.ErrNotSent) && !errors.Is(answer.err, rpc.ErrNoReply) &&
 		!errors.Is(answer.err, context.DeadlineExceeded) && !errors.Is(answer.err, context.Canceled) {
 		p.failed |= placement.Only(answer.place)
@@ -97,7 +97,7 @@ func (p *poll) count(ctx context.Context) {
 
 // shouldRetry reports whether the request failed for being out of date, and this node has since caught up.
 func (r *Ring) shouldRetry(ctx context.Context, p *poll) bool {
-	return p.outdated > 0 && ctx.Err() == nil && r.reach(ctx, p.outdated)
+	return p.outdated > 0 && ctx.Err() == nil && r.cluster.Reach(ctx, p.outdated)
 }
 
 // shortfall is the error for demands that were not met. writeType is "" for a read.
@@ -105,18 +105,11 @@ func (p *poll) shortfall(level placement.Consistency, writeType string) *failure
 	counts := p.demands.Shortfall(level, p.agreed)
 	counts.WriteType = writeType
 	if p.demands.Unmet(^p.failed) != nil && p.failed != 0 {
-		err := replicaFailure(counts, p.addresses(p.failed), failure.ReasonUnknown)
+		err := replicaFailure(counts, p.Addresses(p.failed), failure.ReasonUnknown)
 		err.Message += p.objection
 		return err
 	}
 	return timeout(counts)
-}
-
-func (v *view) addresses(nodes placement.Set) (addresses []netip.AddrPort) {
-	for place := range nodes.Places() {
-		addresses = append(addresses, v.Nodes[place].Ring)
-	}
-	return addresses
 }
 
 func timeout(counts failure.Replicas) *failure.Error {

@@ -9,6 +9,7 @@ import (
 	"github.com/cassd/cassd/engine/codec"
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/schema"
+	"github.com/cassd/cassd/ring/membership"
 	"github.com/cassd/cassd/ring/placement"
 	"github.com/cassd/cassd/ring/replica"
 )
@@ -145,20 +146,20 @@ func (g *reading) fetch() {
 
 func (g *reading) fetchAfresh() error {
 	for {
-		v := g.ring.view()
-		keyspace := v.keyspaceOf(g.rest.Table)
+		topo := g.ring.cluster.Topology()
+		keyspace := topo.KeyspaceOf(g.rest.Table)
 		if keyspace == nil {
 			return ErrStaleSchema
 		}
-		part, demands := g.nextPart(v, keyspace)
-		if err := demands.Assure(g.level, v.live()); err != nil {
+		part, demands := g.nextPart(topo, keyspace)
+		if err := demands.Assure(g.level, topo.Live()); err != nil {
 			return err
 		}
-		request := pageRequest{query: &part, rows: g.pageRows, pin: replica.Pin{ID: rand.Uint64()}}
+		request := replica.PageRequest{Query: &part, Rows: g.pageRows, Pin: replica.Pin{ID: rand.Uint64()}}
 		if g.mustPin {
-			request.pin.Use = replica.PinAlways
+			request.Pin.Use = replica.PinAlways
 		}
-		pages, last, err := g.ring.gather(g.ctx, v, demands, &request)
+		pages, last, err := g.ring.gather(g.ctx, topo, demands, &request)
 		g.last = last
 		if err == nil {
 			err = g.take(&request, pages)
@@ -176,15 +177,15 @@ func (g *reading) fetchAfresh() error {
 
 // fetchPinned cannot turn to other replicas, or to a later topology. Where it would have to, the statement starts again.
 func (g *reading) fetchPinned() error {
-	v := g.pin.view
-	keyspace := v.keyspaceOf(g.rest.Table)
+	topo := g.pin.Topology
+	keyspace := topo.KeyspaceOf(g.rest.Table)
 	if keyspace == nil {
 		return ErrStaleSchema
 	}
 	for {
-		part, demands := g.nextPart(v, keyspace)
-		request := pageRequest{query: &part, rows: g.pageRows, pin: replica.Pin{ID: g.pin.id, Use: replica.Pinned}}
-		pages, last, err := g.ring.gatherFromAll(g.ctx, v, g.pin.nodes&demands.Nodes(), &request)
+		part, demands := g.nextPart(topo, keyspace)
+		request := replica.PageRequest{Query: &part, Rows: g.pageRows, Pin: replica.Pin{ID: g.pin.id, Use: replica.Pinned}}
+		pages, last, err := g.ring.gatherFromAll(g.ctx, topo, g.pin.nodes&demands.Nodes(), &request)
 		g.last, g.last.demands = last, demands
 		if err == nil {
 			err = g.take(&request, pages)
@@ -204,7 +205,7 @@ func (g *reading) fetchPinned() error {
 
 // notePin records which replicas have kept the moment of their first page. One version stands for all if they were equal.
 func (g *reading) notePin(requested replica.Pin, versions []version) {
-	g.pin = pin{id: requested.ID, view: g.last.view, nodes: g.last.agreed}
+	g.pin = pin{id: requested.ID, Topology: g.last.Topology, nodes: g.last.agreed}
 	for _, v := range versions {
 		switch {
 		case requested.Keeps(v.End):
@@ -232,20 +233,20 @@ func (g *reading) unpin() {
 }
 
 // nextPart returns the start of the rest, as far as one set of replicas holds it.
-func (g *reading) nextPart(v *view, keyspace *schema.Keyspace) (part mutation.Query, demands placement.Demands) {
+func (g *reading) nextPart(topo *membership.Topology, keyspace *schema.Keyspace) (part mutation.Query, demands placement.Demands) {
 	part = g.rest
 	if part.IsRange {
 		part.First = firstUnread(&part)
 	}
 	if part.Table.View != nil {
-		return part, v.demandsOfAll(keyspace, g.terms)
+		return part, demandsOfAll(topo, keyspace, g.terms)
 	}
 	if !part.IsRange {
-		return part, v.appendReadDemands(nil, keyspace, v.spanOf(keyspace, part.Keys[0].Token), g.terms)
+		return part, appendReadDemands(topo, nil, keyspace, topo.SpanOf(keyspace, part.Keys[0].Token), g.terms)
 	}
-	span := v.spanOf(keyspace, part.First)
+	span := topo.SpanOf(keyspace, part.First)
 	part.Last = min(part.Last, span.Last)
-	return part, v.appendReadDemands(nil, keyspace, span, g.terms)
+	return part, appendReadDemands(topo, nil, keyspace, span, g.terms)
 }
 
 // firstUnread returns the token at which a range resumes.
@@ -271,12 +272,12 @@ func (g *reading) finish(part *mutation.Query) {
 }
 
 // isHeldHere reports whether this node's own rows are enough for all of a query.
-func (v *view) isHeldHere(keyspace *schema.Keyspace, query *mutation.Query, t terms) bool {
+func isHeldHere(topo *membership.Topology, keyspace *schema.Keyspace, query *mutation.Query, t terms) bool {
 	var buffer [2]placement.Demand
 	suffices := func(span *placement.Span) bool {
-		return v.appendReadDemands(buffer[:0], keyspace, span, t).Unmet(v.self) == nil
+		return appendReadDemands(topo, buffer[:0], keyspace, span, t).Unmet(topo.Self) == nil
 	}
-	layout := v.layout(keyspace)
+	layout := topo.Layout(keyspace)
 	if !query.IsRange && query.Table.View == nil {
 		for _, key := range query.Keys {
 			if !suffices(layout.Find(key.Token)) {

@@ -7,19 +7,18 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/cassd/cassd/engine/mutation"
+	"github.com/cassd/cassd/ring/membership"
 	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/ring/repair"
 )
 
 // A read does not answer until the replicas that it read have what they lacked, so that no later read at the same level can
 // go back to an older value. A replica is given all that it lacks of a partition, in one write. Given only the rows that
 // were read, as in Cassandra, it could hold half of a batch, which a later read would show.
 
-// maxRepairBytes is how much of one partition a replica is given at once.
-const maxRepairBytes = 16 << 20
-
 // repair returns an *unmetError if the replicas fall short. end is where the page of the part ends.
 func (g *reading) repair(part *mutation.Query, end *mutation.Position, versions []version, lacking [][]mutation.Update) error {
-	v, nodes := g.last.view, g.last.agreed
+	topo, nodes := g.last.Topology, g.last.agreed
 	whole, cut := make([][]mutation.Update, len(versions)), map[string][]shortage{}
 	for i := range lacking {
 		for _, missed := range lacking[i] {
@@ -34,15 +33,16 @@ func (g *reading) repair(part *mutation.Query, end *mutation.Position, versions 
 	group.SetLimit(concurrentRereads)
 	for _, shortages := range cut {
 		group.Go(func() (err error) {
-			defer g.ring.contain(&err)
+			defer g.ring.duties.Contain(&err)
 			query := mutation.Query{Table: part.Table, Keys: []mutation.PartitionKey{shortages[0].missed.Key}, Now: part.Now}
-			return g.ring.repairPartition(ctx, v, nodes, query, func() (bool, error) { return g.ring.areFilled(ctx, v, query, shortages) })
+			return g.ring.repairPartition(ctx, topo, nodes, query,
+				func() (bool, error) { return g.ring.areFilled(ctx, topo, query, shortages) })
 		})
 	}
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	return g.ring.supply(g.ctx, v, g.last.demands, versions, whole)
+	return g.ring.supply(g.ctx, topo, g.last.demands, versions, whole)
 }
 
 // showsAllOf reports whether a page of a part has all of one of its partitions.
@@ -60,7 +60,7 @@ type shortage struct {
 }
 
 // areFilled reports whether the replicas have since been given what they lacked. Mostly the write was only on its way.
-func (r *Ring) areFilled(ctx context.Context, v *view, query mutation.Query, shortages []shortage) (bool, error) {
+func (r *Ring) areFilled(ctx context.Context, topo *membership.Topology, query mutation.Query, shortages []shortage) (bool, error) {
 	for _, s := range shortages {
 		query.Slices = nil
 		for i := range s.missed.Rows {
@@ -71,11 +71,11 @@ func (r *Ring) areFilled(ctx context.Context, v *view, query mutation.Query, sho
 		}
 		query.Slices = mutation.Union(query.Slices)
 		held := mutation.Update{Table: query.Table, Key: query.Keys[0]}
-		err := r.scanReplicas(ctx, v, placement.Only(s.place), query, func(versions []version) (bool, error) {
+		err := r.scanReplicas(ctx, topo, placement.Only(s.place), query, func(versions []version) (bool, error) {
 			for i := range versions[0].Partitions {
 				held = mutation.MergeVersions(&held, &versions[0].Partitions[i])
 			}
-			return held.Size() < maxRepairBytes, nil
+			return held.Size() < repair.MaxPartitionBytes, nil
 		})
 		merged := mutation.MergeVersions(&held, &s.missed)
 		if lacking := merged.Beyond(&held); err != nil || !lacking.IsEmpty() {
@@ -87,7 +87,7 @@ func (r *Ring) areFilled(ctx context.Context, v *view, query mutation.Query, sho
 
 // repairPartition gives each of some nodes what the others have of the query's one partition. That takes a scan of all of
 // it, so isNeedless is asked before each page, and may call it off.
-func (r *Ring) repairPartition(ctx context.Context, v *view, nodes placement.Set, query mutation.Query,
+func (r *Ring) repairPartition(ctx context.Context, topo *membership.Topology, nodes placement.Set, query mutation.Query,
 	isNeedless func() (bool, error),
 ) error {
 	if needless, err := isNeedless(); needless || err != nil {
@@ -98,7 +98,7 @@ func (r *Ring) repairPartition(ctx context.Context, v *view, nodes placement.Set
 	var receivers []version
 	var due [][]mutation.Update // parallel to receivers, with at most one update each
 	dueBytes, pages := 0, 0
-	err := r.scanReplicas(ctx, v, nodes, query, func(versions []version) (more bool, err error) {
+	err := r.scanReplicas(ctx, topo, nodes, query, func(versions []version) (more bool, err error) {
 		pages++
 		if pages > 1 {
 			if needless, err := isNeedless(); needless || err != nil {
@@ -117,8 +117,8 @@ func (r *Ring) repairPartition(ctx context.Context, v *view, nodes placement.Set
 				due[i] = []mutation.Update{mergeAll(append(due[i], missed))}
 			}
 		}
-		if dueBytes >= maxRepairBytes {
-			err = r.supply(ctx, v, all, receivers, due)
+		if dueBytes >= repair.MaxPartitionBytes {
+			err = r.supply(ctx, topo, all, receivers, due)
 			due, dueBytes = nil, 0
 		}
 		return true, err
@@ -126,12 +126,14 @@ func (r *Ring) repairPartition(ctx context.Context, v *view, nodes placement.Set
 	if err != nil || due == nil {
 		return err
 	}
-	return r.supply(ctx, v, all, receivers, due)
+	return r.supply(ctx, topo, all, receivers, due)
 }
 
 // supply writes to each version's replica what it lacks, and returns an *unmetError unless those that then have it meet the demands.
-func (r *Ring) supply(ctx context.Context, v *view, demands placement.Demands, versions []version, lacking [][]mutation.Update) error {
-	p := newPoll(v, demands, demands.Nodes())
+func (r *Ring) supply(ctx context.Context, topo *membership.Topology, demands placement.Demands, versions []version,
+	lacking [][]mutation.Update,
+) error {
+	p := newPoll(topo, demands, demands.Nodes())
 	for i, missed := range lacking {
 		place := versions[i].place
 		if len(missed) == 0 {
@@ -140,10 +142,10 @@ func (r *Ring) supply(ctx context.Context, v *view, demands placement.Demands, v
 		}
 		c := new(write).callFor(missed)
 		done := p.expect(place)
-		if !v.self.Has(place) {
-			r.send(v, v.peers[place], c, done)
-		} else if err := r.storeEncoded(c.body, v.TopologyEpoch); err != nil {
-			done(nil, r.asReply(err))
+		if !topo.Self.Has(place) {
+			r.cluster.Send(topo, place, c, done)
+		} else if err := r.replica.WriteEncoded(c.Body, topo.TopologyEpoch); err != nil {
+			done(nil, r.cluster.AsReply(err))
 		} else {
 			done(nil, r.Sync())
 		}

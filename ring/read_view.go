@@ -8,6 +8,7 @@ import (
 	"github.com/cassd/cassd/engine"
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/schema"
+	"github.com/cassd/cassd/ring/membership"
 	"github.com/cassd/cassd/ring/placement"
 )
 
@@ -15,17 +16,17 @@ import (
 // and needs no hints, repair or streaming of its own. The price is that a read of it must meet its level for every span
 // of the base table. Where the replicas of a base row differ, that row is read, which repairs it, and decides.
 
-func (v *view) demandsOfAll(keyspace *schema.Keyspace, t terms) (demands placement.Demands) {
-	layout := v.layout(keyspace)
+func demandsOfAll(topo *membership.Topology, keyspace *schema.Keyspace, t terms) (demands placement.Demands) {
+	layout := topo.Layout(keyspace)
 	for i := range layout {
-		demands = withoutRepeats(v.appendReadDemands(demands, keyspace, &layout[i], t), len(demands))
+		demands = withoutRepeats(appendReadDemands(topo, demands, keyspace, &layout[i], t), len(demands))
 	}
 	return demands
 }
 
 func (g *reading) reconcileView(derived *schema.Table, versions []version) (merged []mutation.Update, err error) {
-	v, again := g.last.view, g.newRereads()
-	keyspace := v.Schema[derived.Keyspace]
+	topo, again := g.last.Topology, g.newRereads()
+	keyspace := topo.Schema[derived.Keyspace]
 	base := keyspace.Tables[derived.View.Base]
 	eachPartition(versions, func(held []mutation.Update) {
 		all := mergeAll(held)
@@ -33,7 +34,7 @@ func (g *reading) reconcileView(derived *schema.Table, versions []version) (merg
 		for i := range all.Rows {
 			row := &all.Rows[i]
 			key, slice := baseRowOf(base, &mutation.LiveRow{Table: derived, Partition: &mutation.Partition{Key: all.Key}, Row: row})
-			if agreed, agree := agreedRow(versions, held, row.Key, v.readers(v.spanOf(keyspace, key.Token))); agree {
+			if agreed, agree := agreedRow(versions, held, row.Key, topo.Readers(topo.SpanOf(keyspace, key.Token))); agree {
 				*row = *cmp.Or(agreed, &mutation.Row{})
 				continue
 			}

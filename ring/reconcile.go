@@ -31,8 +31,8 @@ func appendVersions(versions []version, pages []reply, part *mutation.Query) ([]
 }
 
 // take makes the replicas' pages the next that the reader gets, unless it returns an error.
-func (g *reading) take(request *pageRequest, pages []reply) error {
-	part := request.query
+func (g *reading) take(request *replica.PageRequest, pages []reply) error {
+	part := request.Query
 	differs := func(other reply) bool { return !bytes.Equal(other.body, pages[0].body) }
 	if part.Table.View == nil && !slices.ContainsFunc(pages[1:], differs) {
 		pages = pages[:1]
@@ -42,8 +42,8 @@ func (g *reading) take(request *pageRequest, pages []reply) error {
 	if err != nil {
 		return err
 	}
-	if request.pin.Use != replica.Pinned {
-		g.notePin(request.pin, versions)
+	if request.Pin.Use != replica.Pinned {
+		g.notePin(request.Pin, versions)
 	}
 	end := trimToNearestEnd(versions, part.Reversed)
 	if end != nil && end.InPartition {

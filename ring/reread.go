@@ -37,7 +37,7 @@ func (s rereads) start(table *schema.Table, key mutation.PartitionKey, rows []mu
 		return
 	}
 	s.Go(func() (err error) {
-		defer s.parent.ring.contain(&err)
+		defer s.parent.ring.duties.Contain(&err)
 		g, whole := s.parent.ring.newReading(s.ctx, query, s.parent.terms), mutation.Update{Table: table, Key: key}
 		g.pin, g.isReread = s.parent.pin, true
 		for !g.isFetched && g.err == nil {

@@ -1,26 +1,36 @@
 // Package ring coordinates requests: it finds a partition's replicas and holds them to a consistency level.
 // It is a part of the server, not a supported API.
 //
+// The Ring also opens and joins the node's other parts: membership says who the others are and calls them, replica
+// answers for this node's rows, hints keeps what others have missed, and repair copies rows between replicas.
+//
 // A node that has never had a fellow member calls its own replica, and opens no port unless it is given seeds. In a
 // larger ring these hold:
 //   - Reads and writes wait only for replicas. Raft orders the changes of metadata, and a node serves from its stored copy.
 //   - A request names the topology that it was made for. A replica with an older one catches up first, and a replica with
 //     a newer one refuses, under the lock that a change of topology takes.
 //   - Liveness steers routing and hints, and never changes who holds what.
+//
+// # Lock order
+//
+// This is the order for this package and those beneath it. A goroutine takes no lock of an earlier rank than one that it
+// holds, and within a rank only from left to right.
+//
+//  1. a partition's proposers (keyLocks), or the Repairer's upkeep
+//  2. the Cluster's altering, then installing
+//  3. the chronicle's choosing, then writing; or the Cluster's locating
+//  4. the node's own status, or a peer's, or the contacts
+//  5. the tenancy; or Arrears, then the hints' Store
+//  6. the engine's gate and partition locks, then the replica's ballots and pins
+//  7. an rpc.Client, or the duty.Group
+//
+// An rpc.Done takes none before rank 4, since install waits for the last calls of a former peer.
 package ring
 
 import (
-	"cmp"
 	"context"
-	"encoding/binary"
 	"errors"
-	"fmt"
-	"log/slog"
-	"math/rand/v2"
 	"net/netip"
-	"sync"
-	"sync/atomic"
-	"time"
 
 	"github.com/google/uuid"
 
@@ -28,16 +38,16 @@ import (
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/measure"
-	"github.com/cassd/cassd/ring/consensus"
+	"github.com/cassd/cassd/ring/duty"
+	"github.com/cassd/cassd/ring/hints"
 	"github.com/cassd/cassd/ring/localtable"
+	"github.com/cassd/cassd/ring/membership"
 	"github.com/cassd/cassd/ring/meta"
 	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/ring/repair"
 	"github.com/cassd/cassd/ring/replica"
 	"github.com/cassd/cassd/ring/rpc"
 )
-
-// virtualNodes is the number of tokens that a new node takes, as in Cassandra.
-const virtualNodes = 16
 
 // Config describes the local node.
 type Config struct {
@@ -49,217 +59,115 @@ type Config struct {
 	// Address names the node in errors, if it has no ring port.
 	Address         netip.Addr
 	SystemKeyspaces []*schema.Keyspace
-
-	// Seeds are the HOST:PORT of some ring ports. A new node joins the ring that one of them has, or founds one if it
-	// is the first of them.
-	Seeds []string
-	// Replace, if valid, is the address of a dead member whose place a new node takes.
-	Replace netip.AddrPort
-	// Successor, if set, is from the YieldError of the node's last run. It joins that ring, and founds none.
-	Successor string
-	// Resolve, if set, gives the addresses of a seed that is a name, each as HOST:PORT.
-	Resolve func(ctx context.Context, seed string) ([]string, error)
-	// Locate, if set, returns the address to advertise: one from which this node reaches a target of the first group that
-	// it reaches at all, and if it can the current one. Calls do not overlap.
-	Locate func(current netip.Addr, targets ...[]netip.Addr) netip.Addr
-	// IsStranger, if set, reports whether a server other than that member takes clients at an address.
-	IsStranger func(ctx context.Context, client netip.AddrPort, member uuid.UUID) bool
-	Hints      HintPolicy
-	// Listen opens the ring port, and says where others reach it. It is called if there are seeds, or other members.
-	Listen func(hasRing func() bool) (rpc.Network, netip.AddrPort, error)
+	Hints           hints.Policy
+	membership.Discovery
 }
 
-// Ring is one node's view of the ring. It is safe for concurrent use.
+// Ring is one node's coordinator, and owns the node's other parts. It is safe for concurrent use.
 type Ring struct {
-	config  Config
-	logger  *slog.Logger
-	id      uuid.UUID
-	run     uint64 // see Status
-	replica *replica.Replica
+	address  netip.Addr
+	duties   *duty.Group
+	replica  *replica.Replica
+	cluster  *membership.Cluster
+	hints    *hints.Store
+	arrears  *hints.Arrears
+	handoff  *hints.Handoff
+	batches  *hints.BatchLog
+	repairer *repair.Repairer
 
-	altering   chan struct{} // a lock that can be given up on
-	installing sync.Mutex    // held while a state comes into force; it guards observer and peers
-	current    atomic.Pointer[view]
-	observer   func(old, next *meta.State)
-	changes    signal
-	health     health
-	fate       fate
-	tenancy    tenancy
-	chronicle  chronicle
-
-	// The rest is idle while there is no network.
-	network  rpc.Network
-	group    atomic.Pointer[consensus.Group]
-	peers    map[uuid.UUID]*peer
-	own      ownStatus
-	lagging  chan source
-	contacts contacts
-	locating sync.Mutex
-	// wasEmpty says that the store had no ring when it was opened, and hasEntered that Open has returned.
-	wasEmpty   bool
-	hasEntered atomic.Bool
-
-	hints     hintLedger
-	arrears   arrearsLedger
-	hasLogged atomic.Bool // the batch log may hold something
-	proposers keyLocks
-	upkeep    chan struct{} // a lock: one repair or cleanup at a time
-
+	proposers   keyLocks
 	fanOutSlots fanOutSlots
-
-	ctx    context.Context
-	stop   context.CancelFunc
-	duties sync.WaitGroup
 }
 
 // Open opens the node's store, and returns when the node is a full member of a ring. ctx bounds only that wait.
 func Open(ctx context.Context, config Config) (*Ring, error) {
-	if len(config.Seeds) == 0 && config.Successor != "" { // a member needs no seeds, but an empty node does
-		config.Seeds = []string{config.Successor}
-	}
-	r := &Ring{
-		config: config, logger: config.Store.Logger,
-		altering: make(chan struct{}, 1), upkeep: make(chan struct{}, 1), lagging: make(chan source, 1), peers: map[uuid.UUID]*peer{},
-	}
-	r.health.sick, r.health.fallSick = context.WithCancelCause(context.Background())
-	r.fate.sealed, r.fate.seal = context.WithCancelCause(context.Background())
-	r.run, r.own.status.Started, r.chronicle.wake = rand.Uint64()|1, config.Store.Clock.WriteTime(), make(chan struct{}, 1)
-	r.contacts = contacts{leads: map[lead]time.Time{}, asking: map[string]int{}, seeds: map[string]finding{}}
-	config.Store.Failed = r.health.fallSick
-	config.Store.LocalByTable = localtable.ByTable
+	health := membership.NewHealth()
+	config.Store.Failed, config.Store.LocalByTable = health.FallSick, localtable.ByTable
 	store, err := engine.Open(config.Store)
 	if err != nil {
 		return nil, err
 	}
-	r.replica = &replica.Replica{Store: store, Clock: config.Store.Clock}
-	r.ctx, r.stop = context.WithCancel(context.Background())
+	r := assemble(config, store, health)
 	if err := r.start(ctx); err != nil {
-		return nil, errors.Join(cmp.Or(r.Fate(), context.Cause(r.health.sick), err), r.Close())
+		return nil, errors.Join(r.cluster.Cause(err), r.Close())
 	}
 	return r, nil
 }
 
+func assemble(config Config, store *engine.Store, health *membership.Health) *Ring {
+	r := &Ring{address: config.Address, duties: duty.NewGroup(config.Store.Logger)}
+	r.replica = &replica.Replica{Store: store, Clock: config.Store.Clock}
+	r.hints = hints.NewStore(store, config.Hints)
+	r.arrears = hints.NewArrears(r.hints)
+	node := placement.Node{Datacenter: config.Datacenter, Rack: config.Rack, Tokens: config.Tokens}
+	node.IsVolatile = config.Store.Memory && config.Store.Disk == nil
+	r.cluster = membership.New(membership.Config{
+		Discovery: config.Discovery, Node: node, TokenCount: config.TokenCount, SystemKeyspaces: config.SystemKeyspaces,
+		Replica: r.replica, Duties: r.duties, Health: health,
+		HasMissed: r.arrears.HasMissed, HintBytes: r.hints.BytesFor, StartDuties: r.startDuties,
+	})
+	r.handoff = hints.NewHandoff(r.cluster, r.replica, r.duties, r.arrears, r.replay)
+	r.batches = hints.NewBatchLog(r.handoff)
+	r.repairer = repair.New(r.cluster, r.replica, r.duties, r.hints, r.arrears, r.handoff, r.batches)
+	r.cluster.Register(r.replica.Handlers())
+	r.cluster.Register(map[rpc.Verb]rpc.Handler{
+		rpc.VerbLead:          {Run: r.serveLead, Stores: true, AwaitsSync: true},
+		rpc.VerbPrepare:       {Run: r.serveBallot, Stores: true},
+		rpc.VerbPropose:       {Run: r.serveBallot, Stores: true},
+		rpc.VerbPeek:          {Run: r.serveBallot, IsQuick: rpc.Always},
+		rpc.VerbSyncedPeek:    {Run: r.serveBallot},
+		rpc.VerbCommit:        {Run: r.serveCommit, Stores: true},
+		rpc.VerbForeignCommit: {Run: r.serveCommit, Stores: true},
+	})
+	return r
+}
+
 func (r *Ring) start(ctx context.Context) error {
-	records, err := r.Store().Metadata()
-	if err != nil {
+	if err := r.cluster.Load(); err != nil {
 		return err
 	}
-	stored, err := meta.Load(records, r.config.SystemKeyspaces)
-	if err != nil {
+	if err := r.hints.Load(); err != nil {
 		return err
 	}
-	if stored, err = r.detachSnapshot(stored); err != nil {
+	if err := errors.Join(r.arrears.Load(r.State()), r.replica.LoadBallots()); err != nil {
 		return err
 	}
-	r.warnIfPartial(stored)
-	local, err := r.identify(stored)
-	if err != nil {
-		return err
-	}
-	r.current.Store(&view{State: stored, local: local})
-	if err := errors.Join(r.loadOwed(r.view()), r.replica.LoadBallots()); err != nil {
-		return err
-	}
-	r.wasEmpty = stored.Epoch == 0
-	if err := r.openTenancy(r.wasEmpty); err != nil {
-		return err
-	}
-	if len(r.config.Seeds) > 0 || len(stored.Nodes) > 1 {
-		if r.network, r.own.status.Ring, err = r.config.Listen(func() bool { return r.State().Epoch > 0 }); err != nil {
-			return err
-		}
-	}
-	if stored.Epoch > 0 {
-		if err := errors.Join(r.Store().DiscardAbove(stored.LastStorage), r.install(stored, func() {})); err != nil {
-			return err
-		}
-	}
-	switch {
-	case r.network != nil:
-		return r.enter(ctx)
-	case stored.Epoch == 0:
-		return r.found()
-	case !stored.IsAlone(): // the last member of a larger ring still changes its metadata through Raft
-		if err := r.storeIdentity(); err != nil {
-			return err
-		}
-		return r.startDuties()
-	}
-	return nil
+	return r.cluster.Start(ctx)
 }
 
-// identityKey holds the node's ID, from before it first asks to join. A store without it is its ring's only member.
-var identityKey = []byte("id")
-
-// storeIdentity must precede all dealings with other nodes.
-func (r *Ring) storeIdentity() error {
-	return errors.Join(r.Store().PutLocal(localtable.Identity, engine.Entry{Key: identityKey, Value: r.id[:]}),
-		r.openHistory(r.wasEmpty), r.Store().SyncToDisk())
+func (r *Ring) startDuties() {
+	r.duties.Repeat("Ending abandoned reads", r.unpinIdle)
+	r.duties.Repeat("Finishing conditional writes", r.finishAbandonedRounds)
+	r.duties.Repeat("Dropping old Paxos states", (&expirer{Ring: r}).expireBallots)
+	r.duties.Repeat("Delivering hints", r.handoff.Deliver)
+	r.repairer.StartDuties()
 }
 
-func (r *Ring) loadID(stored *meta.State) error {
-	known, err := r.Store().GetLocal(localtable.Identity, identityKey)
-	switch {
-	case len(known) == len(r.id):
-		r.id = uuid.UUID(known)
-	case stored.Epoch > 0:
-		r.id = stored.Nodes[0].ID
-	default:
-		r.id = uuid.New()
-	}
-	return err
-}
+// Cluster returns the node's membership of its ring.
+func (r *Ring) Cluster() *membership.Cluster { return r.cluster }
 
-// identify returns the local node, which in a new store has no tokens yet unless it was given some.
-func (r *Ring) identify(stored *meta.State) (*placement.Node, error) {
-	config := &r.config
-	if err := r.loadID(stored); err != nil {
-		return nil, err
-	}
-	if r.replica.Host = r.id; stored.Epoch == 0 {
-		return &placement.Node{
-			ID: r.id, Datacenter: config.Datacenter, Rack: config.Rack, Tokens: config.Tokens,
-			IsVolatile: config.Store.Memory && config.Store.Disk == nil,
-		}, nil
-	}
-	local := stored.Node(r.id)
-	if local == nil || local.IsDead {
-		return nil, ErrRemoved
-	}
-	// Keyspaces place their replicas by these names, so a change would leave them with none.
-	if local.Datacenter != config.Datacenter || local.Rack != config.Rack {
-		return nil, fmt.Errorf("the store belongs to datacenter %q and rack %q, not to %q and %q",
-			local.Datacenter, local.Rack, config.Datacenter, config.Rack)
-	}
-	if held := len(local.Tokens); config.TokenCount != 0 && config.TokenCount != held {
-		return nil, fmt.Errorf("cannot change the number of tokens from %d to %d: num_tokens is fixed when a store is made",
-			held, config.TokenCount)
-	}
-	return local, nil
-}
+// Repairer returns what runs the node's repairs and cleanups.
+func (r *Ring) Repairer() *repair.Repairer { return r.repairer }
 
-func (r *Ring) found() error {
-	founder, empty := *r.Local(), *r.State()
-	if len(founder.Tokens) == 0 {
-		founder.Tokens = placement.SpreadTokens(cmp.Or(r.config.TokenCount, virtualNodes), binary.BigEndian.Uint64(founder.ID[8:]))
-	}
-	// The ID starts with the time, by which the older of two rings is known.
-	empty.ClusterID, empty.LastStorage = uuid.Must(uuid.NewV7()), engine.LastReservedStorage
-	first, err := empty.Apply(&meta.Change{Nodes: []*placement.Node{&founder}})
-	if err != nil {
-		return err
-	}
-	return r.install(first, func() {})
-}
+// Arrears returns how many tables a member may lack writes to. See hints.Arrears.Count.
+func (r *Ring) Arrears(id uuid.UUID) (unasked, asked int) { return r.arrears.Count(id) }
 
 // State returns the metadata in force.
-func (r *Ring) State() *meta.State { return r.view().State }
+func (r *Ring) State() *meta.State { return r.cluster.State() }
+
+// Alter changes it. See membership.Cluster.Alter.
+func (r *Ring) Alter(ctx context.Context, decide membership.Decide) error {
+	return r.cluster.Alter(ctx, decide)
+}
 
 // Local returns this node.
-func (r *Ring) Local() *placement.Node { return r.view().local }
+func (r *Ring) Local() *placement.Node { return r.cluster.Local() }
 
 // Tokens returns the tokens of the nodes that reads go to.
-func (r *Ring) Tokens() placement.TokenMap { return r.view().tokens() }
+func (r *Ring) Tokens() placement.TokenMap { return r.cluster.Tokens() }
+
+// Members returns the ring's nodes, in the order in which they joined.
+func (r *Ring) Members() []membership.Member { return r.cluster.Members() }
 
 // Store returns this node's store, for its upkeep and its figures.
 func (r *Ring) Store() *engine.Store { return r.replica.Store }
@@ -277,12 +185,10 @@ func (r *Ring) Sync() error { return r.Store().Sync() }
 
 // Close leaves the network, and flushes and frees the store. No request may be running.
 func (r *Ring) Close() error {
-	r.stop()
-	r.closeNetwork()
-	r.duties.Wait()
-	for _, p := range r.peers {
-		p.close()
-	}
+	err := r.cluster.Close()
 	r.replica.UnpinAll()
-	return errors.Join(r.recordStop(), r.closeHistory(), r.Store().Close())
+	if topo := r.cluster.Topology(); topo != nil && !topo.IsAlone() {
+		err = errors.Join(err, r.arrears.RecordStop())
+	}
+	return errors.Join(err, r.Store().Close())
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/ring/paxos"
 	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/ring/rpc"
 )
 
 // readSerially returns a reading whose first page was fetched while no conditional write could come between. Its later pages
@@ -36,7 +37,7 @@ func (p *proposer) readAtRest(fetch func(paxos.Ballot) ([]byte, error)) (isDone 
 	if err := p.aim(); err != nil {
 		return false, err
 	}
-	before := p.peek(kindPeek, p.last.live())
+	before := p.peek(rpc.VerbPeek, p.last.Live())
 	resting := before.AtRest()
 	if p.last.demands.Unmet(resting) != nil {
 		return false, nil
@@ -44,13 +45,13 @@ func (p *proposer) readAtRest(fetch func(paxos.Ballot) ([]byte, error)) (isDone 
 	if _, err := fetch(0); err != nil {
 		return false, err
 	}
-	after := p.peek(kindPeek, resting)
+	after := p.peek(rpc.VerbPeek, resting)
 	return p.last.demands.Unmet(after.UnchangedSince(before)) == nil, nil
 }
 
 // peek returns the states of a quorum of some nodes, or of fewer if no more answer.
-func (p *proposer) peek(k kind, nodes placement.Set) paxos.States {
-	p.canvass(k, nodes, nil)
+func (p *proposer) peek(verb rpc.Verb, nodes placement.Set) paxos.States {
+	p.canvass(verb, nodes, nil)
 	heard := paxos.States{}
 	for p.last.isOpen() {
 		p.hear(heard)

@@ -45,11 +45,3 @@ func (r *Ring) cutter(selection meta.Selection) engine.Cutter {
 		return engine.Part{Records: records, Tables: tables}, err
 	}
 }
-
-// warnIfPartial tells whoever took a snapshot of one keyspace for a backup of all.
-func (r *Ring) warnIfPartial(stored *meta.State) {
-	if stored.IsPartial {
-		r.logger.Warn("This store was started from a partial snapshot, which held only the keyspaces and tables that were " +
-			"named. For a full backup, give nodetool snapshot no keyspace")
-	}
-}

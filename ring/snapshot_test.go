@@ -9,6 +9,7 @@ import (
 	"github.com/cassd/cassd/engine"
 	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/ring"
+	"github.com/cassd/cassd/ring/membership"
 	"github.com/cassd/cassd/ring/rpc"
 	"github.com/cassd/cassd/ring/rpc/simulated"
 )
@@ -19,9 +20,11 @@ func TestASnapshotOfAMemberStartsAlone(t *testing.T) {
 		address := addressOf(number)
 		r, err := ring.Open(t.Context(), ring.Config{
 			Store: engine.Config{Dir: dir, Clock: new(clock.Clock), Logger: slog.New(slog.DiscardHandler)},
-			Seeds: []string{addressOf(seed).String()},
-			Listen: func(func() bool) (rpc.Network, netip.AddrPort, error) {
-				return c.world.Host(address.String()), address, nil
+			Discovery: membership.Discovery{
+				Seeds: []string{addressOf(seed).String()},
+				Listen: func(func() bool) (rpc.Network, netip.AddrPort, error) {
+					return c.world.Host(address.String()), address, nil
+				},
 			},
 		})
 		c.must(err)

@@ -3,15 +3,20 @@ package ring
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync/atomic"
 
 	"github.com/cassd/cassd/engine/codec"
 	"github.com/cassd/cassd/engine/mutation"
+	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/internal/packed"
+	"github.com/cassd/cassd/ring/hints"
+	"github.com/cassd/cassd/ring/membership"
 	"github.com/cassd/cassd/ring/paxos"
 	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/ring/rpc"
 )
 
 // The write types of the native protocol, on which drivers' retry policies act.
@@ -40,9 +45,9 @@ type write struct {
 }
 
 // writeReplicated is Write for a ring that is not alone.
-func (r *Ring) writeReplicated(ctx context.Context, v *view, w write, now clock.Seconds, isLogged bool) error {
+func (r *Ring) writeReplicated(ctx context.Context, topo *membership.Topology, w write, now clock.Seconds, isLogged bool) error {
 	for i := range w.updates {
-		if err := r.assureWrite(ctx, v, w.updates[i].Table, w.updates[i].Key.Token, w.level); err != nil {
+		if err := r.assureWrite(ctx, topo, w.updates[i].Table, w.updates[i].Key.Token, w.level); err != nil {
 			return err
 		}
 	}
@@ -54,7 +59,7 @@ func (r *Ring) writeReplicated(ctx context.Context, v *view, w write, now clock.
 	case first.Table.HasCounters():
 		return r.writeCounters(ctx, w, now)
 	case isBatch && isLogged:
-		return r.writeLogged(ctx, v, w)
+		return r.writeLogged(ctx, topo, w)
 	case isBatch:
 		w.writeType = writeUnloggedBatch
 	}
@@ -65,7 +70,7 @@ func (r *Ring) writeReplicated(ctx context.Context, v *view, w write, now clock.
 // level is met. At ANY that is when each replica has it or is hinted.
 func (r *Ring) replicate(ctx context.Context, w write) error {
 	for {
-		p, isHinted := r.disperse(r.view(), &w)
+		p, isHinted := r.disperse(r.cluster.Topology(), &w)
 		for p.isOpen() || w.level == placement.Any && p.pending != 0 {
 			p.count(ctx)
 		}
@@ -82,6 +87,12 @@ func (r *Ring) replicate(ctx context.Context, w write) error {
 	}
 }
 
+// replay is the hints.Replay.
+func (r *Ring) replay(ctx context.Context, updates []mutation.Update) error {
+	t := termsOf(r.cluster.Topology(), placement.Any)
+	return r.replicate(ctx, write{terms: t, updates: updates, writeType: writeSimple, isReplay: true})
+}
+
 // consignment is the part of a write that is for some nodes.
 type consignment struct {
 	to      placement.Set
@@ -89,14 +100,14 @@ type consignment struct {
 }
 
 // consign divides a write among the nodes, so that each gets one message. Tables that have gone since it began are left out.
-func consign(v *view, w *write) (parts []consignment, demands placement.Demands, all placement.Set) {
+func consign(topo *membership.Topology, w *write) (parts []consignment, demands placement.Demands, all placement.Set) {
 	var buffer [1]placement.Set
 	holders, isUniform := buffer[:0], true
 	for i := range w.updates {
 		var to placement.Set
-		if keyspace := v.keyspaceOf(w.updates[i].Table); keyspace != nil {
-			span := v.spanOf(keyspace, w.updates[i].Key.Token)
-			to, demands = v.holders(span), withoutRepeats(v.appendWriteDemands(demands, keyspace, span, w.terms), len(demands))
+		if keyspace := topo.KeyspaceOf(w.updates[i].Table); keyspace != nil {
+			span := topo.SpanOf(keyspace, w.updates[i].Key.Token)
+			to, demands = topo.Holders(span), withoutRepeats(appendWriteDemands(topo, demands, keyspace, span, w.terms), len(demands))
 		}
 		holders, all = append(holders, to), all|to
 		isUniform = isUniform && to == holders[0]
@@ -123,104 +134,81 @@ func withoutRepeats(demands placement.Demands, earlier int) placement.Demands {
 }
 
 // disperse makes the calls of a write. This node's own comes last, so that the others work meanwhile.
-func (r *Ring) disperse(v *view, w *write) (poll, *atomic.Bool) {
-	parts, demands, all := consign(v, w)
-	p, live, isHinted := newPoll(v, demands, all), v.live(), new(atomic.Bool)
+func (r *Ring) disperse(topo *membership.Topology, w *write) (poll, *atomic.Bool) {
+	parts, demands, all := consign(topo, w)
+	p, live, isHinted := newPoll(topo, demands, all), topo.Live(), new(atomic.Bool)
 	var own []mutation.Update
-	var ownMissed *missable
+	var ownMissed *hints.Write
 	for _, part := range parts {
 		c := w.callFor(part.updates)
-		missed := &missable{encoded: c.body, tables: tablesOf(part.updates), topology: v.TopologyEpoch, isReplay: w.isReplay}
+		missed := &hints.Write{Encoded: c.Body, Tables: tablesOf(part.updates), Topology: topo.TopologyEpoch, IsReplay: w.isReplay}
 		if w.ballot != 0 {
-			missed.encoded = c.body[8:]
+			missed.Encoded = c.Body[8:]
 		}
-		if part.to&v.self != 0 {
+		if part.to&topo.Self != 0 {
 			own, ownMissed = part.updates, missed
 		}
-		for place := range (part.to &^ v.self).Places() {
-			number, done := placement.Number(v.Nodes[place].ID), p.expect(place)
+		for place := range (part.to &^ topo.Self).Places() {
+			number, done := placement.Number(topo.Nodes[place].ID), p.expect(place)
 			hintOnError := func(reply []byte, err error) {
-				if err != nil && r.hint(number, missed) {
-					isHinted.Store(true)
+				if err != nil {
+					isStored := r.handoff.Hint(number, missed)
+					isHinted.CompareAndSwap(false, isStored)
 				}
 				done(reply, err)
 			}
 			if live.Has(place) {
-				r.send(v, v.peers[place], w.addressed(c, v.Nodes[place]), hintOnError)
+				r.cluster.Send(topo, place, w.addressed(c, topo.Nodes[place]), hintOnError)
 			} else {
 				hintOnError(nil, errDown)
 			}
 		}
 	}
 	if own != nil {
-		if err := r.storeOwn(v, w, own, ownMissed.encoded); err == nil {
-			p.agreed |= v.self
+		if err := r.storeOwn(topo, w, own, ownMissed.Encoded); err == nil {
+			p.agreed |= topo.Self
 		} else {
-			p.noteError(reply{place: v.nearest[0], err: err})
-			r.hint(placement.Number(r.id), ownMissed)
+			p.noteError(reply{place: topo.Nearest[0], err: err})
+			r.handoff.Hint(r.cluster.Number(), ownMissed)
 		}
 	}
 	return p, isHinted
 }
 
-func (w *write) callFor(updates []mutation.Update) call {
+func (w *write) callFor(updates []mutation.Update) rpc.Call {
 	size := 8
 	for i := range updates {
 		size += updates[i].Size() + 96
 	}
-	c := call{kind: kindWrite, body: make([]byte, 0, size), timeout: writeTimeout}
+	c := rpc.Call{Verb: rpc.VerbWrite, Body: make([]byte, 0, size), Timeout: rpc.WriteTimeout}
 	if w.ballot != 0 {
-		c.kind, c.body = kindCommit, packed.AppendFixed(c.body, w.ballot)
+		c.Verb, c.Body = rpc.VerbCommit, packed.AppendFixed(c.Body, w.ballot)
 	}
-	c.body = codec.AppendUpdates(c.body, updates)
+	c.Body = codec.AppendUpdates(c.Body, updates)
 	return c
 }
 
-func (r *Ring) storeOwn(v *view, w *write, updates []mutation.Update, encoded []byte) (err error) {
+func (r *Ring) storeOwn(topo *membership.Topology, w *write, updates []mutation.Update, encoded []byte) (err error) {
 	switch {
 	case w.isStored:
 	case w.ballot != 0:
-		err = r.commit(&paxos.State{Committed: w.ballot}, encoded, v.TopologyEpoch)
+		err = r.commit(&paxos.State{Committed: w.ballot}, encoded, topo.TopologyEpoch)
 	default:
-		if err = r.replica.Write(updates, v.TopologyEpoch); errors.Is(err, ErrStaleSchema) {
-			err = r.storeEncoded(encoded, v.TopologyEpoch)
+		err = r.replica.Write(updates, topo.TopologyEpoch)
+		if errors.Is(err, ErrStaleSchema) {
+			err = r.replica.WriteEncoded(encoded, topo.TopologyEpoch)
 		}
 	}
-	return r.asReply(err)
+	return r.cluster.AsReply(err)
 }
 
-// parseSound returns updates that may be stored, at least one.
-func (r *Ring) parseSound(encoded []byte, mayLead bool) ([]mutation.Update, error) {
-	updates, err := codec.ParseUpdates(encoded, r.Store().Table)
-	if err != nil {
-		return nil, err
-	} else if len(updates) == 0 {
-		return nil, packed.ErrMalformed
-	}
-	return updates, codec.Check(updates, mayLead)
-}
+var errDown = fmt.Errorf("%w: it is down", rpc.ErrNotSent)
 
-// storeEncoded stores updates under whatever definitions their tables have now. Cells name their columns by ID, so
-// that is sound.
-func (r *Ring) storeEncoded(encoded []byte, topology uint64) error {
-	return untilCurrent(func() error {
-		updates, err := r.parseSound(encoded, false)
-		if err != nil {
-			return err
-		}
-		return r.replica.Write(updates, topology)
-	})
-}
-
-// untilCurrent repeats work, which must look its tables up afresh, for as long as they are altered under it.
-func untilCurrent(work func() error) error {
-	for {
-		if err := work(); !errors.Is(err, ErrStaleSchema) {
-			return err
+func tablesOf(updates []mutation.Update) (tables []schema.StorageID) {
+	for i := range updates {
+		if !slices.Contains(tables, updates[i].Table.Storage) {
+			tables = append(tables, updates[i].Table.Storage)
 		}
 	}
-}
-
-func (r *Ring) serveWrite(_ context.Context, in *incoming) error {
-	return r.storeEncoded(in.Rest, in.topology)
+	return tables
 }

@@ -50,7 +50,7 @@ type Config struct {
 // ErrForgotten ends a node whose log lacks entries that it has acknowledged.
 var ErrForgotten = errors.New("the leader knows this node to have had entries that its Raft log lacks")
 
-// Standing is a node's view of the group.
+// Standing is what a node knows of the group.
 type Standing struct {
 	Leader uint64 // zero if none is known
 	Voters []uint64
@@ -106,7 +106,7 @@ func contain(err *error) {
 	}
 }
 
-// Standing returns the node's latest view of the group.
+// Standing returns the latest.
 func (g *Group) Standing() *Standing { return g.standing.Load() }
 
 // Receive takes a message that another node's Send was given.

@@ -112,7 +112,8 @@ func (b *batch) commit(store *engine.Store) error {
 func (j *journal) save(ready *raft.Ready) error {
 	var b batch
 	last, err := j.LastIndex()
-	if b.err = err; !raft.IsEmptySnap(ready.Snapshot) {
+	b.err = err
+	if !raft.IsEmptySnap(ready.Snapshot) {
 		b.dropEntries(j.base+1, last)
 		b.put([]byte(baseKey), ready.Snapshot.GetMetadata())
 		b.err = errors.Join(b.err, j.startAt(ready.Snapshot.GetMetadata()))

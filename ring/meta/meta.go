@@ -137,3 +137,21 @@ func storageFields(keyspaces map[string]*schema.Keyspace) []*schema.StorageID {
 	}
 	return ids
 }
+
+// BaseTables returns the base tables of every keyspace.
+func (s *State) BaseTables() (tables []*schema.Table) {
+	for _, name := range slices.Sorted(maps.Keys(s.Schema)) {
+		tables = append(tables, BaseTablesOf(s.Schema[name])...)
+	}
+	return tables
+}
+
+// BaseTablesOf returns a keyspace's stored tables other than views, in the order of their names.
+func BaseTablesOf(keyspace *schema.Keyspace) (tables []*schema.Table) {
+	for _, name := range slices.Sorted(maps.Keys(keyspace.Tables)) {
+		if table := keyspace.Tables[name]; !keyspace.System && table.View == nil {
+			tables = append(tables, table)
+		}
+	}
+	return tables
+}

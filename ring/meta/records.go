@@ -32,12 +32,15 @@ func (s *State) Records(old *State) (map[string][]byte, error) {
 	}
 	records := make(map[string][]byte, len(changed))
 	for name, definition := range changed {
-		var err error
-		if records[name] = nil; definition != nil {
-			if records[name], err = json.Marshal(definition); err != nil {
-				return nil, fmt.Errorf("encoding %s: %w", name, err)
-			}
+		if definition == nil {
+			records[name] = nil
+			continue
 		}
+		record, err := json.Marshal(definition)
+		if err != nil {
+			return nil, fmt.Errorf("encoding %s: %w", name, err)
+		}
+		records[name] = record
 	}
 	return records, nil
 }
@@ -140,7 +143,8 @@ func (s *State) loadKeyspace(name string, record []byte) error {
 		return err
 	}
 	keyspace := s.Schema[name]
-	if keyspace.Tables = map[string]*schema.Table{}; old != nil { // only its options and types are in the record
+	keyspace.Tables = map[string]*schema.Table{}
+	if old != nil { // only its options and types are in the record
 		maps.Copy(keyspace.Tables, old.Tables)
 		keyspace.System, keyspace.Virtual = old.System, old.Virtual
 	}

@@ -132,7 +132,8 @@ func (s *State) replace(candidate placement.Node, old *placement.Node) (*Change,
 			return nil, failure.Configf("Cannot replace %s, whose place %s is already taking", old, node)
 		}
 	}
-	if change.Nodes = append(change.Nodes, &candidate); len(change.Nodes) > placement.MaxNodes {
+	change.Nodes = append(change.Nodes, &candidate)
+	if len(change.Nodes) > placement.MaxNodes {
 		return nil, ErrMoving
 	}
 	return change, nil

@@ -46,3 +46,12 @@ func Number(id uuid.UUID) uint64 { return binary.BigEndian.Uint64(id[:]) }
 
 // String names the node in messages.
 func (n *Node) String() string { return "/" + n.Ring.String() }
+
+// Numbers returns the Number of each node.
+func Numbers(nodes []*Node) []uint64 {
+	all := make([]uint64, len(nodes))
+	for i, node := range nodes {
+		all[i] = Number(node.ID)
+	}
+	return all
+}

@@ -1,4 +1,4 @@
-// Package rpc carries requests and replies between nodes, and knows nothing of their contents.
+// Package rpc carries requests and replies between nodes, and knows nothing of their bodies.
 // It is a part of the server, not a supported API.
 //
 // Whatever is waiting for one node travels as one frame, so a busy ring pays for a system call, and for a sync of the

@@ -88,12 +88,12 @@ func (n *Node) openRing(ctx context.Context, config Config) (*ring.Ring, error) 
 		Hints:           config.Hints,
 		TokenCount:      config.TokenCount,
 		SystemKeyspaces: system.Keyspaces(),
-		Listen: func(hasRing func() bool) (rpc.Network, netip.AddrPort, error) {
-			if config.Ring.Network != nil {
-				return config.Ring.Network, config.Ring.Address, nil
-			}
-			return n.openRingPort(config, hasRing)
-		},
+	}
+	settings.Listen = func(hasRing func() bool) (rpc.Network, netip.AddrPort, error) {
+		if config.Ring.Network != nil {
+			return config.Ring.Network, config.Ring.Address, nil
+		}
+		return n.openRingPort(config, hasRing)
 	}
 	settings.Successor = config.Ring.successor
 	if config.Ring.Network == nil {
