@@ -9,7 +9,7 @@ import (
 	"github.com/datastax/go-cassandra-native-protocol/primitive"
 
 	"github.com/cassd/cassd/frontend/wire"
-	"github.com/cassd/cassd/ring"
+	"github.com/cassd/cassd/ring/membership"
 )
 
 // maxQueuedEvents is how far a client may fall behind before it is disconnected. A driver reloads the schema when it
@@ -27,16 +27,16 @@ type subscription struct {
 func (s *Server) SchemaChanged(change *message.SchemaChangeEvent) { s.publish(change) }
 
 // MemberChanged is SchemaChanged for what becomes of another node.
-func (s *Server) MemberChanged(change ring.MemberChange, client netip.AddrPort) {
+func (s *Server) MemberChanged(change membership.MemberChange, client netip.AddrPort) {
 	address := &primitive.Inet{Addr: client.Addr().AsSlice(), Port: int32(client.Port())}
 	switch change {
-	case ring.MemberAdded:
+	case membership.MemberAdded:
 		s.publish(&message.TopologyChangeEvent{ChangeType: primitive.TopologyChangeTypeNewNode, Address: address})
-	case ring.MemberRemoved:
+	case membership.MemberRemoved:
 		s.publish(&message.TopologyChangeEvent{ChangeType: primitive.TopologyChangeTypeRemovedNode, Address: address})
-	case ring.MemberUp:
+	case membership.MemberUp:
 		s.publish(&message.StatusChangeEvent{ChangeType: primitive.StatusChangeTypeUp, Address: address})
-	case ring.MemberDown:
+	case membership.MemberDown:
 		s.publish(&message.StatusChangeEvent{ChangeType: primitive.StatusChangeTypeDown, Address: address})
 	}
 }

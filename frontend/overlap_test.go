@@ -25,7 +25,7 @@ func newRingClient(t testing.TB, size int) *client {
 		own := netip.MustParseAddrPort(address)
 		listen := func(func() bool) (rpc.Network, netip.AddrPort, error) { return world.Host(address), own, nil }
 		node := openNode(t, ring.Config{TokenCount: 1, Discovery: membership.Discovery{Seeds: addresses[:1], Listen: listen}})
-		node.Serve(t.Context(), netip.AddrPortFrom(own.Addr(), 9042))
+		node.Cluster().Serve(t.Context(), netip.AddrPortFrom(own.Addr(), 9042))
 		nodes = append(nodes, node)
 	}
 	c := newClientOf(t, nodes[0], Config{}, nil)

@@ -12,7 +12,6 @@ import (
 	"github.com/gocql/gocql"
 
 	"github.com/cassd/cassd/compat/nodetool"
-	"github.com/cassd/cassd/ring"
 	"github.com/cassd/cassd/ring/rpc/simulated"
 	"github.com/cassd/cassd/server/node"
 )
@@ -121,7 +120,8 @@ func TestNodetoolGrowsAndShrinksARing(t *testing.T) {
 
 func TestNodetoolRepairsAndRebuilds(t *testing.T) {
 	t.Parallel()
-	east := node.Config{Datacenter: "east", Hints: ring.HintPolicy{Disabled: true}}
+	east := node.Config{Datacenter: "east"}
+	east.Hints.Disabled = true
 	r := startManagedRing(t, east, east, node.Config{Datacenter: "west"})
 	first, west, session := r.nodes[0], r.nodes[2], r.nodes[0].session()
 	fillReplicated(t, session, "{'class': 'NetworkTopologyStrategy', 'east': 2}", 20)

@@ -10,6 +10,7 @@ import (
 	"github.com/datastax/go-cassandra-native-protocol/primitive"
 	"github.com/gocql/gocql"
 
+	"github.com/cassd/cassd/engine"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/ring/meta"
 	"github.com/cassd/cassd/server/node"
@@ -95,7 +96,8 @@ func TestCheckpointsOutliveARestart(t *testing.T) {
 
 	// This is what a crash leaves between a restore's copying and its commit.
 	users := ring.State().Schema.Table("ks", "users")
-	must(t, ring.Store().Copy(t.Context(), []schema.StorageID{users.Storage}, []schema.StorageID{ring.State().LastStorage + 1}))
+	store := ring.Store().(*engine.Store)
+	must(t, store.Copy(t.Context(), []schema.StorageID{users.Storage}, []schema.StorageID{ring.State().LastStorage + 1}))
 	session.Close()
 	must(t, server.Close())
 

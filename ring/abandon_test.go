@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/cassd/cassd/internal/failure"
-	"github.com/cassd/cassd/ring"
+	"github.com/cassd/cassd/ring/hints"
 	"github.com/cassd/cassd/ring/placement"
 	"github.com/cassd/cassd/ring/rpc/simulated"
 )
@@ -26,7 +26,7 @@ func (s *site) removeJoiner() {
 	s.t.Helper()
 	for _, node := range s.member().State().Nodes {
 		if node.Role == placement.Joining {
-			s.must(s.use(func(l *life) error { return l.Remove(l.ctx, node.ID) }))
+			s.must(s.use(func(l *life) error { return l.Cluster().Remove(l.ctx, node.ID) }))
 		}
 	}
 }
@@ -81,14 +81,14 @@ func TestAnAbandonedMoveLeavesNothingBehind(t *testing.T) {
 		first, leaver := nodes[0], nodes[4]
 		first.define(simple(2), briefSchema)
 		writeRows(first)
-		leave := func(l *life) error { return l.Decommission(l.ctx, false) }
+		leave := func(l *life) error { return l.Cluster().Decommission(l.ctx, false) }
 		id, outcome := nodes[3].member().Local().ID, make(chan error, 1)
 		interrupt(first, isFilled, func() *site {
 			go func() { outcome <- leaver.use(leave) }()
 			return nodes[3]
 		})
 		time.Sleep(5 * time.Second)
-		c.must(first.use(func(l *life) error { return l.Remove(l.ctx, id) }))
+		c.must(first.use(func(l *life) error { return l.Cluster().Remove(l.ctx, id) }))
 		if <-outcome == nil {
 			c.t.Fatal("the decommission was not called off")
 		}
@@ -112,7 +112,7 @@ func TestAKeyspaceOutlastsATimeWithoutReplicas(t *testing.T) {
 		west.crash()
 		time.Sleep(time.Second)
 		first.replicate("'NetworkTopologyStrategy', 'west': 1")
-		c.must(first.use(func(l *life) error { return l.Remove(l.ctx, id) }))
+		c.must(first.use(func(l *life) error { return l.Cluster().Remove(l.ctx, id) }))
 		time.Sleep(2 * time.Minute)
 		c.form("west")
 		time.Sleep(2 * time.Minute)
@@ -124,7 +124,7 @@ func TestADatacenterThatIsBeingDroppedHoldsNoWriteAlone(t *testing.T) {
 	simulate(t, 0, func(c *cluster) {
 		for _, place := range []string{"east", "west", "north"} {
 			node := c.add(place)
-			node.hints = ring.HintPolicy{Disabled: true}
+			node.hints = hints.Policy{Disabled: true}
 			node.restart()
 		}
 		east, west, north := c.all()[0], c.all()[1], c.all()[2]
@@ -153,7 +153,7 @@ func TestANodeThatHasLeftTakesNoWrite(t *testing.T) {
 	simulate(t, 0, func(c *cluster) {
 		leaver := c.form("dc", "dc", "dc", "dc")[3]
 		leaver.define(simple(3), "CREATE TABLE t (k int PRIMARY KEY)")
-		c.must(leaver.use(func(l *life) error { return l.Decommission(l.ctx, false) }))
+		c.must(leaver.use(func(l *life) error { return l.Cluster().Decommission(l.ctx, false) }))
 		for _, statement := range []string{"DELETE FROM t WHERE k = 1", "DELETE FROM t WHERE k = 1 IF EXISTS"} {
 			if err := leaver.try(placement.Quorum, "%s", statement); err == nil || failure.From(err).Kind != failure.Unavailable {
 				t.Errorf("%s gave %v", statement, err)

@@ -41,7 +41,7 @@ func (r *Ring) serveBallot(_ context.Context, in *rpc.Request) error {
 	if in.Err() != nil {
 		return in.Err()
 	}
-	table := r.Store().Table(request.storage)
+	table := r.replica.Store.Table(request.storage)
 	if err := r.replica.CheckProposal(table, request.key, request.proposal.Update); err != nil {
 		return err
 	}
@@ -63,7 +63,7 @@ func (r *Ring) serveBallot(_ context.Context, in *rpc.Request) error {
 	if err != nil || !hasVoted && in.Verb != rpc.VerbSyncedPeek {
 		return err
 	}
-	return r.Store().SyncToDisk()
+	return r.replica.Store.SyncToDisk()
 }
 
 // addressed returns the form of a write's call that is for that node.
@@ -97,5 +97,5 @@ func (r *Ring) commit(learnt *paxos.State, update []byte, topology uint64) error
 	if err != nil {
 		return err
 	}
-	return r.Store().SyncToDisk()
+	return r.replica.Store.SyncToDisk()
 }

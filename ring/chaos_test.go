@@ -17,7 +17,7 @@ import (
 
 	"github.com/cassd/cassd/engine"
 	"github.com/cassd/cassd/internal/failure"
-	"github.com/cassd/cassd/ring"
+	"github.com/cassd/cassd/ring/membership"
 	"github.com/cassd/cassd/ring/placement"
 	"github.com/cassd/cassd/ring/rpc/simulated"
 )
@@ -167,7 +167,8 @@ func (s *storm) strike(ctx context.Context, random *rand.Rand, background *sync.
 			s.calm()
 			time.Sleep(1500 * time.Millisecond)
 			background.Go(func() {
-				_ = leaver.use(func(l *life) error { return l.Decommission(ctx, false) }) // it may be refused, or outlast the storm
+				// It may be refused, or outlast the storm.
+				_ = leaver.use(func(l *life) error { return l.Cluster().Decommission(ctx, false) })
 			})
 		}
 	case 8:
@@ -368,7 +369,7 @@ func (s *storm) assess() {
 	s.world.SetWeather(simulated.Weather{})
 	s.calm()
 	for _, node := range s.all() {
-		if err := node.started().err; !errors.Is(err, ring.ErrRemoved) {
+		if err := node.started().err; !errors.Is(err, membership.ErrRemoved) {
 			s.must(err)
 		}
 	}
@@ -378,7 +379,7 @@ func (s *storm) assess() {
 	tally.departures.Add(int64(len(s.all()) - len(members)))
 	for _, node := range members {
 		l := node.member()
-		_, err := l.Cleanup(l.ctx, l.tables())
+		_, err := l.Repairer().Cleanup(l.ctx, l.tables())
 		s.must(err)
 	}
 	// Replicas are compared first in half of the runs, since reads would repair them too.

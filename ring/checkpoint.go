@@ -21,7 +21,8 @@ func (r *Ring) SaveCheckpoint(ctx context.Context, name string) error {
 		if old.Checkpoints[name] == nil && len(old.Checkpoints) >= maxCheckpoints {
 			return failure.Invalidf("There are %d checkpoints, which is the most allowed: delete one first", maxCheckpoints)
 		}
-		if err := r.Store().WithRoom(ctx, func() error { return r.Store().CheckRoomForCopy(meta.StorageOf(old.Schema)) }); err != nil {
+		store := r.replica.Store
+		if err := store.WithRoom(ctx, func() error { return store.CheckRoomForCopy(meta.StorageOf(old.Schema)) }); err != nil {
 			return err
 		}
 		next, err := old.Apply(old.Save(name, time.Now(), r.replica.Clock.Offset()))
@@ -62,12 +63,12 @@ func (r *Ring) copyAndCommit(ctx context.Context, install membership.Installer, 
 	if err := r.cluster.BeginWrite(); err != nil {
 		return err
 	}
-	err := r.Store().Copy(ctx, meta.StorageOf(from), meta.StorageOf(to))
+	err := r.replica.Store.Copy(ctx, meta.StorageOf(from), meta.StorageOf(to))
 	if err == nil {
 		err = install(next, beforePublishing)
 	}
 	if err != nil {
-		return errors.Join(err, r.Store().DiscardAbove(r.State().LastStorage))
+		return errors.Join(err, r.replica.Store.DiscardAbove(r.State().LastStorage))
 	}
 	return nil
 }

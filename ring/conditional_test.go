@@ -16,7 +16,7 @@ import (
 // paxosStates returns what the nodes have stored for Paxos.
 func (c *cluster) paxosStates() (states [][]byte) {
 	for _, s := range c.members() {
-		c.must(s.member().Store().ScanLocal(localtable.Paxos, nil, func(_, state []byte) bool {
+		c.must(s.member().Engine().ScanLocal(localtable.Paxos, nil, func(_, state []byte) bool {
 			states = append(states, bytes.Clone(state))
 			return true
 		}))

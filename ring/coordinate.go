@@ -38,7 +38,7 @@ func (r *Ring) Read(ctx context.Context, query *mutation.Query, level placement.
 	case level.IsSerial() && len(query.Keys) > 1:
 		return failure.Invalidf("SERIAL/LOCAL_SERIAL consistency may only be requested for one partition at a time")
 	}
-	if err := r.Store().AwaitView(ctx, query.Table, viewPatience); err != nil {
+	if err := r.replica.Store.AwaitView(ctx, query.Table, viewPatience); err != nil {
 		return err
 	}
 	topo := r.cluster.Topology()
@@ -104,7 +104,7 @@ func (r *Ring) Write(ctx context.Context, updates []mutation.Update, level place
 			return err
 		}
 	}
-	if err := r.Store().WithRoom(ctx, func() error { return r.Store().CheckRoom(updates) }); err != nil {
+	if err := r.replica.Store.WithRoom(ctx, func() error { return r.replica.Store.CheckRoom(updates) }); err != nil {
 		return err
 	}
 	if topo.IsAlone() {
@@ -127,7 +127,7 @@ func (r *Ring) checkWrite(topo *membership.Topology, update *mutation.Update, le
 	case topo.Schema.Table(table.Keyspace, table.Name) != table:
 		return ErrStaleSchema
 	}
-	return r.Store().CheckViewKeys(update)
+	return r.replica.Store.CheckViewKeys(update)
 }
 
 // replanned has a lone node's write tried again if a second node was admitted before it had its lock.
@@ -162,7 +162,7 @@ func (r *Ring) CompareAndSet(ctx context.Context, query *mutation.Query, serial,
 			return err
 		}
 	}
-	return r.Store().WithRoom(ctx, func() error {
+	return r.replica.Store.WithRoom(ctx, func() error {
 		if !topo.IsAlone() {
 			return r.compareAndSetReplicated(ctx, query, termsOf(topo, serial), commit, decide)
 		}
@@ -175,10 +175,10 @@ func (r *Ring) checked(decide Decision) Decision {
 	return func(rows *mutation.Cursor, at clock.Micros) ([]mutation.Update, error) {
 		updates, err := decide(rows, at)
 		if err == nil && len(updates) > 0 {
-			err = r.Store().CheckRoom(updates)
+			err = r.replica.Store.CheckRoom(updates)
 		}
 		for i := 0; i < len(updates) && err == nil; i++ {
-			err = r.Store().CheckViewKeys(&updates[i])
+			err = r.replica.Store.CheckViewKeys(&updates[i])
 		}
 		return updates, err
 	}
@@ -202,7 +202,7 @@ func (r *Ring) readFailure(err error, level placement.Consistency, last *poll) e
 	case errors.Is(err, context.DeadlineExceeded):
 		return timeout(counts)
 	case errors.Is(err, ErrStaleSchema):
-		r.Store().AwaitAlter()
+		r.replica.Store.AwaitAlter()
 	}
 	return err
 }

@@ -121,7 +121,7 @@ func (r *Ring) lead(ctx context.Context, request *packed.Reader, topology uint64
 		return err
 	}
 	// A shard that others had and its leader lost would be replaced by a later one with a smaller sum.
-	if err := r.Store().SyncToDisk(); err != nil {
+	if err := r.replica.Store.SyncToDisk(); err != nil {
 		return err
 	}
 	return r.replicate(ctx, w)

@@ -9,10 +9,13 @@ import (
 	"github.com/cassd/cassd/ring/rpc"
 )
 
+// Engine returns all of the node's store.
+func (r *Ring) Engine() *engine.Store { return r.replica.Store }
+
 // LoseHints forgets every hint, as a coordinator's lost disk would.
 func (r *Ring) LoseHints() error {
 	var all []engine.Entry
-	err := r.Store().ScanLocal(localtable.Hints, nil, func(key, value []byte) bool {
+	err := r.replica.Store.ScanLocal(localtable.Hints, nil, func(key, value []byte) bool {
 		all = append(all, engine.Entry{Key: slices.Clone(key), Value: slices.Clone(value)})
 		return true
 	})

@@ -24,8 +24,10 @@ import (
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/ring"
+	"github.com/cassd/cassd/ring/hints"
 	"github.com/cassd/cassd/ring/membership"
 	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/ring/repair"
 	"github.com/cassd/cassd/ring/rpc"
 	"github.com/cassd/cassd/ring/rpc/simulated"
 )
@@ -57,7 +59,7 @@ type site struct {
 	skew             time.Duration
 	disk             *engine.Disk // nil if folder is on the real one
 	folder           string
-	hints            ring.HintPolicy
+	hints            hints.Policy
 	adjust           func(*ring.Config) // if set, has the last word
 	current          *life              // nil while it is down
 }
@@ -167,7 +169,7 @@ func (s *site) start() {
 		defer close(l.ready)
 		if l.Ring, l.err = ring.Open(l.ctx, config); l.err == nil {
 			l.session = cql.New(cql.Config{Backend: backend.Ring(l.Ring), Clock: now}).NewSession()
-			l.Serve(l.ctx, netip.AddrPortFrom(s.address.Addr(), 9042))
+			l.Cluster().Serve(l.ctx, netip.AddrPortFrom(s.address.Addr(), 9042))
 		}
 	}()
 }
@@ -386,7 +388,7 @@ func (c *cluster) rest() {
 		return !slices.ContainsFunc(members, func(s *site) bool {
 			l := s.serving()
 			return l.State().Move != nil || l.State().Epoch != members[0].serving().State().Epoch ||
-				slices.ContainsFunc(l.Members(), func(m ring.Member) bool { return !m.IsUp || m.HintBytes > 0 })
+				slices.ContainsFunc(l.Members(), func(m membership.Member) bool { return !m.IsUp || m.HintBytes > 0 })
 		})
 	})
 }
@@ -426,7 +428,7 @@ func (c *cluster) repairAll() {
 	c.t.Helper()
 	for _, s := range c.members() {
 		l := s.member()
-		_, err := l.Repair(l.ctx, ring.RepairScope{Tables: l.tables()})
+		_, err := l.Repairer().Repair(l.ctx, repair.Scope{Tables: l.tables()})
 		c.must(err)
 	}
 }

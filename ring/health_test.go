@@ -6,7 +6,7 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"github.com/cassd/cassd/ring"
+	"github.com/cassd/cassd/ring/membership"
 	"github.com/cassd/cassd/ring/placement"
 )
 
@@ -14,11 +14,11 @@ import (
 func (s *site) expectDown(ended <-chan string, others []*site) {
 	s.t.Helper()
 	synctest.Wait()
-	if s.member().Health() == nil || len(ended) == 0 {
-		s.t.Fatalf("the node's health is %v, and it has stopped serving: %t", s.member().Health(), len(ended) > 0)
+	if s.member().Cluster().Health() == nil || len(ended) == 0 {
+		s.t.Fatalf("the node's health is %v, and it has stopped serving: %t", s.member().Cluster().Health(), len(ended) > 0)
 	}
 	for n, other := range others {
-		if slices.ContainsFunc(other.member().Members(), func(m ring.Member) bool { return m.Ring == s.address && m.IsUp }) {
+		if slices.ContainsFunc(other.member().Members(), func(m membership.Member) bool { return m.Ring == s.address && m.IsUp }) {
 			s.t.Errorf("%s takes the sick node for up", other.address)
 		}
 		for k := 100 * n; k < 100*n+10; k++ {
@@ -33,7 +33,7 @@ func (s *site) expectDown(ended <-chan string, others []*site) {
 
 func (s *site) watchEnd() <-chan string {
 	ended := make(chan string, 1)
-	s.member().Watch(func(ring.MemberChange, netip.AddrPort) {}, func(why string) { ended <- why })
+	s.member().Cluster().Watch(func(membership.MemberChange, netip.AddrPort) {}, func(why string) { ended <- why })
 	return ended
 }
 
@@ -74,7 +74,7 @@ func TestALoneNodeWithAFullDiskServesReads(t *testing.T) {
 		node.define(simple(1), "CREATE TABLE t (k int PRIMARY KEY); INSERT INTO t (k) VALUES (1)")
 		ended := node.watchEnd()
 		node.disk.Fill()
-		if node.try(placement.One, "INSERT INTO t (k) VALUES (2)") == nil || node.member().Health() == nil {
+		if node.try(placement.One, "INSERT INTO t (k) VALUES (2)") == nil || node.member().Cluster().Health() == nil {
 			t.Fatal("the full disk went unnoticed")
 		}
 		synctest.Wait()

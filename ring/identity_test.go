@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/cassd/cassd/engine"
-	"github.com/cassd/cassd/ring"
+	"github.com/cassd/cassd/ring/membership"
 	"github.com/cassd/cassd/ring/placement"
 )
 
@@ -40,7 +40,7 @@ func (s *site) fate() error {
 	if l := s.started(); l.err != nil {
 		return l.err
 	}
-	return s.life().Fate()
+	return s.life().Cluster().Fate()
 }
 
 func (s *site) expectEnd(phrase string) {
@@ -332,7 +332,7 @@ func TestAnEmptyNodeReplacesNoMemberThatAloneMayHaveAWrite(t *testing.T) {
 }
 
 func (s *site) listsAsPeer(other *site) bool {
-	return slices.ContainsFunc(s.member().Members(), func(m ring.Member) bool {
+	return slices.ContainsFunc(s.member().Members(), func(m membership.Member) bool {
 		return m.IsPeer() && m.Status.Client.Addr() == other.address.Addr()
 	})
 }
@@ -345,7 +345,7 @@ func TestAMemberAtADeadOnesAddressIsThePeerThere(t *testing.T) {
 		nodes[2].crash()
 		nodes[2].address = nodes[1].address
 		nodes[2].restart()
-		peers := slices.DeleteFunc(nodes[0].member().Members(), func(m ring.Member) bool { return !m.IsPeer() })
+		peers := slices.DeleteFunc(nodes[0].member().Members(), func(m membership.Member) bool { return !m.IsPeer() })
 		if len(peers) != 1 || peers[0].ID != id || nodes[2].listsAsPeer(nodes[2]) {
 			t.Errorf("the peers are %+v", peers)
 		}
@@ -382,14 +382,15 @@ func TestANodeThatCannotBeCalledBackSaysSo(t *testing.T) {
 		nodes[2].restart()
 		time.Sleep(5 * time.Second)
 		l := nodes[2].member()
-		if warnings := l.Warnings(); l.Health() == nil || len(warnings) != 1 || !strings.Contains(warnings[0], "127.0.0.99") {
-			t.Errorf("its health is %v, and it warns of %q", l.Health(), warnings)
+		warnings := l.Cluster().Warnings()
+		if l.Cluster().Health() == nil || len(warnings) != 1 || !strings.Contains(warnings[0], "127.0.0.99") {
+			t.Errorf("its health is %v, and it warns of %q", l.Cluster().Health(), warnings)
 		}
 		nodes[2].stop()
 		nodes[2].adjust = nil
 		nodes[2].restart()
 		time.Sleep(5 * time.Second)
-		c.must(errors.Join(nodes[0].member().Health(), nodes[2].member().Health()))
+		c.must(errors.Join(nodes[0].member().Cluster().Health(), nodes[2].member().Cluster().Health()))
 	})
 }
 

@@ -9,8 +9,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/cassd/cassd/ring"
 	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/ring/repair"
 	"github.com/cassd/cassd/ring/rpc/simulated"
 )
 
@@ -157,11 +157,11 @@ func TestARepairCarriesWholeBatches(t *testing.T) {
 			c.world.Heal()
 			time.Sleep(5 * time.Second)
 			c.world.SetWeather(simulated.Weather{Delay: 10 * time.Millisecond})
-			var repair sync.WaitGroup
-			defer repair.Wait()
-			repair.Go(func() {
+			var repairing sync.WaitGroup
+			defer repairing.Wait()
+			repairing.Go(func() {
 				l := nodes[0].member()
-				if _, err := l.Repair(l.ctx, ring.RepairScope{Tables: l.tables()}); err != nil {
+				if _, err := l.Repairer().Repair(l.ctx, repair.Scope{Tables: l.tables()}); err != nil {
 					t.Error(err)
 				}
 			})

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/cassd/cassd/ring"
+	"github.com/cassd/cassd/ring/membership"
 	"github.com/cassd/cassd/ring/placement"
 	"github.com/cassd/cassd/ring/rpc"
 )
@@ -45,7 +46,7 @@ func (c *cluster) letMerge() {
 			if l := s.life(); l == nil || s.serving() == nil && !isClosed(l.ready) {
 				continue
 			}
-			if yield, yields := errors.AsType[*ring.YieldError](s.fate()); yields {
+			if yield, yields := errors.AsType[*membership.YieldError](s.fate()); yields {
 				s.crash()
 				s.adjust = func(config *ring.Config) { config.Successor = yield.Successor }
 				s.start()
@@ -68,7 +69,7 @@ func (c *cluster) expectOneRing() {
 	c.letMerge()
 	for _, s := range c.all() {
 		l := s.member()
-		if len(l.Members()) != len(c.all()) || slices.ContainsFunc(l.Members(), func(m ring.Member) bool { return !m.IsUp }) {
+		if len(l.Members()) != len(c.all()) || slices.ContainsFunc(l.Members(), func(m membership.Member) bool { return !m.IsUp }) {
 			c.t.Fatalf("there is not one ring:\n%s", c.describe())
 		}
 	}
@@ -161,14 +162,14 @@ func TestRingsWithWritesStayApartAndSaySo(t *testing.T) {
 		c.letMerge()
 		for i, node := range nodes {
 			node.expectSum(max(i, 1))
-			if warnings := node.member().Warnings(); len(warnings) != 1 || !strings.Contains(warnings[0], "two rings") {
+			if warnings := node.member().Cluster().Warnings(); len(warnings) != 1 || !strings.Contains(warnings[0], "two rings") {
 				t.Errorf("%s warns of %q", node.address, warnings)
 			}
 		}
 		nodes[2].wipe()
 		nodes[2].start()
-		if c.expectOneRing(); len(nodes[1].member().Warnings()) > 0 {
-			t.Errorf("one ring warns of %q", nodes[1].member().Warnings())
+		if c.expectOneRing(); len(nodes[1].member().Cluster().Warnings()) > 0 {
+			t.Errorf("one ring warns of %q", nodes[1].member().Cluster().Warnings())
 		}
 	})
 }

@@ -5,8 +5,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/cassd/cassd/ring"
+	"github.com/cassd/cassd/ring/hints"
 	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/ring/repair"
 	"github.com/cassd/cassd/ring/rpc/simulated"
 )
 
@@ -147,7 +148,7 @@ func TestANodeThatWasAwayCatchesUpUnasked(t *testing.T) {
 }
 
 func TestSkippedHintsWaitForARepair(t *testing.T) {
-	for name, policy := range map[string]ring.HintPolicy{"disabled": {Disabled: true}, "window": {Window: 5 * time.Second}} {
+	for name, policy := range map[string]hints.Policy{"disabled": {Disabled: true}, "window": {Window: 5 * time.Second}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			simulate(t, 0, func(c *cluster) {
@@ -174,7 +175,7 @@ func TestSkippedHintsWaitForARepair(t *testing.T) {
 					t.Errorf("%d deleted rows are back", len(found))
 				}
 				l := first.member()
-				_, err := l.Repair(l.ctx, ring.RepairScope{Tables: l.tables()})
+				_, err := l.Repairer().Repair(l.ctx, repair.Scope{Tables: l.tables()})
 				c.must(err)
 				c.expectPurge()
 			})
@@ -234,7 +235,7 @@ func TestSkippedHintsOutlastTheirCoordinator(t *testing.T) {
 			simulate(t, 0, func(c *cluster) {
 				for _, place := range []string{"west", "east", "east"} {
 					node := c.add(place)
-					node.hints = ring.HintPolicy{Window: time.Second}
+					node.hints = hints.Policy{Window: time.Second}
 					node.restart()
 				}
 				first, second, stale := c.all()[0], c.all()[1], c.all()[2]
@@ -257,7 +258,7 @@ func TestSkippedHintsOutlastTheirCoordinator(t *testing.T) {
 				}
 				c.rest()
 				l := stale.member()
-				_, err := l.Repair(l.ctx, ring.RepairScope{Tables: l.tables()})
+				_, err := l.Repairer().Repair(l.ctx, repair.Scope{Tables: l.tables()})
 				c.must(err)
 				c.expectPurge()
 			})

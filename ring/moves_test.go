@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/cassd/cassd/engine"
-	"github.com/cassd/cassd/ring"
+	"github.com/cassd/cassd/ring/membership"
 	"github.com/cassd/cassd/ring/placement"
 	"github.com/cassd/cassd/ring/rpc/simulated"
 )
@@ -88,14 +88,14 @@ func TestMovesSurviveACrash(t *testing.T) {
 			return joiner
 		}},
 		"decommission the founder": {3, func(_ *cluster, nodes []*site) *site {
-			inBackground(nodes[0], func(l *life) error { return l.Decommission(l.ctx, false) })
+			inBackground(nodes[0], func(l *life) error { return l.Cluster().Decommission(l.ctx, false) })
 			return nodes[0]
 		}},
 		"remove": {3, func(_ *cluster, nodes []*site) *site {
 			id := nodes[0].member().Local().ID
 			nodes[0].crash()
 			time.Sleep(time.Second)
-			inBackground(nodes[2], func(l *life) error { return l.Remove(l.ctx, id) })
+			inBackground(nodes[2], func(l *life) error { return l.Cluster().Remove(l.ctx, id) })
 			return nodes[2]
 		}},
 		"replace": {4, func(c *cluster, nodes []*site) *site {
@@ -136,7 +136,7 @@ func TestMovesSurviveACrash(t *testing.T) {
 				c.rest()
 				for _, node := range c.members() {
 					l := node.member()
-					_, err := l.Cleanup(l.ctx, l.tables())
+					_, err := l.Repairer().Cleanup(l.ctx, l.tables())
 					c.must(err)
 				}
 				if got := len(through.member().State().Nodes); got != move.members || len(c.members()) != got {
@@ -163,11 +163,11 @@ func TestLosingAReceiverCallsOffADecommission(t *testing.T) {
 			held, id := len(leaver.stored("t")), victim.member().Local().ID
 			c.world.SetWeather(simulated.Weather{Delay: 40 * time.Millisecond})
 			outcome := make(chan error)
-			go func() { outcome <- leaver.use(func(l *life) error { return l.Decommission(l.ctx, false) }) }()
+			go func() { outcome <- leaver.use(func(l *life) error { return l.Cluster().Decommission(l.ctx, false) }) }()
 			c.until("a move", func() bool { return leaver.member().State().Move != nil })
 			victim.crash()
 			time.Sleep(time.Second)
-			c.must(leaver.use(func(l *life) error { return l.Remove(l.ctx, id) }))
+			c.must(leaver.use(func(l *life) error { return l.Cluster().Remove(l.ctx, id) }))
 			if err := <-outcome; err == nil || !strings.Contains(err.Error(), "called off") {
 				t.Errorf("the decommission ended with %v", err)
 			}
@@ -237,7 +237,7 @@ func TestARingOfTwoOutlastsItsVoter(t *testing.T) {
 				c.rest()
 				expectRows(c, 1)
 			} else {
-				c.must(survivor.use(func(l *life) error { return l.Remove(l.ctx, id) }))
+				c.must(survivor.use(func(l *life) error { return l.Cluster().Remove(l.ctx, id) }))
 				founder.start()
 				founder.started()
 				c.until("the founder's learning of its removal", func() bool { return len(c.members()) == 1 })
@@ -256,13 +256,13 @@ func TestAddAndDropADatacenter(t *testing.T) {
 		if got := len(west[1].run(placement.LocalOne, "SELECT * FROM t")); got != seededRows {
 			t.Errorf("the new datacenter has %d rows", got)
 		}
-		refusal := east[0].use(func(l *life) error { return l.Decommission(l.ctx, false) })
+		refusal := east[0].use(func(l *life) error { return l.Cluster().Decommission(l.ctx, false) })
 		if refusal == nil || !strings.Contains(refusal.Error(), "Not enough live nodes") {
 			t.Errorf("decommissioning one of three replicas: %v", refusal)
 		}
 		west[0].run(placement.One, "ALTER KEYSPACE ks WITH replication = {'class': 'NetworkTopologyStrategy', 'west': 1}")
 		for _, leaver := range append(east, west[0]) {
-			inBackground(leaver, func(l *life) error { return l.Decommission(l.ctx, false) })
+			inBackground(leaver, func(l *life) error { return l.Cluster().Decommission(l.ctx, false) })
 			c.until("a departure", func() bool { return !slices.Contains(c.members(), leaver) })
 			leaver.crash()
 		}
@@ -273,7 +273,7 @@ func TestAddAndDropADatacenter(t *testing.T) {
 		writeRow(west[1], seededRows)
 		expectRows(c, seededRows+1)
 		west[1].run(placement.One, "DROP KEYSPACE ks")
-		if east[0].start(); !errors.Is(east[0].started().err, ring.ErrRemoved) {
+		if east[0].start(); !errors.Is(east[0].started().err, membership.ErrRemoved) {
 			t.Errorf("a decommissioned node starts with %v", east[0].started().err)
 		}
 	})
@@ -288,7 +288,7 @@ func TestNodesThatStartTogetherShareTheRing(t *testing.T) {
 		if len(tokens) != 3*len(nodes) {
 			t.Errorf("%d nodes have %d distinct tokens", len(nodes), len(tokens))
 		}
-		for id, share := range l.Ownership("ks") {
+		for id, share := range l.Cluster().Ownership("ks") {
 			if share < 0.2 || share > 0.3 {
 				t.Errorf("%s owns %.2f of a datacenter of four", id, share)
 			}

@@ -53,7 +53,7 @@ func (s *site) remove(dead *site) {
 	id := dead.member().Local().ID
 	dead.crash()
 	time.Sleep(time.Second)
-	s.must(s.use(func(l *life) error { return l.Remove(l.ctx, id) }))
+	s.must(s.use(func(l *life) error { return l.Cluster().Remove(l.ctx, id) }))
 }
 
 func TestARegainedRangeBringsNothingBack(t *testing.T) {
@@ -62,7 +62,7 @@ func TestARegainedRangeBringsNothingBack(t *testing.T) {
 	for name, giveUp := range map[string]func(c *cluster, first *site) func(){
 		"decommission": func(c *cluster, _ *site) func() {
 			added := c.form("east")[0]
-			return func() { c.must(added.use(func(l *life) error { return l.Decommission(l.ctx, false) })) }
+			return func() { c.must(added.use(func(l *life) error { return l.Cluster().Decommission(l.ctx, false) })) }
 		},
 		"removenode": func(c *cluster, first *site) func() {
 			added := c.form("east")[0]

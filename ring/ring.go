@@ -169,19 +169,16 @@ func (r *Ring) Tokens() placement.TokenMap { return r.cluster.Tokens() }
 // Members returns the ring's nodes, in the order in which they joined.
 func (r *Ring) Members() []membership.Member { return r.cluster.Members() }
 
-// Store returns this node's store, for its upkeep and its figures.
-func (r *Ring) Store() *engine.Store { return r.replica.Store }
-
 // Usage returns this node's reads and writes of a table since it started, or nil if there have been none.
 func (r *Ring) Usage(table *schema.Table) *measure.Table { return r.replica.Usage(table) }
 
 // Estimate returns the number of partitions that this node has from one token to another, inclusive, and their size.
 func (r *Ring) Estimate(table *schema.Table, first, last mutation.Token) (partitions, bytes int64, err error) {
-	return r.Store().Estimate(table, first, last)
+	return r.replica.Store.Estimate(table, first, last)
 }
 
 // Sync returns when this node's part of every write that has returned is durable. No write may be acknowledged before then.
-func (r *Ring) Sync() error { return r.Store().Sync() }
+func (r *Ring) Sync() error { return r.replica.Store.Sync() }
 
 // Close leaves the network, and flushes and frees the store. No request may be running.
 func (r *Ring) Close() error {
@@ -190,5 +187,5 @@ func (r *Ring) Close() error {
 	if topo := r.cluster.Topology(); topo != nil && !topo.IsAlone() {
 		err = errors.Join(err, r.arrears.RecordStop())
 	}
-	return errors.Join(err, r.Store().Close())
+	return errors.Join(err, r.replica.Store.Close())
 }

@@ -22,13 +22,13 @@ func (r *Ring) TakePartialSnapshot(ctx context.Context, name string, tables []*s
 		},
 		AllDefinitions: slices.Contains(whole, "system_schema"),
 	}
-	return r.Store().TakePartialSnapshot(ctx, name, tables, r.cutter(selection))
+	return r.replica.Store.TakePartialSnapshot(ctx, name, tables, r.cutter(selection))
 }
 
 // ClearSnapshots takes some keyspaces, or with none all, out of the snapshots that are chosen.
 func (r *Ring) ClearSnapshots(ctx context.Context, chosen func(*engine.Snapshot) bool, keyspaces []string) error {
 	rest := meta.Selection{Has: func(keyspace, _ string) bool { return !slices.Contains(keyspaces, keyspace) }}
-	return r.Store().ClearSnapshots(ctx, chosen, keyspaces, r.cutter(rest))
+	return r.replica.Store.ClearSnapshots(ctx, chosen, keyspaces, r.cutter(rest))
 }
 
 func (r *Ring) cutter(selection meta.Selection) engine.Cutter {

@@ -28,7 +28,7 @@ func TestASnapshotOfAMemberStartsAlone(t *testing.T) {
 			},
 		})
 		c.must(err)
-		r.Serve(t.Context(), address)
+		r.Cluster().Serve(t.Context(), address)
 		return r
 	}
 	founder, member := open(t.TempDir(), 1, 1), open(folder, 2, 1)

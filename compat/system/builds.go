@@ -6,7 +6,7 @@ import (
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/engine/value"
-	"github.com/cassd/cassd/ring"
+	"github.com/cassd/cassd/ring/membership"
 )
 
 // Applications poll these tables to learn when an index or a view of a large table is complete.
@@ -42,7 +42,7 @@ func (s *scan) distributedRows() error {
 	return nil
 }
 
-func (s *scan) hasBuilt(member ring.Member, view *schema.Table) bool {
+func (s *scan) hasBuilt(member membership.Member, view *schema.Table) bool {
 	if member.IsLocal {
 		return s.Ring.Store().IsBuilt(view.Storage)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/value"
 	"github.com/cassd/cassd/ring"
+	"github.com/cassd/cassd/ring/membership"
 )
 
 const partitioner = "org.apache.cassandra.dht.Murmur3Partitioner"
@@ -44,10 +45,10 @@ func (s *scan) local() {
 	inet := value.FromAddr(address.Unmap())
 	dial := inet
 	if s.Advertise.IsValid() { // the ring's is the same, unless it has followed a change of address
-		dial = value.FromAddr(cmp.Or(s.Ring.ClientAddress().Addr(), s.Advertise))
+		dial = value.FromAddr(cmp.Or(s.Ring.Cluster().ClientAddress().Addr(), s.Advertise))
 	}
 	port := ring.DefaultPort
-	if own := s.Ring.Address(); !s.state.IsAlone() && own.IsValid() { // drivers match it with the other nodes' peers
+	if own := s.Ring.Cluster().Address(); !s.state.IsAlone() && own.IsValid() { // drivers match it with the other nodes' peers
 		inet, port = value.FromAddr(own.Addr()), int(own.Port())
 	}
 	s.add(row{
@@ -77,7 +78,7 @@ func (s *scan) peers() {
 	members := s.Ring.Members()
 	for _, member := range members {
 		// The older table has one row for all the nodes of a host, which must not be that of one that is down.
-		if !member.IsPeer() || s.table.Name == "peers" && !member.IsUp && slices.ContainsFunc(members, func(other ring.Member) bool {
+		if !member.IsPeer() || s.table.Name == "peers" && !member.IsUp && slices.ContainsFunc(members, func(other membership.Member) bool {
 			return other.IsPeer() && other.IsUp && other.Status.Ring.Addr() == member.Status.Ring.Addr()
 		}) {
 			continue

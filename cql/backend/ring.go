@@ -30,7 +30,7 @@ func (b onRing) Alter(ctx context.Context, decide request.Alteration) error {
 	return b.ring.Alter(ctx, decide)
 }
 
-func (b onRing) Observe(observer func(old, next *meta.State)) { b.ring.Observe(observer) }
+func (b onRing) Observe(observer func(old, next *meta.State)) { b.ring.Cluster().Observe(observer) }
 
 func (b onRing) HostID() uuid.UUID { return b.ring.Local().ID }
 

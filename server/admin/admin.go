@@ -139,7 +139,7 @@ func (c Config) unhealthy() string {
 		if c.Node.HasLeft() {
 			return "this node has left its ring"
 		}
-		if trouble := c.Node.Ring.Health(); trouble != nil {
+		if trouble := c.Node.Ring.Cluster().Health(); trouble != nil {
 			return trouble.Error()
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/cassd/cassd/engine/mutation"
-	"github.com/cassd/cassd/ring"
+	"github.com/cassd/cassd/ring/membership"
 	"github.com/cassd/cassd/ring/placement"
 )
 
@@ -38,14 +38,14 @@ func (k *call) ring(nothing) (ringLayout, error) {
 	layout := ringLayout{Nodes: listOf(members, k.describeMember), Ranges: []tokenRange{}}
 	for _, virtual := range tokens {
 		// An owner is missing only if it left between the two calls above.
-		if owner := slices.IndexFunc(members, func(m ring.Member) bool { return m.ID == virtual.Owner.ID }); owner >= 0 {
+		if owner := slices.IndexFunc(members, func(m membership.Member) bool { return m.ID == virtual.Owner.ID }); owner >= 0 {
 			layout.Ranges = append(layout.Ranges, tokenRange{Token: virtual.Token, Owner: owner})
 		}
 	}
 	return layout, nil
 }
 
-func (k *call) describeMember(m ring.Member) member {
+func (k *call) describeMember(m membership.Member) member {
 	described := member{ID: m.ID.String(), Datacenter: m.Datacenter, Rack: m.Rack, IsLocal: m.IsLocal, IsUp: m.IsUp, Role: m.Role}
 	if m.IsDead {
 		described.Role = placement.Leaving

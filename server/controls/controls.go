@@ -67,7 +67,7 @@ func (c *Controls) Restore(ctx context.Context, name string) error {
 func (c *Controls) AdvanceClock(ctx context.Context, step time.Duration) error {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	switch err := c.Ring.CheckAlone("Moving the clock is"); {
+	switch err := c.Ring.Cluster().CheckAlone("Moving the clock is"); {
 	case err != nil:
 		return err
 	case step < 0:

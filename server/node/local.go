@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/cassd/cassd/ring"
+	"github.com/cassd/cassd/ring/membership"
 	"github.com/cassd/cassd/ring/rpc/simulated"
 )
 
@@ -142,7 +142,7 @@ func (l *Local) Heal(ctx context.Context) error {
 		}
 		return each(l.Members, func(m *LocalMember) error {
 			if m.IsRunning() {
-				m.Node().ring.Greet(ctx)
+				m.Node().ring.Cluster().Greet(ctx)
 			}
 			return nil
 		})
@@ -212,7 +212,7 @@ func (l *Local) unsettled() error {
 		}
 		own := m.Node().ring
 		known := own.Members()
-		if !slices.ContainsFunc(known, func(k ring.Member) bool { return k.IsLocal }) { // it has been decommissioned
+		if !slices.ContainsFunc(known, func(k membership.Member) bool { return k.IsLocal }) { // it has been decommissioned
 			continue
 		}
 		for _, peer := range known {

@@ -28,7 +28,7 @@ func (n *Node) ended() <-chan struct{} {
 	if n.ring == nil {
 		return nil
 	}
-	return n.ring.Ended()
+	return n.ring.Cluster().Ended()
 }
 
 // checkNotItself catches what the defaults invite: a cluster and its proxy both on 127.0.0.1:9042.

@@ -175,9 +175,9 @@ func (c *RingConfig) credentials(clusterName string) (credentials rpc.Credential
 
 // serveRing has the other nodes send drivers to this one, and this one tell its drivers of them.
 func (n *Node) serveRing(ctx context.Context, config Config) {
-	n.ring.Watch(n.server.MemberChanged, func(why string) {
+	n.ring.Cluster().Watch(n.server.MemberChanged, func(why string) {
 		n.logger.Warn("This node " + why + ", and serves no more clients")
 		n.leaving.Go(func() { _ = n.drain() }) // Close reports the same error
 	})
-	n.ring.Serve(ctx, n.clientAddress(config))
+	n.ring.Cluster().Serve(ctx, n.clientAddress(config))
 }

@@ -6,7 +6,7 @@ import (
 	"net/netip"
 	"strconv"
 
-	"github.com/cassd/cassd/ring"
+	"github.com/cassd/cassd/ring/membership"
 )
 
 // Run serves until ctx ends, or until the ring will not have this node's store, which is an error. A node that gives its
@@ -25,9 +25,9 @@ func Run(ctx context.Context, config Config, ready, draining func()) error {
 			case <-n.ended():
 			}
 			n.keepPorts(&config)
-			err = errors.Join(n.ring.Fate(), n.Close())
+			err = errors.Join(n.ring.Cluster().Fate(), n.Close())
 		}
-		yield, yields := errors.AsType[*ring.YieldError](err)
+		yield, yields := errors.AsType[*membership.YieldError](err)
 		if !yields {
 			return err
 		}
@@ -41,7 +41,7 @@ func (n *Node) keepPorts(config *Config) {
 	if listen, err := netip.ParseAddrPort(config.Listen); err != nil || listen.Port() == 0 {
 		config.Listen = n.Addr()
 	}
-	config.Ring.Port = strconv.Itoa(int(n.ring.Address().Port()))
+	config.Ring.Port = strconv.Itoa(int(n.ring.Cluster().Address().Port()))
 	if admin, err := netip.ParseAddrPort(n.AdminAddr()); err == nil {
 		config.Admin.Port = strconv.Itoa(int(admin.Port()))
 	}

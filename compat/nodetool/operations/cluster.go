@@ -13,7 +13,7 @@ import (
 	"github.com/cassd/cassd/compat/nodetool"
 	"github.com/cassd/cassd/compat/system"
 	"github.com/cassd/cassd/engine/schema"
-	"github.com/cassd/cassd/ring"
+	"github.com/cassd/cassd/ring/membership"
 	"github.com/cassd/cassd/ring/placement"
 )
 
@@ -23,7 +23,7 @@ type ownership struct {
 	note   string
 }
 
-func (o ownership) percent(m ring.Member, decimals int) string {
+func (o ownership) percent(m membership.Member, decimals int) string {
 	if share, owns := o.shares[m.ID]; o.note == "" && (owns || m.Role != placement.Joining) {
 		return fmt.Sprintf("%.*f%%", decimals, 100*share)
 	}
@@ -39,7 +39,7 @@ func (r *run) ownership() (ownership, error) {
 			return ownership{}, nodetool.ErrReported
 		}
 	} else if len(keyspaces) == 0 {
-		return ownership{shares: r.Ring.Ownership("system_traces")}, nil // Cassandra's choice
+		return ownership{shares: r.Ring.Cluster().Ownership("system_traces")}, nil // Cassandra's choice
 	}
 	for _, keyspace := range keyspaces {
 		switch replication := keyspace.Replication; {
@@ -50,7 +50,7 @@ func (r *run) ownership() (ownership, error) {
 				"effective ownership information is meaningless\n"}, nil
 		}
 	}
-	return ownership{shares: r.Ring.Ownership(keyspaces[0].Name)}, nil
+	return ownership{shares: r.Ring.Cluster().Ownership(keyspaces[0].Name)}, nil
 }
 
 func (r *run) status() error {
@@ -81,7 +81,7 @@ func (r *run) status() error {
 		r.printf("\n")
 	}
 	r.printf("%s", owns.note)
-	for _, warning := range r.Ring.Warnings() {
+	for _, warning := range r.Ring.Cluster().Warnings() {
 		r.printf("Warning: %s.\n", warning)
 	}
 	return nil

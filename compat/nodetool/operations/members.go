@@ -6,18 +6,19 @@ import (
 
 	"github.com/cassd/cassd/compat/nodetool"
 	"github.com/cassd/cassd/ring"
+	"github.com/cassd/cassd/ring/membership"
 	"github.com/cassd/cassd/ring/placement"
 )
 
 // memberOf also describes a node that has just left.
-func (r *run) memberOf(node *placement.Node) ring.Member {
-	if i := slices.IndexFunc(r.members, func(m ring.Member) bool { return m.ID == node.ID }); i >= 0 {
+func (r *run) memberOf(node *placement.Node) membership.Member {
+	if i := slices.IndexFunc(r.members, func(m membership.Member) bool { return m.ID == node.ID }); i >= 0 {
 		return r.members[i]
 	}
-	return ring.Member{Node: node, Status: ring.Status{Addresses: node.Addresses}}
+	return membership.Member{Node: node, Status: membership.Status{Addresses: node.Addresses}}
 }
 
-func (r *run) local() ring.Member { return r.memberOf(r.Ring.Local()) }
+func (r *run) local() membership.Member { return r.memberOf(r.Ring.Local()) }
 
 func (r *run) datacenters() (names []string) {
 	for _, m := range r.members {
@@ -27,7 +28,7 @@ func (r *run) datacenters() (names []string) {
 	return slices.Compact(names)
 }
 
-func (r *run) addressOf(m ring.Member) netip.AddrPort {
+func (r *run) addressOf(m membership.Member) netip.AddrPort {
 	if r.state.IsAlone() || !m.Status.Ring.IsValid() {
 		return netip.AddrPortFrom(r.Address(), ring.DefaultPort)
 	}
@@ -35,9 +36,9 @@ func (r *run) addressOf(m ring.Member) netip.AddrPort {
 }
 
 // nameOf leaves the port out, unless it is asked for or is all that tells two members apart.
-func (r *run) nameOf(m ring.Member) string {
+func (r *run) nameOf(m membership.Member) string {
 	address := r.addressOf(m)
-	isShared := slices.ContainsFunc(r.members, func(other ring.Member) bool {
+	isShared := slices.ContainsFunc(r.members, func(other membership.Member) bool {
 		return other.ID != m.ID && other.Status.Ring != address && other.Status.Ring.Addr() == address.Addr()
 	})
 	if isShared || r.Has(nodetool.PrintPortOption) {
@@ -47,7 +48,7 @@ func (r *run) nameOf(m ring.Member) string {
 }
 
 // conditionOf gives the words whose initials status shows.
-func conditionOf(m ring.Member) (health, state string) {
+func conditionOf(m membership.Member) (health, state string) {
 	if health = "Down"; m.IsUp {
 		health = "Up"
 	}
@@ -61,7 +62,7 @@ func conditionOf(m ring.Member) (health, state string) {
 }
 
 // loadOf is the last that the member has reported.
-func loadOf(m ring.Member) string {
+func loadOf(m membership.Member) string {
 	if m.Status.Stamp == 0 {
 		return "?"
 	}

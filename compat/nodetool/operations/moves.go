@@ -10,7 +10,7 @@ import (
 
 	"github.com/cassd/cassd/compat/nodetool"
 	"github.com/cassd/cassd/internal/failure"
-	"github.com/cassd/cassd/ring"
+	"github.com/cassd/cassd/ring/membership"
 	"github.com/cassd/cassd/ring/placement"
 )
 
@@ -19,7 +19,7 @@ func (r *run) decommission() error {
 		r.printf("Node was already decommissioned.\n")
 		return nil
 	}
-	err := r.Ring.Decommission(r.ctx, r.Has(nodetool.ForceOption))
+	err := r.Ring.Cluster().Decommission(r.ctx, r.Has(nodetool.ForceOption))
 	if err != nil && failure.From(err).Kind == failure.Invalid {
 		return nodetool.Usagef("Unsupported operation: %v", err)
 	}
@@ -42,11 +42,11 @@ func (r *run) removeNode() error {
 	if err != nil {
 		return nodetool.Usagef("Invalid UUID string: %s", r.Args[0])
 	}
-	return r.Ring.Remove(r.ctx, id)
+	return r.Ring.Cluster().Remove(r.ctx, id)
 }
 
 func (r *run) removalStatus() string {
-	i := slices.IndexFunc(r.members, func(m ring.Member) bool { return m.IsDead })
+	i := slices.IndexFunc(r.members, func(m membership.Member) bool { return m.IsDead })
 	if i < 0 {
 		return "No token removals in process."
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/cassd/cassd/compat/nodetool"
 	"github.com/cassd/cassd/engine/schema"
-	"github.com/cassd/cassd/ring"
+	"github.com/cassd/cassd/ring/repair"
 )
 
 const movePollInterval = 50 * time.Millisecond
@@ -30,14 +30,14 @@ func (r *run) repair() error {
 		if len(own) == 0 {
 			continue
 		}
-		if err := r.repairKeyspace(keyspace, ring.RepairScope{Tables: own, Datacenters: datacenters}); err != nil {
+		if err := r.repairKeyspace(keyspace, repair.Scope{Tables: own, Datacenters: datacenters}); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *run) repairKeyspace(keyspace *schema.Keyspace, scope ring.RepairScope) error {
+func (r *run) repairKeyspace(keyspace *schema.Keyspace, scope repair.Scope) error {
 	say := func(format string, args ...any) {
 		r.printf("[%s] %s\n", time.Now().Format("2006-01-02 15:04:05,000"), fmt.Sprintf(format, args...))
 	}
@@ -47,7 +47,7 @@ func (r *run) repairKeyspace(keyspace *schema.Keyspace, scope ring.RepairScope) 
 	}
 	started := time.Now()
 	say("Starting repair command, repairing keyspace %s", keyspace.Name)
-	done, err := r.Ring.Repair(r.ctx, scope)
+	done, err := r.Ring.Repairer().Repair(r.ctx, scope)
 	if err != nil {
 		return fmt.Errorf("Repair job has failed with the error message: %w", err) //nolint:staticcheck // Cassandra's phrase
 	}
@@ -103,7 +103,7 @@ func (r *run) rebuild() error {
 	if err := r.awaitReplication(); err != nil {
 		return err
 	}
-	_, err := r.Ring.Repair(r.ctx, ring.RepairScope{Tables: storedTables(keyspaces...), Datacenters: sources, OnlyReceives: true})
+	_, err := r.Ring.Repairer().Repair(r.ctx, repair.Scope{Tables: storedTables(keyspaces...), Datacenters: sources, OnlyReceives: true})
 	return err
 }
 
@@ -115,7 +115,7 @@ func (r *run) cleanup() error {
 	if err := r.awaitReplication(); err != nil {
 		return err
 	}
-	_, err = r.Ring.Cleanup(r.ctx, tables)
+	_, err = r.Ring.Repairer().Cleanup(r.ctx, tables)
 	return err
 }
 
