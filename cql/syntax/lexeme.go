@@ -48,14 +48,19 @@ func FirstLexeme(text string) Lexeme {
 	if c := s.at(0); isSpace(c) || c == '\f' || c == '\v' {
 		return Lexeme{Text: text[:1], Class: Space}
 	}
+	// Only a UUID or a duration goes on past a word. No other needs looking up among the keywords, which is most of a scan's cost.
+	if isLetter(s.at(0)) {
+		if end := s.skip(0, isWordPart); s.at(end) != '-' {
+			return Lexeme{Text: text[:end]}
+		}
+	}
 	t := s.scan(0)
 	switch {
 	case t.kind == stringToken:
 		return Lexeme{Text: text[:t.end], Class: String}
 	case t.kind == blankToken:
 		return Lexeme{Text: strings.TrimRight(text[:t.end], "\r\n"), Class: Comment}
-	case t.kind == badToken, t.spelling == "expr(", t.isConstant() && isWordPart(s.at(t.end)):
-		// The last two cut across what people see as a word: a table named expr, or 1st.
+	case t.kind == badToken, t.isConstant() && isWordPart(s.at(t.end)): // 1st is one word, not a duration and a t
 		return s.salvage()
 	}
 	return Lexeme{Text: text[:t.end]}
