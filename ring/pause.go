@@ -34,7 +34,11 @@ func (r *Ring) assureWrite(ctx context.Context, topo *membership.Topology, table
 		}
 	}
 	err := assureWrite(topo, table, token, level)
-	if err != nil && wouldPauseHelp(topo, table, token, termsOf(topo, level), topo.Live()) && r.cluster.PauseMove(ctx, topo) {
+	if err == nil || !wouldPauseHelp(topo, table, token, termsOf(topo, level), topo.Live()) {
+		return err
+	}
+	isPaused := r.cluster.PauseMove(ctx, topo)
+	if isPaused {
 		return ErrStaleSchema
 	}
 	return err

@@ -81,7 +81,8 @@ func (r *Ring) replicate(ctx context.Context, w write) error {
 		for p.pending != 0 && p.outdated == 0 { // the error's counts should not depend on who answered first
 			p.count(ctx)
 		}
-		if !r.shouldRetry(ctx, &p) && !r.makeWayFor(ctx, &w, &p) {
+		mayRetry := r.shouldRetry(ctx, &p) || r.makeWayFor(ctx, &w, &p)
+		if !mayRetry {
 			return p.shortfall(w.level, w.writeType)
 		}
 	}

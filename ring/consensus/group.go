@@ -184,7 +184,13 @@ func (g *Group) step(message *raftpb.Message) error {
 }
 
 func (g *Group) settle() error {
-	for g.node.HasReady() || g.steer() && g.node.HasReady() {
+	for {
+		if !g.node.HasReady() {
+			hasStepped := g.steer()
+			if !hasStepped || !g.node.HasReady() {
+				break
+			}
+		}
 		ready := g.node.Ready()
 		if err := g.carryOut(&ready); err != nil {
 			return err

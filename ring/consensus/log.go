@@ -14,7 +14,11 @@ import (
 	"github.com/cassd/cassd/ring/localtable"
 )
 
-// The keys of localtable.Raft. They sort in the order in which they are loaded.
+// The keys of localtable.Raft. They sort in the order in which they are loaded. The values are Raft's protocol buffers.
+//
+//	"base"                SnapshotMetadata
+//	"entry" | index (8)   Entry
+//	"vote"                HardState
 const (
 	baseKey      = "base" // where the stored log starts, and the members there
 	entryPrefix  = "entry"

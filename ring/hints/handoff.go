@@ -50,7 +50,7 @@ func (h *Handoff) Hint(number uint64, missed *Write) bool {
 	var why cause
 	if !missed.IsReplay && h.hints.skips(number) {
 		why = skipped
-	} else if h.hints.Add(number, missed) == nil {
+	} else if err := h.hints.Add(number, missed); err == nil {
 		return true
 	}
 	// A store that fails here cannot record a clean stop either, so its next start makes up for the loss.

@@ -129,7 +129,8 @@ var errHintBound = errors.New("the hints for it are at their bound")
 // Add stores a hint for a node, unless those for it are at their bound.
 func (s *Store) Add(number uint64, missed *Write) error {
 	key := make([]byte, 0, hintKeyBytes)
-	for _, part := range []uint64{number, s.lastSerial.Add(1), missed.Topology} {
+	serial := s.lastSerial.Add(1)
+	for _, part := range []uint64{number, serial, missed.Topology} {
 		key = binary.BigEndian.AppendUint64(key, part)
 	}
 	size, err := len(key)+8+len(missed.Encoded), errHintBound

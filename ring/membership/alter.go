@@ -52,7 +52,8 @@ func (c *Cluster) Alter(ctx context.Context, decide Decide) error {
 	if err != nil || change == nil || topo.IsAlone() {
 		return err
 	}
-	if missed := topo.Live() &^ c.greet(ctx, topo, topo.Live()); missed != 0 && change.DataOnly {
+	missed := topo.Live() &^ c.greet(ctx, topo, topo.Live())
+	if missed != 0 && change.DataOnly {
 		return failure.Newf(failure.Truncate,
 			"Error during truncate: Truncate timed out - it is done, but %s may not know yet", topo.Names(missed))
 	}
@@ -85,7 +86,7 @@ func (c *Cluster) AlterAlone(subject string, change func(old *meta.State, instal
 
 // agree returns the change once it is in force on this node.
 func (c *Cluster) agree(ctx context.Context, decide Decide) (*meta.Change, error) {
-	if duty.Acquire(ctx, c.altering) != nil {
+	if err := duty.Acquire(ctx, c.altering); err != nil {
 		return nil, failure.Newf(failure.Overloaded, "Nothing was changed: an earlier change is still waiting for the ring")
 	}
 	defer func() { <-c.altering }()

@@ -30,6 +30,10 @@ const (
 	rememberedRuns = 16
 )
 
+// Both are kept in localtable.Identity:
+//
+//	"history"                    a historyRecord, as JSON
+//	"mark" | peer's number (8)   run (8) | serial (8), both little-endian
 var historyKey = []byte("history")
 
 func markKey(number uint64) []byte { return binary.BigEndian.AppendUint64([]byte("mark"), number) }
@@ -89,7 +93,8 @@ type chronicle struct {
 }
 
 func (c *chronicle) note(flag *atomic.Bool) {
-	if !flag.Load() && !flag.Swap(true) {
+	wasSet := flag.Load() || flag.Swap(true)
+	if !wasSet {
 		select {
 		case c.wake <- struct{}{}:
 		default:
@@ -143,7 +148,8 @@ func (c *Cluster) mark() error {
 	h := &c.chronicle
 	h.writing.Lock()
 	defer h.writing.Unlock()
-	if !h.isOpen || !h.hasChanged.Swap(false) || c.State().IsAlone() {
+	isDue := h.isOpen && h.hasChanged.Swap(false)
+	if !isDue || c.State().IsAlone() {
 		return nil
 	}
 	next := c.Status().History.extended(c.run)
@@ -167,7 +173,8 @@ func (c *Cluster) keepMarking() {
 		case <-c.chronicle.wake:
 		}
 		err := c.mark()
-		if c.chronicle.hasLearnt.Swap(false) {
+		hasLearnt := c.chronicle.hasLearnt.Swap(false)
+		if hasLearnt {
 			err = errors.Join(err, c.store.Sync())
 		}
 		if err != nil {
@@ -220,7 +227,8 @@ func (c *Cluster) ChooseShard(ctx context.Context) error {
 		return err
 	}
 	topo := c.Topology()
-	if h.shard == uuid.Nil || topo.Down() != 0 || topo.Live()&^c.greet(ctx, topo, topo.Live()) != 0 {
+	isWhole := h.shard != uuid.Nil && topo.Down() == 0 && topo.Live()&^c.greet(ctx, topo, topo.Live()) == 0
+	if !isWhole {
 		h.shard = uuid.New()
 	}
 	if err := c.Fate(); err != nil {

@@ -165,7 +165,8 @@ func (c *Cluster) ping(topo *Topology, p *peer, verb rpc.Verb, status []byte, do
 			return
 		}
 		// A node that has just been admitted may have no state yet.
-		if answer.ClusterID != uuid.Nil && (!c.heed(&answer) || c.hear(answer.Status) == nil) {
+		isMutual := answer.ClusterID == uuid.Nil || c.heed(&answer) && c.hear(answer.Status) != nil
+		if !isMutual {
 			done(false)
 			return
 		}
@@ -237,7 +238,8 @@ func (c *Cluster) keepPinging() {
 		load := c.store.Statistics().FileBytes
 		c.EditStatus(func(s *Status) { s.LoadBytes = load })
 		for _, p := range c.Topology().peers {
-			if p != nil && p.runsOutOfPatience() {
+			isLost := p != nil && p.runsOutOfPatience()
+			if isLost {
 				c.markDown(p, "it does not answer")
 				p.quick.HangUp()
 				p.bulk.HangUp()

@@ -258,7 +258,8 @@ func (c *Cluster) sight(ctx context.Context, address string, why purpose) sighti
 		s.status, s.isSelf = known, known.Run == c.run
 		return s
 	}
-	if !c.contacts.beginProbe(address) {
+	hasRoom := c.contacts.beginProbe(address)
+	if !hasRoom {
 		s.err = errProbesWaiting
 		return s
 	}
@@ -308,7 +309,8 @@ func (c *Cluster) knownAt(address string) (Status, bool) {
 
 // welcome takes in a status that came with a probe, and does not leave a member that was down to the next ping.
 func (c *Cluster) welcome(status Status) {
-	if p := c.hear(status); p != nil && !p.isUp.Load() {
+	p := c.hear(status)
+	if p != nil && !p.isUp.Load() {
 		c.ping(c.Topology(), p, rpc.VerbPing, c.encodeStatus(), func(bool) {})
 	}
 }

@@ -14,6 +14,12 @@ import (
 
 // A State is stored as JSON records, so that a change rewrites only what it touches. Their names sort so that a keyspace
 // comes before its tables. Names of keyspaces hold no slash.
+//
+//	checkpoint/NAME        a Checkpoint
+//	header                 the State's own fields
+//	keyspace/NAME          its options and types
+//	role/NAME              a Role
+//	table/KEYSPACE/NAME    a table or a view
 const (
 	checkpointPrefix = "checkpoint/"
 	headerRecord     = "header"

@@ -47,7 +47,8 @@ func (s Server) Serve(conn Connection) {
 	}
 	var seen callWindow
 	handle := func(number uint64, request []byte) {
-		if number != oneWay && !seen.admit(number) {
+		isNew := number == oneWay || seen.admit(number)
+		if !isNew {
 			return
 		}
 		switch answer := s.Handle(request, spare); {
