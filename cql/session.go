@@ -211,5 +211,5 @@ func (s *Session) attempt(r *request.Request, run func() error) error {
 		}
 	}
 	return failure.Newf(failure.Overloaded,
-		"The table's definition or its set of replicas keeps changing, and nothing was written; try again")
+		"The table or its replicas keep changing, and nothing was written; try again")
 }
