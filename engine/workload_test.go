@@ -20,8 +20,8 @@ import (
 	"github.com/cassd/cassd/engine"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/clock"
+	"github.com/cassd/cassd/internal/protocol"
 	"github.com/cassd/cassd/ring"
-	"github.com/cassd/cassd/ring/placement"
 )
 
 // site is a whole node but for its sockets, on a file system of the test's choosing.
@@ -49,7 +49,7 @@ func (s *site) rows(format string, args ...any) (lines []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	r := request.Request{Context: context.Background(), Options: request.Options{Consistency: placement.One}}
+	r := request.Request{Context: context.Background(), Options: protocol.Options{Consistency: protocol.One}}
 	if err := s.session.Execute(statement, &r); err != nil {
 		return nil, err
 	}

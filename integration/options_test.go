@@ -8,14 +8,13 @@ import (
 	"github.com/datastax/go-cassandra-native-protocol/message"
 	"github.com/datastax/go-cassandra-native-protocol/primitive"
 
-	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/frontend/wire"
-	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/internal/protocol"
 	"github.com/cassd/cassd/server/node"
 )
 
 // optionsOf encodes a version 5 request's options by hand, for the library refuses to write most of these.
-func optionsOf(level placement.Consistency, flag primitive.QueryFlag, field ...byte) []byte {
+func optionsOf(level protocol.Consistency, flag primitive.QueryFlag, field ...byte) []byte {
 	return append(binary.BigEndian.AppendUint32([]byte{0, byte(level)}, uint32(flag)), field...)
 }
 
@@ -40,10 +39,10 @@ func TestOptionsThatCassandraRefuses(t *testing.T) {
 	)
 	type opcodes = []primitive.OpCode
 	var (
-		noPage    = optionsOf(placement.One, primitive.QueryFlagPageSize, 0, 0, 0, 0)
-		serialAny = optionsOf(placement.One, primitive.QueryFlagSerialConsistency, 0, 0)
-		unknown   = optionsOf(placement.One, primitive.QueryFlagWithKeyspace, 0, 2, 'K', 'S')
-		unnamed   = optionsOf(placement.One, primitive.QueryFlagWithKeyspace, 0, 0)
+		noPage    = optionsOf(protocol.One, primitive.QueryFlagPageSize, 0, 0, 0, 0)
+		serialAny = optionsOf(protocol.One, primitive.QueryFlagSerialConsistency, 0, 0)
+		unknown   = optionsOf(protocol.One, primitive.QueryFlagWithKeyspace, 0, 2, 'K', 'S')
+		unnamed   = optionsOf(protocol.One, primitive.QueryFlagWithKeyspace, 0, 0)
 	)
 	for _, test := range []struct {
 		opcodes opcodes
@@ -55,19 +54,19 @@ func TestOptionsThatCassandraRefuses(t *testing.T) {
 		{opcodes{query, execute}, read, noPage, primitive.ErrorCodeProtocolError, "The page size cannot be 0"},
 		{opcodes{query, execute}, write, noPage, primitive.ErrorCodeProtocolError, "The page size cannot be 0"},
 		{opcodes{batch}, write, noPage, 0, ""},
-		{opcodes{query, execute}, read, optionsOf(placement.One, primitive.QueryFlagPageSize, 255, 255, 255, 255), 0, ""},
+		{opcodes{query, execute}, read, optionsOf(protocol.One, primitive.QueryFlagPageSize, 255, 255, 255, 255), 0, ""},
 		{opcodes{query, execute, batch}, conditional, serialAny, invalid, "Must be one of SERIAL or LOCAL_SERIAL"},
 		{opcodes{query, execute, batch}, write, serialAny, 0, ""},
-		{opcodes{query, execute}, read, optionsOf(placement.NodeLocal, 0), invalid, "NODE_LOCAL consistency level is highly dangerous"},
-		{opcodes{query}, "USE system", optionsOf(placement.NodeLocal, 0), invalid, "NODE_LOCAL"},
-		{opcodes{query, execute, batch}, write, optionsOf(placement.NodeLocal, 0), invalid, "NODE_LOCAL"},
-		{opcodes{query, execute}, system, optionsOf(placement.Any, 0), invalid, "only supported for writes"},
-		{opcodes{query, execute, batch}, conditional, optionsOf(placement.EachQuorum, 0), invalid, "EACH_QUORUM not compatible"},
-		{opcodes{query, execute}, count, optionsOf(placement.Serial, 0), invalid, "inherently non-serializable"},
-		{opcodes{query, execute}, write, optionsOf(placement.Serial, 0), invalid, "You must use conditional updates"},
-		{opcodes{batch}, write, optionsOf(placement.LocalSerial, 0), 0, ""},
-		{opcodes{query}, "BEGIN BATCH " + write + " APPLY BATCH", optionsOf(placement.Serial, 0), 0, ""},
-		{opcodes{batch}, conditional, optionsOf(placement.Serial, 0), invalid, "not supported as conditional update commit"},
+		{opcodes{query, execute}, read, optionsOf(protocol.NodeLocal, 0), invalid, "NODE_LOCAL consistency level is highly dangerous"},
+		{opcodes{query}, "USE system", optionsOf(protocol.NodeLocal, 0), invalid, "NODE_LOCAL"},
+		{opcodes{query, execute, batch}, write, optionsOf(protocol.NodeLocal, 0), invalid, "NODE_LOCAL"},
+		{opcodes{query, execute}, system, optionsOf(protocol.Any, 0), invalid, "only supported for writes"},
+		{opcodes{query, execute, batch}, conditional, optionsOf(protocol.EachQuorum, 0), invalid, "EACH_QUORUM not compatible"},
+		{opcodes{query, execute}, count, optionsOf(protocol.Serial, 0), invalid, "inherently non-serializable"},
+		{opcodes{query, execute}, write, optionsOf(protocol.Serial, 0), invalid, "You must use conditional updates"},
+		{opcodes{batch}, write, optionsOf(protocol.LocalSerial, 0), 0, ""},
+		{opcodes{query}, "BEGIN BATCH " + write + " APPLY BATCH", optionsOf(protocol.Serial, 0), 0, ""},
+		{opcodes{batch}, conditional, optionsOf(protocol.Serial, 0), invalid, "not supported as conditional update commit"},
 		{opcodes{query, batch}, write, unknown, invalid, "Keyspace 'KS' does not exist"},
 		{opcodes{query, batch}, write, unnamed, invalid, "Keyspace '' does not exist"},
 		{opcodes{execute}, write, unknown, 0, ""},
@@ -100,7 +99,7 @@ func TestTheFirstOfARepeatedValueNameCounts(t *testing.T) {
 	c := startRaw(t, startWithTable(t, node.Config{}).Addr(), v4)
 	call := wire.Call{
 		Statements: []wire.Statement{{TextOrID: []byte("INSERT INTO ks.t (k, a, b) VALUES (1, :x, :x)")}},
-		Options:    request.Options{Consistency: placement.One, Names: []string{"x", "x"}, Values: [][]byte{{1}, {2}}},
+		Options:    protocol.Options{Consistency: protocol.One, Names: []string{"x", "x"}, Values: [][]byte{{1}, {2}}},
 	}
 	c.write(wire.AppendRequest(nil, call.Encode(wire.V4)))
 	expect[*message.VoidResult](c)

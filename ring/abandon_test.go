@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/cassd/cassd/internal/failure"
+	"github.com/cassd/cassd/internal/protocol"
 	"github.com/cassd/cassd/ring/hints"
 	"github.com/cassd/cassd/ring/placement"
 	"github.com/cassd/cassd/ring/rpc/simulated"
@@ -67,7 +68,7 @@ func TestAReplacementThatDiesLosesNothing(t *testing.T) {
 			c.rest()
 			expectRows(c, seededRows)
 			for k := range seededRows {
-				first.run(placement.Quorum, "DELETE FROM t WHERE k = %d", seededRows+k)
+				first.run(protocol.Quorum, "DELETE FROM t WHERE k = %d", seededRows+k)
 			}
 			c.expectPurge()
 		})
@@ -94,7 +95,7 @@ func TestAnAbandonedMoveLeavesNothingBehind(t *testing.T) {
 		}
 		c.rest()
 		expectRows(c, seededRows)
-		deleteRows(first, placement.All)
+		deleteRows(first, protocol.All)
 		time.Sleep(purgeTime)
 		c.must(leaver.use(leave))
 		c.rest()
@@ -131,14 +132,14 @@ func TestADatacenterThatIsBeingDroppedHoldsNoWriteAlone(t *testing.T) {
 		east.define("'NetworkTopologyStrategy', 'east': 1, 'west': 1", "CREATE TABLE t (k int PRIMARY KEY)")
 		interrupt(east, false, func() *site {
 			go func() {
-				_ = west.try(placement.One, "ALTER KEYSPACE ks WITH replication = {'class': 'NetworkTopologyStrategy', 'east': 1}")
+				_ = west.try(protocol.One, "ALTER KEYSPACE ks WITH replication = {'class': 'NetworkTopologyStrategy', 'east': 1}")
 			}()
 			return north
 		})
 		time.Sleep(10 * time.Second) // east has copied, and the step waits for north
-		west.run(placement.LocalOne, "INSERT INTO t (k) VALUES (1)")
+		west.run(protocol.LocalOne, "INSERT INTO t (k) VALUES (1)")
 		west.isolate()
-		err := west.try(placement.LocalOne, "INSERT INTO t (k) VALUES (2)")
+		err := west.try(protocol.LocalOne, "INSERT INTO t (k) VALUES (2)")
 		c.world.Heal()
 		north.restart()
 		c.rest()
@@ -155,7 +156,7 @@ func TestANodeThatHasLeftTakesNoWrite(t *testing.T) {
 		leaver.define(simple(3), "CREATE TABLE t (k int PRIMARY KEY)")
 		c.must(leaver.use(func(l *life) error { return l.Cluster().Decommission(l.ctx, false) }))
 		for _, statement := range []string{"DELETE FROM t WHERE k = 1", "DELETE FROM t WHERE k = 1 IF EXISTS"} {
-			if err := leaver.try(placement.Quorum, "%s", statement); err == nil || failure.From(err).Kind != failure.Unavailable {
+			if err := leaver.try(protocol.Quorum, "%s", statement); err == nil || failure.From(err).Kind != failure.Unavailable {
 				t.Errorf("%s gave %v", statement, err)
 			}
 		}

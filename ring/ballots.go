@@ -3,9 +3,9 @@ package ring
 import (
 	"time"
 
+	"github.com/cassd/cassd/internal/protocol"
 	"github.com/cassd/cassd/ring/membership"
 	"github.com/cassd/cassd/ring/paxos"
-	"github.com/cassd/cassd/ring/placement"
 	"github.com/cassd/cassd/ring/replica"
 )
 
@@ -23,9 +23,9 @@ const (
 // finishAbandonedRounds finishes each at its own level. A wider quorum might outrank a local round with another datacenter's.
 func (r *Ring) finishAbandonedRounds() error {
 	return r.replica.EachAbandoned(replica.ProposerPatience, func(round replica.Abandoned) bool {
-		level := placement.Serial
+		level := protocol.Serial
 		if round.IsLocal {
-			level = placement.LocalSerial
+			level = protocol.LocalSerial
 		}
 		p := r.newProposer(r.duties.Context(), round.Table, round.Key, termsOf(r.cluster.Topology(), level), writeCAS)
 		_, _ = p.runPaxos(func(paxos.Ballot) ([]byte, error) { return nil, nil }) // if too few are up, the next pass tries again

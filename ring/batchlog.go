@@ -9,6 +9,7 @@ import (
 	"github.com/cassd/cassd/engine/codec"
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/internal/packed"
+	"github.com/cassd/cassd/internal/protocol"
 	"github.com/cassd/cassd/ring/membership"
 	"github.com/cassd/cassd/ring/placement"
 	"github.com/cassd/cassd/ring/rpc"
@@ -47,7 +48,7 @@ func (r *Ring) writeLogged(ctx context.Context, topo *membership.Topology, w wri
 		p.count(ctx)
 	}
 	if !p.isMet() {
-		return p.shortfall(placement.Consistency(max(keepers.Size(), 1)), writeBatchLog) // ONE or TWO, as in Cassandra
+		return p.shortfall(protocol.Consistency(max(keepers.Size(), 1)), writeBatchLog) // ONE or TWO, as in Cassandra
 	}
 	w.writeType = writeBatch
 	if err := r.replicate(ctx, w); err != nil {

@@ -17,8 +17,8 @@ import (
 
 	"github.com/cassd/cassd/engine"
 	"github.com/cassd/cassd/internal/failure"
+	"github.com/cassd/cassd/internal/protocol"
 	"github.com/cassd/cassd/ring/membership"
-	"github.com/cassd/cassd/ring/placement"
 	"github.com/cassd/cassd/ring/rpc/simulated"
 )
 
@@ -90,7 +90,7 @@ func (s *storm) rage() {
 		CREATE TABLE plain (k int, c int, PRIMARY KEY (k, c)); CREATE TABLE sum (k int PRIMARY KEY, n counter);
 		CREATE TABLE pair (k int PRIMARY KEY);`+ledgerTable)
 	if s.seed%2 == 0 || s.seed%5 == 0 { // only the horizon keeps its tombstones, and a lull lets that move
-		s.all()[0].run(placement.One, "ALTER TABLE plain WITH gc_grace_seconds = 0")
+		s.all()[0].run(protocol.One, "ALTER TABLE plain WITH gc_grace_seconds = 0")
 	}
 	s.all()[0].openLedger(plainBank, accounts)
 	s.all()[0].openLedger(serialBank, accounts)
@@ -254,9 +254,9 @@ func (c *client) useRegister() {
 func (c *client) callRegister(call registerCall) (err error) {
 	operation := porcupine.Operation{Input: call, Call: c.ticks.Add(1)}
 	var found rows
-	switch commit := []placement.Consistency{placement.Any, placement.One, placement.Quorum}[c.random.IntN(3)]; {
+	switch commit := []protocol.Consistency{protocol.Any, protocol.One, protocol.Quorum}[c.random.IntN(3)]; {
 	case call.next == 0:
-		found, err = c.node.query(placement.Serial, "SELECT v FROM register WHERE k = %d", call.key)
+		found, err = c.node.query(protocol.Serial, "SELECT v FROM register WHERE k = %d", call.key)
 	case call.old == 0:
 		found, err = c.node.query(commit, "UPDATE register SET v = %d WHERE k = %d IF v = null", call.next, call.key)
 	default:
@@ -293,7 +293,7 @@ func (c *client) write() {
 		"INSERT INTO plain (k, c) VALUES (%[1]d, %[2]d) USING TIMESTAMP %[3]d",
 		"DELETE FROM plain USING TIMESTAMP %[3]d WHERE k = %[1]d AND c >= %[2]d AND c <= %[2]d",
 	}[:1+c.random.IntN(2)] {
-		err := c.node.try(placement.Quorum, statement, id/20%plainPartitions, id, time)
+		err := c.node.try(protocol.Quorum, statement, id/20%plainPartitions, id, time)
 		c.record.Lock()
 		if err == nil {
 			tally.writes.Add(1)
@@ -307,7 +307,7 @@ func (c *client) write() {
 		}
 		nodes := c.all()
 		c.node = nodes[c.random.IntN(len(nodes))]
-		found, err := c.node.query(placement.Quorum, "SELECT c FROM plain WHERE k = %d AND c = %d", id/20%plainPartitions, id)
+		found, err := c.node.query(protocol.Quorum, "SELECT c FROM plain WHERE k = %d AND c = %d", id/20%plainPartitions, id)
 		if err == nil && len(found) != 1-time {
 			c.t.Errorf("%s shows %d rows %d after an acknowledged %.6s", c.node.address, len(found), id, statement)
 		}
@@ -315,7 +315,7 @@ func (c *client) write() {
 }
 
 func (c *client) count() {
-	err := c.node.try(placement.Quorum, "UPDATE sum SET n = n + 1 WHERE k = %d", c.random.IntN(4))
+	err := c.node.try(protocol.Quorum, "UPDATE sum SET n = n + 1 WHERE k = %d", c.random.IntN(4))
 	if err == nil {
 		c.added++
 	}
@@ -326,7 +326,7 @@ func (c *client) count() {
 
 func (c *client) batch() {
 	id := c.unique()
-	err := c.node.try(placement.Quorum,
+	err := c.node.try(protocol.Quorum,
 		"BEGIN BATCH INSERT INTO pair (k) VALUES (%d); INSERT INTO pair (k) VALUES (%d) APPLY BATCH", id, -id)
 	if err == nil || !c.hadNoEffect(err) {
 		c.batches[id] = err == nil
@@ -340,7 +340,7 @@ const (
 )
 
 func (c *client) transfer() {
-	from, level := c.random.IntN(transferPairs), []placement.Consistency{placement.One, placement.Quorum}[c.random.IntN(2)]
+	from, level := c.random.IntN(transferPairs), []protocol.Consistency{protocol.One, protocol.Quorum}[c.random.IntN(2)]
 	if err := c.node.try(level, "%s", transferText(plainBank, from, accounts-1-from, c.unique())); err != nil {
 		c.hadNoEffect(err)
 	}
@@ -348,18 +348,18 @@ func (c *client) transfer() {
 
 func (c *client) transferConditionally() {
 	from := c.random.IntN(transferPairs)
-	if err := c.node.try(placement.One, "%s", conditionalTransferText(serialBank, from, accounts-1-from, c.unique())); err != nil {
+	if err := c.node.try(protocol.One, "%s", conditionalTransferText(serialBank, from, accounts-1-from, c.unique())); err != nil {
 		c.hadNoEffect(err)
 	}
 }
 
 // auditLedger first reads one account, which has its replicas repaired.
 func (c *client) auditLedger() {
-	bank, level := plainBank+c.random.IntN(2), []placement.Consistency{placement.One, placement.Quorum}[c.random.IntN(2)]
+	bank, level := plainBank+c.random.IntN(2), []protocol.Consistency{protocol.One, protocol.Quorum}[c.random.IntN(2)]
 	if bank == serialBank && c.random.IntN(2) == 0 {
-		level = placement.Serial
+		level = protocol.Serial
 	}
-	_ = c.node.try(placement.Quorum, "SELECT balance FROM ledger WHERE bank = %d AND id = %d", bank, c.random.IntN(transferPairs))
+	_ = c.node.try(protocol.Quorum, "SELECT balance FROM ledger WHERE bank = %d AND id = %d", bank, c.random.IntN(transferPairs))
 	if c.node.audit(level, "SELECT sum(balance) FROM ledger WHERE bank = %d", bank) {
 		tally.audits.Add(1)
 	}
@@ -394,20 +394,20 @@ func (s *storm) assess() {
 }
 
 func (s *storm) assessRows(node *site) {
-	stored := node.run(placement.Quorum, "SELECT c FROM plain").ints()
+	stored := node.run(protocol.Quorum, "SELECT c FROM plain").ints()
 	for id, isPresent := range s.present {
 		if slices.Contains(stored, id) != isPresent {
 			s.t.Errorf("the acknowledged write of row %d is lost: it should be present: %t", id, isPresent)
 		}
 	}
-	pairs := node.run(placement.Quorum, "SELECT k FROM pair").ints()
+	pairs := node.run(protocol.Quorum, "SELECT k FROM pair").ints()
 	for id, isAcknowledged := range s.batches {
 		first, second := slices.Contains(pairs, id), slices.Contains(pairs, -id)
 		if first != second && !s.hasLostDisk || isAcknowledged && !first {
 			s.t.Errorf("of batch %d, acknowledged: %t, the rows exist: %t and %t", id, isAcknowledged, first, second)
 		}
 	}
-	if sum := node.run(placement.Quorum, "SELECT sum(n) FROM sum").ints()[0]; sum < s.added || sum > s.attempted {
+	if sum := node.run(protocol.Quorum, "SELECT sum(n) FROM sum").ints()[0]; sum < s.added || sum > s.attempted {
 		s.t.Errorf("the counters come to %d, after %d acknowledged increments of %d", sum, s.added, s.attempted)
 	}
 	last := client{storm: s, node: node, random: rand.New(rand.NewPCG(0, 0))}

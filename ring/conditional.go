@@ -13,6 +13,7 @@ import (
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/failure"
 	"github.com/cassd/cassd/internal/packed"
+	"github.com/cassd/cassd/internal/protocol"
 	"github.com/cassd/cassd/ring/duty"
 	"github.com/cassd/cassd/ring/paxos"
 	"github.com/cassd/cassd/ring/placement"
@@ -225,7 +226,7 @@ func (p *proposer) hear(agreed paxos.States) {
 	}
 }
 
-func (p *proposer) commitAt(level placement.Consistency, commit paxos.Proposal) error {
+func (p *proposer) commitAt(level protocol.Consistency, commit paxos.Proposal) error {
 	updates, err := codec.ParseUpdates(commit.Update, func(schema.StorageID) *schema.Table { return p.table })
 	if err != nil {
 		return err
@@ -240,7 +241,7 @@ func (r *Ring) newProposer(ctx context.Context, table *schema.Table, key mutatio
 	return &proposer{Ring: r, ctx: ctx, terms: t, table: table, key: key, writeType: writeType}
 }
 
-func (r *Ring) compareAndSetReplicated(ctx context.Context, query *mutation.Query, t terms, commit placement.Consistency,
+func (r *Ring) compareAndSetReplicated(ctx context.Context, query *mutation.Query, t terms, commit protocol.Consistency,
 	decide Decision,
 ) error {
 	p := r.newProposer(ctx, query.Table, query.Keys[0], t, writeCAS)

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cassd/cassd/internal/protocol"
 	"github.com/cassd/cassd/ring/localtable"
-	"github.com/cassd/cassd/ring/placement"
 	"github.com/cassd/cassd/ring/rpc/simulated"
 )
 
@@ -35,7 +35,7 @@ func TestARaceHasOneWinnerAndNoDoubt(t *testing.T) {
 			for n, node := range nodes[:2+k%2] {
 				racers.Go(func() {
 					time.Sleep(time.Duration(n*k*13%3000) * time.Microsecond)
-					found, err := node.query(placement.Quorum, "INSERT INTO t (k, winners) VALUES (%d, [%d]) IF NOT EXISTS", k, n)
+					found, err := node.query(protocol.Quorum, "INSERT INTO t (k, winners) VALUES (%d, [%d]) IF NOT EXISTS", k, n)
 					if err != nil {
 						t.Errorf("race %d: %v", k, err)
 					} else if found[0][0][0] == 1 {
@@ -45,7 +45,7 @@ func TestARaceHasOneWinnerAndNoDoubt(t *testing.T) {
 				})
 			}
 			racers.Wait()
-			stored := nodes[0].run(placement.Quorum, "SELECT toJson(winners) FROM t WHERE k = %d", k)
+			stored := nodes[0].run(protocol.Quorum, "SELECT toJson(winners) FROM t WHERE k = %d", k)
 			if winners.Load() != 1 || string(stored[0][0]) != fmt.Sprintf("[%d]", winner.Load()) {
 				t.Fatalf("race %d has %d winners, the last being %d, and the row has %s", k, winners.Load(), winner.Load(), stored)
 			}
@@ -62,14 +62,14 @@ func TestContendedAppendsCountOnce(t *testing.T) {
 		for _, node := range nodes {
 			clients.Go(func() {
 				for range 50 {
-					if err := node.try(placement.One, "UPDATE t SET l = l + [1] WHERE k = 1 IF EXISTS"); err != nil {
+					if err := node.try(protocol.One, "UPDATE t SET l = l + [1] WHERE k = 1 IF EXISTS"); err != nil {
 						t.Error(err)
 					}
 				}
 			})
 		}
 		clients.Wait()
-		if count := nodes[0].run(placement.Serial, "SELECT collection_count(l) FROM t WHERE k = 1").ints()[0]; count != 150 {
+		if count := nodes[0].run(protocol.Serial, "SELECT collection_count(l) FROM t WHERE k = 1").ints()[0]; count != 150 {
 			t.Errorf("150 appends left %d elements", count)
 		}
 	})
@@ -86,15 +86,15 @@ func TestASerialReadBringsNoDeletedRowBack(t *testing.T) {
 					nodes[0].define(simple(3), "CREATE TABLE t (k int PRIMARY KEY, v text) WITH gc_grace_seconds = 0")
 					c.world.SetWeather(simulated.Weather{Delay: 10 * time.Millisecond})
 					var writer sync.WaitGroup
-					writer.Go(func() { _ = nodes[0].try(placement.Quorum, "INSERT INTO t (k, v) VALUES (1, 'deleted') IF NOT EXISTS") })
+					writer.Go(func() { _ = nodes[0].try(protocol.Quorum, "INSERT INTO t (k, v) VALUES (1, 'deleted') IF NOT EXISTS") })
 					time.Sleep(time.Duration(step) * 4 * time.Millisecond)
 					nodes[victim].isolate()
 					writer.Wait()
 					c.heal()
-					nodes[2].run(placement.All, "DELETE FROM t WHERE k = 1")
+					nodes[2].run(protocol.All, "DELETE FROM t WHERE k = 1")
 					time.Sleep([]time.Duration{time.Minute, 12 * time.Second}[step%2])
 					for _, node := range nodes {
-						if found := node.run(placement.Serial, "SELECT v FROM t WHERE k = 1"); len(found) > 0 {
+						if found := node.run(protocol.Serial, "SELECT v FROM t WHERE k = 1"); len(found) > 0 {
 							t.Fatalf("%s shows %s", node.address, found)
 						}
 					}
@@ -109,8 +109,8 @@ func TestPaxosStateHoldsNoValueAndExpires(t *testing.T) {
 		nodes := c.form("dc", "dc", "dc")
 		nodes[0].define(simple(3), "CREATE TABLE t (k int PRIMARY KEY, v text)")
 		for k := range 20 {
-			nodes[k%3].run(placement.All, "INSERT INTO t (k, v) VALUES (%d, 'settled') IF NOT EXISTS", k)
-			nodes[k%3].run(placement.All, "UPDATE t SET v = 'never' WHERE k = %d IF EXISTS", -1-k)
+			nodes[k%3].run(protocol.All, "INSERT INTO t (k, v) VALUES (%d, 'settled') IF NOT EXISTS", k)
+			nodes[k%3].run(protocol.All, "UPDATE t SET v = 'never' WHERE k = %d IF EXISTS", -1-k)
 		}
 		if states := c.paxosStates(); len(states) == 0 || bytes.Contains(bytes.Join(states, nil), []byte("settled")) {
 			t.Errorf("the states are %q", states)
@@ -118,7 +118,7 @@ func TestPaxosStateHoldsNoValueAndExpires(t *testing.T) {
 		time.Sleep(40 * time.Second)
 		nodes[2].crash()
 		for k := range 100 {
-			if found := nodes[k%2].run(placement.Serial, "SELECT v FROM t WHERE k = %d", k); (len(found) == 1) != (k < 20) {
+			if found := nodes[k%2].run(protocol.Serial, "SELECT v FROM t WHERE k = %d", k); (len(found) == 1) != (k < 20) {
 				t.Errorf("row %d reads %s", k, found)
 			}
 		}
@@ -133,7 +133,7 @@ func TestASlowClockOutbidsAnExpiredState(t *testing.T) {
 	simulate(t, 1, func(c *cluster) {
 		nodes := c.form("dc", "dc", "dc")
 		nodes[0].define(simple(3), "CREATE TABLE t (k int PRIMARY KEY, v int)")
-		nodes[0].run(placement.All, "INSERT INTO t (k, v) VALUES (1, 1) IF NOT EXISTS")
+		nodes[0].run(protocol.All, "INSERT INTO t (k, v) VALUES (1, 1) IF NOT EXISTS")
 		c.until("the states expire", func() bool { return len(c.paxosStates()) == 0 })
 		for _, node := range nodes {
 			node.crash()
@@ -144,8 +144,8 @@ func TestASlowClockOutbidsAnExpiredState(t *testing.T) {
 			node.member()
 		}
 		c.rest()
-		nodes[1].run(placement.All, "UPDATE t SET v = 2 WHERE k = 1 IF v = 1")
-		if v := nodes[2].run(placement.Serial, "SELECT v FROM t WHERE k = 1").ints()[0]; v != 2 {
+		nodes[1].run(protocol.All, "UPDATE t SET v = 2 WHERE k = 1 IF v = 1")
+		if v := nodes[2].run(protocol.Serial, "SELECT v FROM t WHERE k = 1").ints()[0]; v != 2 {
 			t.Errorf("the update was applied, and the row has %d", v)
 		}
 	})

@@ -10,8 +10,8 @@ import (
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/internal/failure"
+	"github.com/cassd/cassd/internal/protocol"
 	"github.com/cassd/cassd/ring/membership"
-	"github.com/cassd/cassd/ring/placement"
 	"github.com/cassd/cassd/ring/replica"
 )
 
@@ -29,11 +29,11 @@ const viewPatience = 10 * time.Second
 type Decision func(rows *mutation.Cursor, at clock.Micros) ([]mutation.Update, error)
 
 // Read lends visit a cursor over the query's live rows. It returns visit's error, or else the one that cut them short.
-func (r *Ring) Read(ctx context.Context, query *mutation.Query, level placement.Consistency,
+func (r *Ring) Read(ctx context.Context, query *mutation.Query, level protocol.Consistency,
 	visit func(*mutation.Cursor) error,
 ) error {
 	switch {
-	case level == placement.Any:
+	case level == protocol.Any:
 		return failure.Invalidf("ANY ConsistencyLevel is only supported for writes")
 	case level.IsSerial() && len(query.Keys) > 1:
 		return failure.Invalidf("SERIAL/LOCAL_SERIAL consistency may only be requested for one partition at a time")
@@ -58,11 +58,11 @@ func (r *Ring) Read(ctx context.Context, query *mutation.Query, level placement.
 }
 
 // isSerial reports whether a read needs Paxos. No condition is ever set on a view.
-func isSerial(query *mutation.Query, level placement.Consistency) bool {
+func isSerial(query *mutation.Query, level protocol.Consistency) bool {
 	return level.IsSerial() && len(query.Keys) == 1 && query.Table.View == nil
 }
 
-func (r *Ring) readReplicated(ctx context.Context, topo *membership.Topology, query *mutation.Query, level placement.Consistency,
+func (r *Ring) readReplicated(ctx context.Context, topo *membership.Topology, query *mutation.Query, level protocol.Consistency,
 	visit func(*mutation.Cursor) error,
 ) error {
 	if query.IsRange || len(query.Keys) > 1 {
@@ -87,7 +87,7 @@ func (r *Ring) visitReading(rows *reading, query *mutation.Query, visit func(*mu
 
 // Write stores updates. It may reorder and edit them, and keeps none. Those of one partition key are atomic, and all are if
 // isLogged or the node is alone.
-func (r *Ring) Write(ctx context.Context, updates []mutation.Update, level placement.Consistency, now clock.Seconds, isLogged bool) error {
+func (r *Ring) Write(ctx context.Context, updates []mutation.Update, level protocol.Consistency, now clock.Seconds, isLogged bool) error {
 	if level.IsSerial() {
 		return failure.Invalidf("You must use conditional updates for serializable writes")
 	}
@@ -113,16 +113,16 @@ func (r *Ring) Write(ctx context.Context, updates []mutation.Update, level place
 	return r.writeReplicated(ctx, topo, write{terms: termsOf(topo, level), updates: updates, writeType: writeSimple}, now, isLogged)
 }
 
-func (r *Ring) checkWrite(topo *membership.Topology, update *mutation.Update, level placement.Consistency) error {
+func (r *Ring) checkWrite(topo *membership.Topology, update *mutation.Update, level protocol.Consistency) error {
 	table := update.Table
 	switch {
-	case level == placement.Any && table.HasCounters():
+	case level == protocol.Any && table.HasCounters():
 		return failure.Invalidf("Consistency level ANY is not yet supported for counter table %s", table.Name)
 	case topo.IsAlone():
 		if err := assureAlone(topo, table, level); err != nil {
 			return err
 		}
-	case level == placement.NodeLocal:
+	case level == protocol.NodeLocal:
 		return failure.Invalidf("NODE_LOCAL writes are not supported in a ring of several nodes")
 	case topo.Schema.Table(table.Keyspace, table.Name) != table:
 		return ErrStaleSchema
@@ -140,7 +140,7 @@ func replanned(err error) error {
 
 // CompareAndSet reads the query's one partition and stores what decide returns, with no other conditional write to it
 // in between.
-func (r *Ring) CompareAndSet(ctx context.Context, query *mutation.Query, serial, commit placement.Consistency,
+func (r *Ring) CompareAndSet(ctx context.Context, query *mutation.Query, serial, commit protocol.Consistency,
 	decide Decision,
 ) error {
 	if !serial.IsSerial() {
@@ -157,7 +157,7 @@ func (r *Ring) CompareAndSet(ctx context.Context, query *mutation.Query, serial,
 	if topo.Schema.Table(query.Table.Keyspace, query.Table.Name) != query.Table {
 		return ErrStaleSchema
 	}
-	for _, level := range []placement.Consistency{serial, commit} {
+	for _, level := range []protocol.Consistency{serial, commit} {
 		if err := r.assureWrite(ctx, topo, query.Table, query.Keys[0].Token, level); err != nil {
 			return err
 		}
@@ -186,7 +186,7 @@ func (r *Ring) checked(decide Decision) Decision {
 
 // readFailure gives the errors that cut a read short the form in which a coordinator reports them. last is nil for a read
 // of this node alone.
-func (r *Ring) readFailure(err error, level placement.Consistency, last *poll) error {
+func (r *Ring) readFailure(err error, level protocol.Consistency, last *poll) error {
 	if err == nil {
 		return nil
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/internal/failure"
 	"github.com/cassd/cassd/internal/packed"
+	"github.com/cassd/cassd/internal/protocol"
 	"github.com/cassd/cassd/ring/placement"
 	"github.com/cassd/cassd/ring/replica"
 	"github.com/cassd/cassd/ring/rpc"
@@ -103,7 +104,7 @@ func (r *Ring) serveLead(ctx context.Context, in *rpc.Request) error {
 
 func (r *Ring) lead(ctx context.Context, request *packed.Reader, topology uint64) (err error) {
 	now := clock.Seconds(request.Fixed())
-	w := write{terms: terms{placement.Consistency(request.Uint()), string(request.Bytes())}, writeType: writeCounter, isStored: true}
+	w := write{terms: terms{protocol.Consistency(request.Uint()), string(request.Bytes())}, writeType: writeCounter, isStored: true}
 	if !w.level.IsValid() || request.Err() != nil {
 		return packed.ErrMalformed
 	}

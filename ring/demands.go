@@ -3,17 +3,18 @@ package ring
 import (
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/schema"
+	"github.com/cassd/cassd/internal/protocol"
 	"github.com/cassd/cassd/ring/membership"
 	"github.com/cassd/cassd/ring/placement"
 )
 
 // terms are a consistency level, and the datacenter of the client's coordinator.
 type terms struct {
-	level      placement.Consistency
+	level      protocol.Consistency
 	datacenter string
 }
 
-func termsOf(topo *membership.Topology, level placement.Consistency) terms {
+func termsOf(topo *membership.Topology, level protocol.Consistency) terms {
 	return terms{level, topo.Local.Datacenter}
 }
 
@@ -56,7 +57,7 @@ func appendWriteDemands(topo *membership.Topology, dst placement.Demands, keyspa
 }
 
 // assureWrite returns Unavailable unless enough of a token's replicas are alive.
-func assureWrite(topo *membership.Topology, table *schema.Table, token mutation.Token, level placement.Consistency) error {
+func assureWrite(topo *membership.Topology, table *schema.Table, token mutation.Token, level protocol.Consistency) error {
 	if topo.IsAlone() {
 		return assureAlone(topo, table, level)
 	}
@@ -66,7 +67,7 @@ func assureWrite(topo *membership.Topology, table *schema.Table, token mutation.
 }
 
 // assureAlone is for a lone node, which is a replica of every token or of none.
-func assureAlone(topo *membership.Topology, table *schema.Table, level placement.Consistency) error {
+func assureAlone(topo *membership.Topology, table *schema.Table, level protocol.Consistency) error {
 	keyspace := topo.Schema[table.Keyspace]
 	if keyspace == nil {
 		return ErrStaleSchema

@@ -8,8 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/cassd/cassd/cql/request"
-	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 var divergences = flag.Int("divergences", 6, "how many seeds TestDisagreeingReplicas tries")
@@ -105,29 +104,29 @@ func diverge(c *cluster, seed uint64) {
 				formats = rareWrites
 			}
 			statement := draw(random, formats)
-			lone.run(placement.One, "%s", statement)
-			through.run(placement.Quorum, "%s", statement)
+			lone.run(protocol.One, "%s", statement)
+			through.run(protocol.Quorum, "%s", statement)
 			time.Sleep(10 * time.Millisecond) // so that the moments of deletions differ
 		}
 	})
 	nonEmpty := 0
-	compare := func(through *site, level placement.Consistency) {
+	compare := func(through *site, level protocol.Consistency) {
 		for range 40 {
 			statement, pageSize := draw(random, divergentReads), []int{0, 1, 3, 20}[random.IntN(4)]
-			got, err := through.page(request.Options{Consistency: level, PageSize: pageSize}, statement)
-			want := lone.run(placement.One, "%s", statement)
+			got, err := through.page(protocol.Options{Consistency: level, PageSize: pageSize}, statement)
+			want := lone.run(protocol.One, "%s", statement)
 			if nonEmpty += min(len(want), 1); err != nil || !reflect.DeepEqual(got, want) {
 				c.t.Fatalf("%s at %s in pages of %d: %v\ngot  %x\nwant %x", statement, level, pageSize, err, got, want)
 			}
 		}
 	}
-	eachQuorum(func(through *site) { compare(through, placement.Quorum) })
-	compare(nodes[0], placement.All)
+	eachQuorum(func(through *site) { compare(through, protocol.Quorum) })
+	compare(nodes[0], protocol.All)
 	c.repairAll()
 	c.expectEqualReplicas("t")
 	c.expectEqualReplicas("u")
 	for _, node := range nodes {
-		compare(node, placement.One)
+		compare(node, protocol.One)
 	}
 	if nonEmpty < 40*len(nodes) {
 		c.t.Errorf("only %d answers had rows", nonEmpty)

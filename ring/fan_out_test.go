@@ -11,11 +11,10 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/internal/measure"
+	"github.com/cassd/cassd/internal/protocol"
 	"github.com/cassd/cassd/ring"
-	"github.com/cassd/cassd/ring/placement"
 	"github.com/cassd/cassd/ring/rpc/simulated"
 )
 
@@ -65,9 +64,9 @@ func TestPartitionsAndSpansFanOut(t *testing.T) {
 		s := nodes[0]
 		s.define(simple(2), `CREATE TABLE flat (k int PRIMARY KEY); CREATE TABLE deep (k int, c int, PRIMARY KEY (k, c));
 			CREATE TABLE tally (k int PRIMARY KEY, n counter)`)
-		s.run(placement.All, "%s", batchOf("UNLOGGED", "INSERT INTO flat (k) VALUES (%d)", 100))
+		s.run(protocol.All, "%s", batchOf("UNLOGGED", "INSERT INTO flat (k) VALUES (%d)", 100))
 		for row := range 3 {
-			s.run(placement.All, "%s", batchOf("UNLOGGED", "INSERT INTO deep (k, c) VALUES (%d, "+strconv.Itoa(row)+")", 100))
+			s.run(protocol.All, "%s", batchOf("UNLOGGED", "INSERT INTO deep (k, c) VALUES (%d, "+strconv.Itoa(row)+")", 100))
 		}
 		c.world.SetWeather(tenMilliseconds)
 		for _, test := range []struct {
@@ -82,7 +81,7 @@ func TestPartitionsAndSpansFanOut(t *testing.T) {
 		} {
 			timed := func(pageSize int) ([]int, time.Duration) {
 				began := time.Now()
-				found, err := s.page(request.Options{Consistency: placement.Quorum, PageSize: pageSize}, test.text)
+				found, err := s.page(protocol.Options{Consistency: protocol.Quorum, PageSize: pageSize}, test.text)
 				c.must(err)
 				return found.ints(), time.Since(began)
 			}
@@ -96,10 +95,10 @@ func TestPartitionsAndSpansFanOut(t *testing.T) {
 				t.Errorf("%s gives %v in %s, %v in pages, and %v in %s in turn", test.name, got, atOnce, paged, wanted, inTurn)
 			}
 		}
-		if counts := s.run(placement.Quorum, "SELECT n FROM tally").ints(); !slices.Equal(counts, slices.Repeat([]int{3}, 100)) {
+		if counts := s.run(protocol.Quorum, "SELECT n FROM tally").ints(); !slices.Equal(counts, slices.Repeat([]int{3}, 100)) {
 			t.Errorf("three batches have counted %v", counts)
 		}
-		if found := s.run(placement.Quorum, "SELECT k FROM flat WHERE k IN (%s)", keysBelow(1500)); len(found) != 100 {
+		if found := s.run(protocol.Quorum, "SELECT k FROM flat WHERE k IN (%s)", keysBelow(1500)); len(found) != 100 {
 			t.Errorf("1,500 keys give %d rows", len(found))
 		}
 		c.expectNothingHeld()
@@ -136,7 +135,7 @@ func TestFanningOutWastesLittle(t *testing.T) {
 			{"SELECT id FROM ledger", 500, banks * accounts},
 		} {
 			before := rowsSent()
-			found, err := s.page(request.Options{Consistency: placement.Quorum, PageSize: test.pageSize}, test.text)
+			found, err := s.page(protocol.Options{Consistency: protocol.Quorum, PageSize: test.pageSize}, test.text)
 			c.must(err)
 			sent := rowsSent() - before
 			t.Logf("%d rows in pages of %d took %d", test.rows, test.pageSize, sent)
@@ -160,14 +159,14 @@ func TestAPartitionThatIsFetchedAheadIsOneState(t *testing.T) {
 		var isDone atomic.Bool
 		writer.Go(func() {
 			for amount := 1; !isDone.Load(); amount++ {
-				if err := nodes[1].try(placement.Quorum, "%s", transferText(amount%3, 0, accounts-1, amount)); err != nil {
+				if err := nodes[1].try(protocol.Quorum, "%s", transferText(amount%3, 0, accounts-1, amount)); err != nil {
 					t.Error(err)
 					return
 				}
 			}
 		})
 		for range 20 {
-			if !nodes[0].audit(placement.Quorum, "SELECT sum(balance) FROM ledger WHERE bank IN (0, 1, 2)") {
+			if !nodes[0].audit(protocol.Quorum, "SELECT sum(balance) FROM ledger WHERE bank IN (0, 1, 2)") {
 				t.Error("the read failed")
 			}
 		}
@@ -196,12 +195,12 @@ func TestAPartitionBeyondTheLimitNeitherFailsNorDelaysARead(t *testing.T) {
 		for _, cutOff := range []func(){nodes[1].silence, nodes[1].isolate} {
 			cutOff()
 			began := time.Now()
-			found := s.run(placement.One, "SELECT id FROM ledger WHERE bank IN (%d, %d) LIMIT %d", near, far, accounts-1)
+			found := s.run(protocol.One, "SELECT id FROM ledger WHERE bank IN (%d, %d) LIMIT %d", near, far, accounts-1)
 			if len(found) != accounts-1 || time.Since(began) > 0 {
 				t.Errorf("%d rows came after %s", len(found), time.Since(began))
 			}
 		}
-		if s.try(placement.One, "SELECT id FROM ledger WHERE bank IN (%d, %d)", near, far) == nil {
+		if s.try(protocol.One, "SELECT id FROM ledger WHERE bank IN (%d, %d)", near, far) == nil {
 			t.Error("a read that needs the lost partition succeeded")
 		}
 	})

@@ -11,7 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/internal/protocol"
 	"github.com/cassd/cassd/ring/rpc/simulated"
 )
 
@@ -34,31 +34,31 @@ func TestReleasedRingsOpen(t *testing.T) {
 			time.Sleep(time.Hour) // they were written at the start of simulated time
 			nodes := c.formIn(dir)
 			c.rest()
-			expect := func(node *site, level placement.Consistency, query string, want ...int) {
+			expect := func(node *site, level protocol.Consistency, query string, want ...int) {
 				t.Helper()
 				if got := node.run(level, "%s", query).ints(); !slices.Equal(got, want) {
 					t.Errorf("%s: %s gives %v on %s, not %v", stores, query, got, node.address, want)
 				}
 			}
-			expect(nodes[2], placement.One, "SELECT v FROM plain WHERE k = 1", 1, 30, 40)
-			expect(nodes[2], placement.One, "SELECT c FROM plain WHERE v = 40", 4)
-			expect(nodes[2], placement.One, "SELECT n FROM sum WHERE k = 1", 7)
+			expect(nodes[2], protocol.One, "SELECT v FROM plain WHERE k = 1", 1, 30, 40)
+			expect(nodes[2], protocol.One, "SELECT c FROM plain WHERE v = 40", 4)
+			expect(nodes[2], protocol.One, "SELECT n FROM sum WHERE k = 1", 7)
 			for k, want := range []string{"by all", "by two", "accepted"} {
-				found := nodes[2].run(placement.Serial, "SELECT v FROM register WHERE k = %d", k)
+				found := nodes[2].run(protocol.Serial, "SELECT v FROM register WHERE k = %d", k)
 				if len(found) != 1 || string(found[0][0]) != want {
 					t.Errorf("%s: register %d is %s", stores, k, found)
 				}
-				found = nodes[k].run(placement.All, "UPDATE register SET v = 'new' WHERE k = %d IF v = '%s'", k, want)
+				found = nodes[k].run(protocol.All, "UPDATE register SET v = 'new' WHERE k = %d IF v = '%s'", k, want)
 				if found[0][0][0] != 1 {
 					t.Errorf("%s: register %d was not updated", stores, k)
 				}
-				nodes[k].run(placement.All, "UPDATE sum SET n = n + 1 WHERE k = 1")
+				nodes[k].run(protocol.All, "UPDATE sum SET n = n + 1 WHERE k = 1")
 			}
-			nodes[1].run(placement.One, "ALTER TABLE plain ADD later int")
+			nodes[1].run(protocol.One, "ALTER TABLE plain ADD later int")
 			joiner := c.form("dc")[0]
 			c.rest()
-			expect(joiner, placement.All, "SELECT n FROM sum", 10)
-			expect(joiner, placement.All, "SELECT v FROM plain", 1, 30, 40)
+			expect(joiner, protocol.All, "SELECT n FROM sum", 10)
+			expect(joiner, protocol.All, "SELECT v FROM plain", 1, 30, 40)
 			c.until("the Paxos states expire", func() bool { return len(c.paxosStates()) == 0 })
 		})
 	}
@@ -84,22 +84,22 @@ func (c *cluster) addStores(target string) {
 	nodes[0].define(simple(3), `CREATE TABLE plain (k int, c int, v int, PRIMARY KEY (k, c)); CREATE INDEX ON plain (v);
 		CREATE TABLE register (k int PRIMARY KEY, v text); CREATE TABLE sum (k int PRIMARY KEY, n counter)`)
 	for row := 1; row <= 3; row++ {
-		nodes[0].run(placement.All, "INSERT INTO plain (k, c, v) VALUES (1, %[1]d, %[1]d)", row)
-		nodes[row-1].run(placement.All, "UPDATE sum SET n = n + 1 WHERE k = 1")
+		nodes[0].run(protocol.All, "INSERT INTO plain (k, c, v) VALUES (1, %[1]d, %[1]d)", row)
+		nodes[row-1].run(protocol.All, "UPDATE sum SET n = n + 1 WHERE k = 1")
 	}
-	nodes[0].run(placement.All, "INSERT INTO register (k, v) VALUES (0, 'by all') IF NOT EXISTS")
+	nodes[0].run(protocol.All, "INSERT INTO register (k, v) VALUES (0, 'by all') IF NOT EXISTS")
 	c.rest()
 	nodes[2].crash()
 	time.Sleep(time.Second)
-	nodes[0].run(placement.Quorum, "DELETE FROM plain WHERE k = 1 AND c = 2")
-	nodes[0].run(placement.Quorum, "UPDATE plain SET v = 30 WHERE k = 1 AND c = 3")
-	nodes[1].run(placement.Quorum, "INSERT INTO plain (k, c, v) VALUES (1, 4, 40)")
-	nodes[1].run(placement.Quorum, "UPDATE sum SET n = n + 4 WHERE k = 1")
-	nodes[1].run(placement.Quorum, "INSERT INTO register (k, v) VALUES (1, 'by two') IF NOT EXISTS")
+	nodes[0].run(protocol.Quorum, "DELETE FROM plain WHERE k = 1 AND c = 2")
+	nodes[0].run(protocol.Quorum, "UPDATE plain SET v = 30 WHERE k = 1 AND c = 3")
+	nodes[1].run(protocol.Quorum, "INSERT INTO plain (k, c, v) VALUES (1, 4, 40)")
+	nodes[1].run(protocol.Quorum, "UPDATE sum SET n = n + 4 WHERE k = 1")
+	nodes[1].run(protocol.Quorum, "INSERT INTO register (k, v) VALUES (1, 'by two') IF NOT EXISTS")
 	time.Sleep(2 * time.Second)
 	c.world.SetWeather(simulated.Weather{Delay: 100 * time.Millisecond})
 	go func() {
-		_ = nodes[0].try(placement.Quorum, "INSERT INTO register (k, v) VALUES (2, 'accepted') IF NOT EXISTS")
+		_ = nodes[0].try(protocol.Quorum, "INSERT INTO register (k, v) VALUES (2, 'accepted') IF NOT EXISTS")
 	}()
 	for bytes.Count(bytes.Join(c.paxosStates(), nil), []byte("accepted")) < 2 {
 		time.Sleep(100 * time.Microsecond)

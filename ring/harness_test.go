@@ -18,11 +18,13 @@ import (
 	"github.com/cassd/cassd/cql"
 	"github.com/cassd/cassd/cql/backend"
 	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/engine"
 	"github.com/cassd/cassd/engine/codec"
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/clock"
+	"github.com/cassd/cassd/internal/protocol"
 	"github.com/cassd/cassd/ring"
 	"github.com/cassd/cassd/ring/hints"
 	"github.com/cassd/cassd/ring/membership"
@@ -261,7 +263,7 @@ func (s *site) use(request func(*life) error) error {
 type rows [][][]byte
 
 // page runs a statement until its last page.
-func (s *site) page(options request.Options, text string) (found rows, err error) {
+func (s *site) page(options protocol.Options, text string) (found rows, err error) {
 	err = s.use(func(l *life) error {
 		for isFirst := true; isFirst || options.PagingState != nil; isFirst = false {
 			statement, err := l.session.Plan([]byte(text), "ks")
@@ -284,7 +286,7 @@ func (s *site) page(options request.Options, text string) (found rows, err error
 	return found, err
 }
 
-func rowsOf(result *request.Result) (found rows) {
+func rowsOf(result *resultset.Result) (found rows) {
 	cells := result.Cells
 	for range result.RowCount {
 		row := make([][]byte, len(result.Columns))
@@ -299,16 +301,16 @@ func rowsOf(result *request.Result) (found rows) {
 	return found
 }
 
-func (s *site) query(level placement.Consistency, format string, args ...any) (rows, error) {
-	return s.page(request.Options{Consistency: level}, fmt.Sprintf(format, args...))
+func (s *site) query(level protocol.Consistency, format string, args ...any) (rows, error) {
+	return s.page(protocol.Options{Consistency: level}, fmt.Sprintf(format, args...))
 }
 
-func (s *site) try(level placement.Consistency, format string, args ...any) error {
+func (s *site) try(level protocol.Consistency, format string, args ...any) error {
 	_, err := s.query(level, format, args...)
 	return err
 }
 
-func (s *site) run(level placement.Consistency, format string, args ...any) rows {
+func (s *site) run(level protocol.Consistency, format string, args ...any) rows {
 	s.t.Helper()
 	found, err := s.query(level, format, args...)
 	if err != nil {
@@ -320,9 +322,9 @@ func (s *site) run(level placement.Consistency, format string, args ...any) rows
 // define runs statements that have semicolons between them, after making the keyspace ks.
 func (s *site) define(replication, script string) {
 	s.t.Helper()
-	s.run(placement.One, "CREATE KEYSPACE ks WITH replication = {'class': %s}", replication)
+	s.run(protocol.One, "CREATE KEYSPACE ks WITH replication = {'class': %s}", replication)
 	for statement := range strings.SplitSeq(script, ";") {
-		s.run(placement.One, "%s", statement)
+		s.run(protocol.One, "%s", statement)
 	}
 }
 

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"testing/synctest"
 
+	"github.com/cassd/cassd/internal/protocol"
 	"github.com/cassd/cassd/ring/membership"
-	"github.com/cassd/cassd/ring/placement"
 )
 
 // expectDown checks that a node has told its clients' side to stop, and that the others do without it.
@@ -22,9 +22,9 @@ func (s *site) expectDown(ended <-chan string, others []*site) {
 			s.t.Errorf("%s takes the sick node for up", other.address)
 		}
 		for k := 100 * n; k < 100*n+10; k++ {
-			other.run(placement.Quorum, "BEGIN BATCH INSERT INTO t (k) VALUES (%d); INSERT INTO t (k) VALUES (%d) APPLY BATCH", k, k+50)
-			other.run(placement.Quorum, "UPDATE t SET v = 1 WHERE k = %d IF EXISTS", k)
-			if found := other.run(placement.Quorum, "SELECT v FROM t WHERE k = %d", k).ints(); !slices.Equal(found, []int{1}) {
+			other.run(protocol.Quorum, "BEGIN BATCH INSERT INTO t (k) VALUES (%d); INSERT INTO t (k) VALUES (%d) APPLY BATCH", k, k+50)
+			other.run(protocol.Quorum, "UPDATE t SET v = 1 WHERE k = %d IF EXISTS", k)
+			if found := other.run(protocol.Quorum, "SELECT v FROM t WHERE k = %d", k).ints(); !slices.Equal(found, []int{1}) {
 				s.t.Errorf("row %d reads %v", k, found)
 			}
 		}
@@ -44,7 +44,7 @@ func TestAMemberWithAFullDiskIsDown(t *testing.T) {
 		nodes[0].define(simple(3), "CREATE TABLE t (k int PRIMARY KEY, v int)")
 		ended := nodes[2].watchEnd()
 		nodes[2].disk.Fill()
-		if nodes[0].try(placement.All, "INSERT INTO t (k) VALUES (-1)") == nil {
+		if nodes[0].try(protocol.All, "INSERT INTO t (k) VALUES (-1)") == nil {
 			t.Fatal("the full disk took a write")
 		}
 		nodes[2].expectDown(ended, nodes[:2])
@@ -74,11 +74,11 @@ func TestALoneNodeWithAFullDiskServesReads(t *testing.T) {
 		node.define(simple(1), "CREATE TABLE t (k int PRIMARY KEY); INSERT INTO t (k) VALUES (1)")
 		ended := node.watchEnd()
 		node.disk.Fill()
-		if node.try(placement.One, "INSERT INTO t (k) VALUES (2)") == nil || node.member().Cluster().Health() == nil {
+		if node.try(protocol.One, "INSERT INTO t (k) VALUES (2)") == nil || node.member().Cluster().Health() == nil {
 			t.Fatal("the full disk went unnoticed")
 		}
 		synctest.Wait()
-		if found := node.run(placement.One, "SELECT k FROM t WHERE k = 1"); len(found) != 1 || len(ended) > 0 {
+		if found := node.run(protocol.One, "SELECT k FROM t WHERE k = 1"); len(found) != 1 || len(ended) > 0 {
 			t.Errorf("it reads %v, and has stopped serving: %t", found, len(ended) > 0)
 		}
 	})

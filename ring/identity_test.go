@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/cassd/cassd/engine"
+	"github.com/cassd/cassd/internal/protocol"
 	"github.com/cassd/cassd/ring/membership"
-	"github.com/cassd/cassd/ring/placement"
 )
 
 const identitySchema = "CREATE TABLE t (k int PRIMARY KEY, v int); CREATE TABLE n (k int PRIMARY KEY, v counter)"
@@ -21,7 +21,7 @@ func threeReplicas(c *cluster) []*site {
 	return nodes
 }
 
-func (s *site) increment(level placement.Consistency, times int) {
+func (s *site) increment(level protocol.Consistency, times int) {
 	s.t.Helper()
 	for range times {
 		s.run(level, "UPDATE n SET v = v + 1 WHERE k = 1")
@@ -30,7 +30,7 @@ func (s *site) increment(level placement.Consistency, times int) {
 
 func (s *site) expectSum(want int) {
 	s.t.Helper()
-	if got := s.run(placement.All, "SELECT v FROM n").ints(); !slices.Equal(got, []int{want}) {
+	if got := s.run(protocol.All, "SELECT v FROM n").ints(); !slices.Equal(got, []int{want}) {
 		s.t.Errorf("%d increments read %v", want, got)
 	}
 }
@@ -78,7 +78,7 @@ func TestACopyOfARunningMemberIsRefused(t *testing.T) {
 			twin.expectRefusal("is running with this node's host ID")
 			time.Sleep(10 * time.Second)
 			c.must(nodes[2].fate())
-			nodes[2].increment(placement.One, 1)
+			nodes[2].increment(protocol.One, 1)
 		})
 	}
 }
@@ -95,7 +95,7 @@ func TestOfTwoCopiesThatStartTogetherOneServes(t *testing.T) {
 			if (twins[0].fate() == nil) == (twins[1].fate() == nil) {
 				t.Fatalf("their fates are %v and %v", twins[0].fate(), twins[1].fate())
 			}
-			slices.DeleteFunc(twins, func(s *site) bool { return s.fate() != nil })[0].increment(placement.All, 1)
+			slices.DeleteFunc(twins, func(s *site) bool { return s.fate() != nil })[0].increment(protocol.All, 1)
 		})
 	}
 }
@@ -103,11 +103,11 @@ func TestOfTwoCopiesThatStartTogetherOneServes(t *testing.T) {
 func TestAnOriginalThatReturnsAfterItsCopyIsRefused(t *testing.T) {
 	simulate(t, 0, func(c *cluster) {
 		nodes := threeReplicas(c)
-		nodes[2].increment(placement.All, 3)
+		nodes[2].increment(protocol.All, 3)
 		nodes[2].stop()
 		twin := nodes[2].clone()
 		twin.restart()
-		twin.increment(placement.All, 3)
+		twin.increment(protocol.All, 3)
 		nodes[2].expectRefusal("is running with this node's host ID")
 		twin.stop()
 		nodes[2].expectRefusal("outdated copy")
@@ -118,10 +118,10 @@ func TestAnOriginalThatReturnsAfterItsCopyIsRefused(t *testing.T) {
 
 func TestAnOldCopyIsRefused(t *testing.T) {
 	for name, change := range map[string]func(nodes []*site){
-		"a write":             func(nodes []*site) { nodes[0].run(placement.All, "INSERT INTO t (k) VALUES (1)") },
-		"a promise":           func(nodes []*site) { nodes[0].run(placement.All, "INSERT INTO t (k) VALUES (1) IF NOT EXISTS") },
-		"an increment":        func(nodes []*site) { nodes[2].increment(placement.All, 1) },
-		"a change of schema":  func(nodes []*site) { nodes[0].run(placement.One, "DROP TABLE t") },
+		"a write":             func(nodes []*site) { nodes[0].run(protocol.All, "INSERT INTO t (k) VALUES (1)") },
+		"a promise":           func(nodes []*site) { nodes[0].run(protocol.All, "INSERT INTO t (k) VALUES (1) IF NOT EXISTS") },
+		"an increment":        func(nodes []*site) { nodes[2].increment(protocol.All, 1) },
+		"a change of schema":  func(nodes []*site) { nodes[0].run(protocol.One, "DROP TABLE t") },
 		"a write, some later": func(nodes []*site) { outlive(nodes[2], 5) },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -150,7 +150,7 @@ func TestWordOfAStoreReachesAPeerThatWasAway(t *testing.T) {
 		nodes := threeReplicas(c)
 		nodes[1].stop()
 		old := nodes[2].disk.AfterPowerCut()
-		nodes[2].run(placement.Quorum, "INSERT INTO t (k) VALUES (1)")
+		nodes[2].run(protocol.Quorum, "INSERT INTO t (k) VALUES (1)")
 		time.Sleep(time.Second)
 		nodes[2].crash()
 		nodes[1].restart()
@@ -165,7 +165,7 @@ func outlive(node *site, runs int) {
 	for k := range runs {
 		node.stop()
 		node.restart()
-		node.run(placement.One, "INSERT INTO t (k) VALUES (%d)", k)
+		node.run(protocol.One, "INSERT INTO t (k) VALUES (%d)", k)
 		time.Sleep(time.Second)
 	}
 }
@@ -176,16 +176,16 @@ func TestAnOldCopyEndsWhenItsPeersReturn(t *testing.T) {
 		nodes[2].stop()
 		old := nodes[2].disk.AfterPowerCut()
 		nodes[2].restart()
-		nodes[2].increment(placement.All, 20)
+		nodes[2].increment(protocol.All, 20)
 		for _, node := range nodes {
 			node.stop()
 		}
 		nodes[2].disk = old
 		nodes[2].restart()
-		nodes[2].increment(placement.One, 1)
+		nodes[2].increment(protocol.One, 1)
 		nodes[0].restart()
 		nodes[2].expectEnd("outdated copy")
-		if got := nodes[0].run(placement.One, "SELECT v FROM n").ints(); !slices.Equal(got, []int{20}) {
+		if got := nodes[0].run(protocol.One, "SELECT v FROM n").ints(); !slices.Equal(got, []int{20}) {
 			t.Errorf("the copy has made 20 increments read %v", got)
 		}
 	})
@@ -195,16 +195,16 @@ func TestAnOldCopyEndsWhenItsPeersReturn(t *testing.T) {
 func TestAnUndetectedCopyUndoesNoIncrement(t *testing.T) {
 	simulate(t, 0, func(c *cluster) {
 		nodes := threeReplicas(c)
-		nodes[2].increment(placement.All, 1)
+		nodes[2].increment(protocol.All, 1)
 		time.Sleep(time.Second)
-		nodes[2].increment(placement.All, 1)
+		nodes[2].increment(protocol.All, 1)
 		time.Sleep(time.Millisecond)
 		old := nodes[2].disk.AfterPowerCut()
-		nodes[2].increment(placement.All, 10)
+		nodes[2].increment(protocol.All, 10)
 		nodes[2].crash()
 		nodes[2].disk = old
 		nodes[2].restart()
-		nodes[2].increment(placement.All, 3)
+		nodes[2].increment(protocol.All, 3)
 		nodes[0].expectSum(15)
 	})
 }
@@ -218,12 +218,12 @@ func TestCleanRestartsAddNoShard(t *testing.T) {
 			}
 			return bytes
 		}
-		nodes[2].increment(placement.All, 1)
+		nodes[2].increment(protocol.All, 1)
 		before := size()
 		for range 3 {
 			nodes[2].stop()
 			nodes[2].restart()
-			nodes[2].increment(placement.All, 1)
+			nodes[2].increment(protocol.All, 1)
 		}
 		if nodes[0].expectSum(4); size() != before {
 			t.Errorf("the counter has grown from %d bytes to %d", before, size())
@@ -240,7 +240,7 @@ func TestAPowerCutMakesNoOldCopy(t *testing.T) {
 				nodes[1].crash()
 			}
 			for k := range round + 1 {
-				nodes[k%2*2].run(placement.Quorum, "INSERT INTO t (k) VALUES (%d)", k)
+				nodes[k%2*2].run(protocol.Quorum, "INSERT INTO t (k) VALUES (%d)", k)
 				time.Sleep(70 * time.Millisecond)
 			}
 			nodes[2].crash()
@@ -292,7 +292,7 @@ func TestAnEmptyNodeReplacesNoMemberThatAloneMayHaveAWrite(t *testing.T) {
 		"it outlived the others": {3, false, func(nodes []*site) {
 			nodes[0].stop()
 			nodes[2].stop()
-			nodes[1].run(placement.One, "INSERT INTO t (k) VALUES (1)")
+			nodes[1].run(protocol.One, "INSERT INTO t (k) VALUES (1)")
 			nodes[1].stop()
 			nodes[0].restart()
 			nodes[2].restart()
@@ -300,7 +300,7 @@ func TestAnEmptyNodeReplacesNoMemberThatAloneMayHaveAWrite(t *testing.T) {
 		"it was cut off": {3, false, func(nodes []*site) {
 			nodes[1].silence()
 			time.Sleep(10 * time.Second)
-			nodes[1].run(placement.One, "INSERT INTO t (k) VALUES (1)")
+			nodes[1].run(protocol.One, "INSERT INTO t (k) VALUES (1)")
 			nodes[1].crash()
 			nodes[1].world.Heal()
 		}},

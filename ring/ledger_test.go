@@ -9,7 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/internal/protocol"
 	"github.com/cassd/cassd/ring/repair"
 	"github.com/cassd/cassd/ring/rpc/simulated"
 )
@@ -27,7 +27,7 @@ func (s *site) openLedger(bank, size int) {
 	for id := range size {
 		fmt.Fprintf(&batch, "INSERT INTO ledger (bank, id, kind, balance) VALUES (%d, %d, 1, 0);", bank, id)
 	}
-	s.run(placement.All, "BEGIN UNLOGGED BATCH USING TIMESTAMP 0 %s APPLY BATCH", batch.String())
+	s.run(protocol.All, "BEGIN UNLOGGED BATCH USING TIMESTAMP 0 %s APPLY BATCH", batch.String())
 }
 
 // transferText has the amount for its write time, since a tie would be decided for each cell by itself.
@@ -42,7 +42,7 @@ func conditionalTransferText(bank, from, to, amount int) string {
 }
 
 // audit reports whether the read was answered, and fails the test unless that is with a sum of zero.
-func (s *site) audit(level placement.Consistency, format string, args ...any) bool {
+func (s *site) audit(level protocol.Consistency, format string, args ...any) bool {
 	found, err := s.query(level, format, args...)
 	sum := 0
 	for _, balance := range found.ints() {
@@ -57,15 +57,15 @@ func (s *site) audit(level placement.Consistency, format string, args ...any) bo
 func TestAPartitionIsReadAsOneState(t *testing.T) {
 	const size = 700
 	for _, test := range []struct {
-		level placement.Consistency
+		level protocol.Consistency
 		query string
 	}{
-		{placement.Quorum, "SELECT sum(balance) FROM ledger WHERE bank = 1"},
-		{placement.Serial, "SELECT sum(balance) FROM ledger WHERE bank = 1"},
-		{placement.All, "SELECT balance FROM ledger WHERE bank = 1 AND balance > -1000000 ORDER BY id DESC ALLOW FILTERING"},
-		{placement.Quorum, "SELECT sum(balance) FROM ledger"},
-		{placement.Quorum, "SELECT sum(balance) FROM ledger WHERE bank = 1 AND kind = 1"},
-		{placement.Quorum, "SELECT sum(balance) FROM by_kind WHERE kind = 1"},
+		{protocol.Quorum, "SELECT sum(balance) FROM ledger WHERE bank = 1"},
+		{protocol.Serial, "SELECT sum(balance) FROM ledger WHERE bank = 1"},
+		{protocol.All, "SELECT balance FROM ledger WHERE bank = 1 AND balance > -1000000 ORDER BY id DESC ALLOW FILTERING"},
+		{protocol.Quorum, "SELECT sum(balance) FROM ledger"},
+		{protocol.Quorum, "SELECT sum(balance) FROM ledger WHERE bank = 1 AND kind = 1"},
+		{protocol.Quorum, "SELECT sum(balance) FROM by_kind WHERE kind = 1"},
 	} {
 		t.Run(test.level.String()+" "+test.query, func(t *testing.T) {
 			simulate(t, 1, func(c *cluster) {
@@ -81,11 +81,11 @@ func TestAPartitionIsReadAsOneState(t *testing.T) {
 				defer isDone.Store(true)
 				writer.Go(func() {
 					text := transferText
-					if test.level == placement.Serial {
+					if test.level == protocol.Serial {
 						text = conditionalTransferText
 					}
 					for amount := 1; !isDone.Load(); amount++ {
-						_ = nodes[1].try(placement.Quorum, "%s", text(1, 0, size-1, amount)) // a conditional one may lose to the reads
+						_ = nodes[1].try(protocol.Quorum, "%s", text(1, 0, size-1, amount)) // a conditional one may lose to the reads
 					}
 				})
 				for range 20 {
@@ -104,12 +104,12 @@ func TestAReadOfOneRowRepairsItsWholeBatch(t *testing.T) {
 		nodes[0].define(simple(3), ledgerTable)
 		nodes[0].openLedger(1, 3000)
 		nodes[0].isolate()
-		nodes[0].run(placement.One, "%s", transferText(1, 0, 2999, 5))
+		nodes[0].run(protocol.One, "%s", transferText(1, 0, 2999, 5))
 		c.must(nodes[0].member().LoseHints())
 		c.heal()
-		nodes[1].run(placement.All, "SELECT balance FROM ledger WHERE bank = 1 AND id = 0")
+		nodes[1].run(protocol.All, "SELECT balance FROM ledger WHERE bank = 1 AND id = 0")
 		for _, node := range nodes {
-			found := node.run(placement.One, "SELECT balance FROM ledger WHERE bank = 1 AND id IN (0, 2999)").ints()
+			found := node.run(protocol.One, "SELECT balance FROM ledger WHERE bank = 1 AND id IN (0, 2999)").ints()
 			if found[0] != -5 || found[1] != 5 {
 				t.Errorf("%s has the balances %v", node.address, found)
 			}
@@ -126,7 +126,7 @@ func TestAReadOutlastsAReplicaLostInMidPartition(t *testing.T) {
 		for _, victim := range nodes[1:] {
 			var reader sync.WaitGroup
 			reader.Go(func() {
-				found, err := nodes[0].query(placement.Quorum, "SELECT count(*) FROM ledger WHERE bank = 1")
+				found, err := nodes[0].query(protocol.Quorum, "SELECT count(*) FROM ledger WHERE bank = 1")
 				if err != nil || found.ints()[0] != 3000 {
 					t.Errorf("the count is %v, with the error %v", found.ints(), err)
 				}
@@ -153,7 +153,7 @@ func TestARepairCarriesWholeBatches(t *testing.T) {
 			nodes[0].define(simple(2), ledgerTable)
 			nodes[0].openLedger(1, size)
 			nodes[giver].isolate()
-			nodes[giver].run(placement.One, "%s", transferText(1, 0, size-1, 5))
+			nodes[giver].run(protocol.One, "%s", transferText(1, 0, size-1, 5))
 			c.world.Heal()
 			time.Sleep(5 * time.Second)
 			c.world.SetWeather(simulated.Weather{Delay: 10 * time.Millisecond})
@@ -167,7 +167,7 @@ func TestARepairCarriesWholeBatches(t *testing.T) {
 			})
 			balances := []int{0, 0}
 			for deadline := time.Now().Add(time.Minute); balances[0] == 0 && time.Now().Before(deadline); time.Sleep(time.Millisecond) {
-				balances = nodes[1-giver].run(placement.One, "SELECT balance FROM ledger WHERE bank = 1 AND id IN (0, %d)", size-1).ints()
+				balances = nodes[1-giver].run(protocol.One, "SELECT balance FROM ledger WHERE bank = 1 AND id IN (0, %d)", size-1).ints()
 			}
 			if balances[0] != -5 || balances[1] != 5 {
 				t.Errorf("with node %d giving, the other has the balances %v", giver, balances)

@@ -7,9 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/internal/failure"
-	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 const (
@@ -32,11 +31,11 @@ func brief(err error) string {
 		return e.Kind.String()
 	}
 	counts := e.Replicas
-	return fmt.Sprintf("%s %s %d/%d%s", e.Kind, placement.Consistency(counts.Consistency), counts.Responded, counts.Required,
+	return fmt.Sprintf("%s %s %d/%d%s", e.Kind, protocol.Consistency(counts.Consistency), counts.Responded, counts.Required,
 		map[bool]string{true: " " + counts.WriteType}[counts.WriteType != ""])
 }
 
-func (s *site) expect(level placement.Consistency, statement, want string) {
+func (s *site) expect(level protocol.Consistency, statement, want string) {
 	s.t.Helper()
 	if err := s.try(level, "%s", statement); brief(err) != want {
 		s.t.Errorf("%s at %s: got %s (%v), want %s", statement, level, brief(err), err, want)
@@ -51,28 +50,28 @@ func TestLevelsWithNodesDown(t *testing.T) {
 		first.crash()
 		nodes[4].crash()
 		time.Sleep(2 * time.Second)
-		for level, want := range map[placement.Consistency]string{
-			placement.One: "ok", placement.Three: "ok", placement.Quorum: "ok", placement.LocalQuorum: "ok", placement.LocalOne: "ok",
-			placement.All: "unavailable ALL 3/5", placement.EachQuorum: "unavailable EACH_QUORUM 0/2",
+		for level, want := range map[protocol.Consistency]string{
+			protocol.One: "ok", protocol.Three: "ok", protocol.Quorum: "ok", protocol.LocalQuorum: "ok", protocol.LocalOne: "ok",
+			protocol.All: "unavailable ALL 3/5", protocol.EachQuorum: "unavailable EACH_QUORUM 0/2",
 		} {
 			for _, statement := range []string{insert, selectOne, "SELECT * FROM t", increment, conditional, "BEGIN" + batchBody} {
 				through.expect(level, statement, want)
 			}
 		}
-		through.expect(placement.One, "TRUNCATE t", "truncate")
-		through.expect(placement.One, "CREATE TABLE later (k int PRIMARY KEY)", "ok")
-		nodes[3].expect(placement.LocalQuorum, insert, "unavailable LOCAL_QUORUM 1/2")
+		through.expect(protocol.One, "TRUNCATE t", "truncate")
+		through.expect(protocol.One, "CREATE TABLE later (k int PRIMARY KEY)", "ok")
+		nodes[3].expect(protocol.LocalQuorum, insert, "unavailable LOCAL_QUORUM 1/2")
 
 		nodes[3].crash() // and with it the majority of the voters
 		time.Sleep(2 * time.Second)
-		through.expect(placement.LocalQuorum, insert, "ok")
-		through.expect(placement.LocalSerial, selectOne, "ok")
-		through.expect(placement.Serial, selectOne, "unavailable SERIAL 2/3")
-		through.expect(placement.One, "DROP TABLE later", "unavailable QUORUM 2/3")
+		through.expect(protocol.LocalQuorum, insert, "ok")
+		through.expect(protocol.LocalSerial, selectOne, "ok")
+		through.expect(protocol.Serial, selectOne, "unavailable SERIAL 2/3")
+		through.expect(protocol.One, "DROP TABLE later", "unavailable QUORUM 2/3")
 		through.crash()
 		through.start()
 		through.member()
-		_, err := through.page(request.Options{Consistency: placement.LocalQuorum, SerialConsistency: placement.LocalSerial}, conditional)
+		_, err := through.page(protocol.Options{Consistency: protocol.LocalQuorum, SerialConsistency: protocol.LocalSerial}, conditional)
 		c.must(err)
 	})
 }
@@ -88,10 +87,10 @@ func TestTimeouts(t *testing.T) {
 			nodes[0].define(simple(3), levelsSchema+";"+insert)
 			c.rest()
 			nodes[1].silence()
-			nodes[0].expect(placement.Quorum, selectOne, "ok")
-			nodes[0].expect(placement.All, statement, want)
+			nodes[0].expect(protocol.Quorum, selectOne, "ok")
+			nodes[0].expect(protocol.All, statement, want)
 			time.Sleep(6 * time.Second)
-			nodes[0].expect(placement.All, statement, "unavailable ALL 2/3")
+			nodes[0].expect(protocol.All, statement, "unavailable ALL 2/3")
 		})
 	}
 }
@@ -101,7 +100,7 @@ func TestATimeoutAtEachQuorumCountsEveryDatacenter(t *testing.T) {
 		nodes := c.form("east", "east", "west")
 		nodes[0].define("'NetworkTopologyStrategy', 'east': 2, 'west': 1", levelsSchema)
 		nodes[1].silence()
-		nodes[0].expect(placement.EachQuorum, insert, "write_timeout EACH_QUORUM 2/3 SIMPLE")
+		nodes[0].expect(protocol.EachQuorum, insert, "write_timeout EACH_QUORUM 2/3 SIMPLE")
 	})
 }
 
@@ -109,16 +108,16 @@ func TestHintsOutlastTheirCoordinator(t *testing.T) {
 	simulate(t, 0, func(c *cluster) {
 		nodes := c.form("dc", "dc", "dc")
 		nodes[0].define(simple(3), levelsSchema+"; CREATE TABLE brief (k int PRIMARY KEY) WITH gc_grace_seconds = 10")
-		nodes[0].run(placement.All, "INSERT INTO t (k, v) VALUES (9, 9)")
+		nodes[0].run(protocol.All, "INSERT INTO t (k, v) VALUES (9, 9)")
 		nodes[2].crash()
 		time.Sleep(time.Second)
 		for _, statement := range []string{
 			insert, increment, conditional, "DELETE FROM t WHERE k = 9", "INSERT INTO brief (k) VALUES (1)",
 		} {
-			nodes[0].run(placement.Quorum, "%s", statement)
+			nodes[0].run(protocol.Quorum, "%s", statement)
 		}
 		nodes[1].crash()
-		nodes[0].run(placement.Any, "INSERT INTO t (k, v) VALUES (4, 4)")
+		nodes[0].run(protocol.Any, "INSERT INTO t (k, v) VALUES (4, 4)")
 		nodes[0].crash()
 		time.Sleep(time.Minute)
 		for _, node := range nodes {
@@ -130,7 +129,7 @@ func TestHintsOutlastTheirCoordinator(t *testing.T) {
 		c.rest()
 		c.expectEqualReplicas("t")
 		c.expectEqualReplicas("n")
-		if got := nodes[2].run(placement.One, "SELECT v FROM t WHERE k IN (1, 4, 9)").ints(); !slices.Equal(got, []int{2, 4}) {
+		if got := nodes[2].run(protocol.One, "SELECT v FROM t WHERE k IN (1, 4, 9)").ints(); !slices.Equal(got, []int{2, 4}) {
 			t.Errorf("the node that was down has %v", got)
 		}
 		if len(nodes[2].stored("brief")) == 0 {
@@ -147,10 +146,10 @@ func TestConditionalAppendsKeepTheirOrderUnderSkew(t *testing.T) {
 		slow := c.form("dc", "dc")[0]
 		fast.member()
 		fast.define(simple(3), "CREATE TABLE t (k int PRIMARY KEY, l list<int>); INSERT INTO t (k) VALUES (1)")
-		fast.run(placement.All, "UPDATE t SET l = l + [3] WHERE k = 1 IF EXISTS")
-		slow.run(placement.All, `BEGIN BATCH UPDATE t SET l = l + [4], l = [2] + l WHERE k = 1 IF EXISTS;
+		fast.run(protocol.All, "UPDATE t SET l = l + [3] WHERE k = 1 IF EXISTS")
+		slow.run(protocol.All, `BEGIN BATCH UPDATE t SET l = l + [4], l = [2] + l WHERE k = 1 IF EXISTS;
 			UPDATE t SET l = l + [5], l = [1] + l WHERE k = 1 APPLY BATCH`)
-		if got := slow.run(placement.Serial, "SELECT JSON l FROM t WHERE k = 1")[0][0]; string(got) != `{"l": [1, 2, 3, 4, 5]}` {
+		if got := slow.run(protocol.Serial, "SELECT JSON l FROM t WHERE k = 1")[0][0]; string(got) != `{"l": [1, 2, 3, 4, 5]}` {
 			t.Errorf("got %s", got)
 		}
 	})
@@ -160,7 +159,7 @@ func TestAConditionalWriteHasOneRandomKey(t *testing.T) {
 	simulate(t, 0, func(c *cluster) {
 		node := c.form("dc", "dc")[0]
 		node.define(simple(2), "CREATE TABLE t (k uuid PRIMARY KEY); INSERT INTO t (k) VALUES (uuid()) IF NOT EXISTS")
-		if found := node.run(placement.All, "SELECT k FROM t"); len(found) != 1 {
+		if found := node.run(protocol.All, "SELECT k FROM t"); len(found) != 1 {
 			t.Errorf("got %d rows", len(found))
 		}
 	})
@@ -172,12 +171,12 @@ func TestCountersOutlastTheirLeadersPowerCut(t *testing.T) {
 		leader := c.form("dc", "dc", "dc")[0]
 		leader.define(simple(3), levelsSchema)
 		for range 3 {
-			leader.run(placement.All, increment)
+			leader.run(protocol.All, increment)
 			leader.crash()
 			leader.start()
 			leader.member()
 		}
-		if got := leader.run(placement.All, "SELECT v FROM n").ints(); !slices.Equal(got, []int{3}) {
+		if got := leader.run(protocol.All, "SELECT v FROM n").ints(); !slices.Equal(got, []int{3}) {
 			t.Errorf("three increments come to %v", got)
 		}
 	})
@@ -188,14 +187,14 @@ func TestReadRepairBlocks(t *testing.T) {
 		nodes := c.form("dc", "dc", "dc")
 		nodes[0].define(simple(3), levelsSchema)
 		nodes[0].isolate()
-		nodes[0].run(placement.One, insert)
+		nodes[0].run(protocol.One, insert)
 		c.must(nodes[0].member().LoseHints())
 		c.heal()
 		nodes[1].isolate()
-		nodes[2].run(placement.Quorum, selectOne)
+		nodes[2].run(protocol.Quorum, selectOne)
 		c.heal()
 		nodes[0].crash()
-		if got := nodes[1].run(placement.Quorum, selectOne).ints(); !slices.Equal(got, []int{1}) {
+		if got := nodes[1].run(protocol.Quorum, selectOne).ints(); !slices.Equal(got, []int{1}) {
 			t.Errorf("a later quorum has %v", got)
 		}
 	})
@@ -213,7 +212,7 @@ func TestLoggedBatchOutlivesItsCoordinator(t *testing.T) {
 				fmt.Fprintf(&inserts, "INSERT INTO t (k) VALUES (%d);", k)
 			}
 			time.AfterFunc(time.Second, coordinator.crash)
-			if coordinator.try(placement.One, "BEGIN %s BATCH %s APPLY BATCH", kind, &inserts) == nil {
+			if coordinator.try(protocol.One, "BEGIN %s BATCH %s APPLY BATCH", kind, &inserts) == nil {
 				t.Fatal("the batch was acknowledged")
 			}
 			time.Sleep(10 * time.Second)

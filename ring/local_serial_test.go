@@ -7,13 +7,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/cassd/cassd/cql/request"
-	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/internal/protocol"
 	"github.com/cassd/cassd/ring/rpc/simulated"
 )
 
 // onlyLocally waits for one replica to commit.
-var onlyLocally = request.Options{Consistency: placement.One, SerialConsistency: placement.LocalSerial}
+var onlyLocally = protocol.Options{Consistency: protocol.One, SerialConsistency: protocol.LocalSerial}
 
 const eastAndWest = "'NetworkTopologyStrategy', 'east': 3, 'west': 1"
 
@@ -30,7 +29,7 @@ func TestAnotherDatacentersCommitHidesNoLocalWrite(t *testing.T) {
 			_, err = nodes[3].page(onlyLocally, "INSERT INTO t (k) VALUES (1) IF NOT EXISTS")
 			c.must(err)
 			time.Sleep(wait)
-			if found := nodes[1].run(placement.LocalSerial, "SELECT v FROM t WHERE k = 1").ints(); !slices.Equal(found, []int{1}) {
+			if found := nodes[1].run(protocol.LocalSerial, "SELECT v FROM t WHERE k = 1").ints(); !slices.Equal(found, []int{1}) {
 				t.Errorf("the east's write was applied, and after %s the east reads %v", wait, found)
 			}
 		})
@@ -51,7 +50,7 @@ func TestASlowDatacenterOutbidsAnothersWrite(t *testing.T) {
 		time.Sleep(time.Second)
 		_, err = nodes[3].page(onlyLocally, "UPDATE t SET v = 2 WHERE k = 1 IF v = 1")
 		c.must(err)
-		if found := nodes[0].run(placement.All, "SELECT v FROM t WHERE k = 1").ints(); !slices.Equal(found, []int{2}) {
+		if found := nodes[0].run(protocol.All, "SELECT v FROM t WHERE k = 1").ints(); !slices.Equal(found, []int{2}) {
 			t.Errorf("the update was applied, and the row has %v", found)
 		}
 	})
@@ -73,11 +72,11 @@ func TestANewDatacenterFinishesNoLostRaceOfAnother(t *testing.T) {
 				})
 			}
 		}
-		nodes[0].run(placement.One, "ALTER KEYSPACE ks WITH replication = {'class': 'NetworkTopologyStrategy', 'west': 3, 'east': 1}")
+		nodes[0].run(protocol.One, "ALTER KEYSPACE ks WITH replication = {'class': 'NetworkTopologyStrategy', 'west': 3, 'east': 1}")
 		races.Wait()
 		c.rest()
 		time.Sleep(15 * time.Second)
-		if most := slices.Max(nodes[0].run(placement.All, "SELECT collection_count(winners) FROM t").ints()); most != 1 {
+		if most := slices.Max(nodes[0].run(protocol.All, "SELECT collection_count(winners) FROM t").ints()); most != 1 {
 			t.Errorf("a race has %d winners", most)
 		}
 	})

@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cassd/cassd/internal/protocol"
 	"github.com/cassd/cassd/ring"
 	"github.com/cassd/cassd/ring/membership"
-	"github.com/cassd/cassd/ring/placement"
 	"github.com/cassd/cassd/ring/rpc"
 )
 
@@ -83,7 +83,7 @@ func TestAWipedSoleSeedRejoins(t *testing.T) {
 				node.restart()
 			}
 			nodes[0].define(simple(3), identitySchema)
-			nodes[0].increment(placement.All, 2)
+			nodes[0].increment(protocol.All, 2)
 			time.Sleep(time.Second)
 			if areOthersDown {
 				nodes[1].crash()
@@ -117,7 +117,7 @@ func TestBlankRingsMerge(t *testing.T) {
 				time.Sleep(time.Second)
 			}
 			nodes[written].define(simple(1), identitySchema)
-			nodes[written].increment(placement.One, 1)
+			nodes[written].increment(protocol.One, 1)
 			c.world.Heal()
 			c.expectOneRing()
 			nodes[4-written].expectSum(1)
@@ -154,7 +154,7 @@ func TestRingsWithWritesStayApartAndSaySo(t *testing.T) {
 		}
 		for i, node := range nodes[1:] {
 			node.define(simple(1), identitySchema)
-			node.increment(placement.One, i+1)
+			node.increment(protocol.One, i+1)
 		}
 		c.world.Heal()
 		nodes[2].stop()
@@ -206,7 +206,7 @@ func TestNoNodeYieldsWhileASilentMemberTakesWrites(t *testing.T) {
 		}
 		c.world.Heal()
 		c.expectOneRing()
-		nodes[0].increment(placement.All, 1)
+		nodes[0].increment(protocol.All, 1)
 	})
 }
 

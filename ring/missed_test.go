@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cassd/cassd/internal/protocol"
 	"github.com/cassd/cassd/ring/hints"
-	"github.com/cassd/cassd/ring/placement"
 	"github.com/cassd/cassd/ring/repair"
 	"github.com/cassd/cassd/ring/rpc/simulated"
 )
@@ -27,7 +27,7 @@ func (s *site) restart() {
 }
 
 // ownRows counts the rows of t that a node serves at ONE, in a ring where it holds all.
-func (s *site) ownRows() int { return s.run(placement.One, "SELECT count(*) FROM t").ints()[0] }
+func (s *site) ownRows() int { return s.run(protocol.One, "SELECT count(*) FROM t").ints()[0] }
 
 // expectPurge waits until no member stores anything of t, which shows that nothing holds the horizon back.
 func (c *cluster) expectPurge() {
@@ -56,7 +56,7 @@ func TestHintsCrossASlowLink(t *testing.T) {
 				nodes[0].define(simple(2), "CREATE TABLE t (k int PRIMARY KEY, v text)")
 				nodes[1].isolate()
 				for k := range link.rows {
-					nodes[0].run(placement.One, "INSERT INTO t (k, v) VALUES (%d, '%s')", k, strings.Repeat("x", link.rowBytes))
+					nodes[0].run(protocol.One, "INSERT INTO t (k, v) VALUES (%d, '%s')", k, strings.Repeat("x", link.rowBytes))
 				}
 				c.world.SetWeather(simulated.Weather{BytesPerSecond: link.bytesPerSecond})
 				c.heal()
@@ -72,7 +72,7 @@ func TestAMoveCrossesASlowLink(t *testing.T) {
 	simulate(t, 0, func(c *cluster) {
 		first := c.form("dc")[0]
 		first.define(simple(2), "CREATE TABLE t (k int PRIMARY KEY, v text)")
-		first.run(placement.One, "INSERT INTO t (k, v) VALUES (1, '%s')", strings.Repeat("x", 900_000))
+		first.run(protocol.One, "INSERT INTO t (k, v) VALUES (1, '%s')", strings.Repeat("x", 900_000))
 		c.world.SetWeather(simulated.Weather{BytesPerSecond: 32_000})
 		if got := c.form("dc")[0].ownRows(); got != 1 {
 			t.Errorf("the new node has %d rows", got)
@@ -83,7 +83,7 @@ func TestAMoveCrossesASlowLink(t *testing.T) {
 // missWrites has the last node miss the deletion of the seeded rows and the writing of as many others, for longer than their grace.
 func missWrites(nodes []*site) {
 	time.Sleep(time.Second)
-	deleteRows(nodes[0], placement.Quorum)
+	deleteRows(nodes[0], protocol.Quorum)
 	for k := range seededRows {
 		writeRow(nodes[0], seededRows+k)
 	}
@@ -131,14 +131,14 @@ func TestANodeThatWasAwayCatchesUpUnasked(t *testing.T) {
 				away(c, nodes)
 				c.world.Heal()
 				time.Sleep(purgeTime)
-				found := nodes[2].run(placement.One, "SELECT count(*), min(k) FROM t")[0]
+				found := nodes[2].run(protocol.One, "SELECT count(*), min(k) FROM t")[0]
 				if intOf(found[0]) != seededRows || intOf(found[1]) != seededRows {
 					t.Errorf("it has %d rows from %d on", intOf(found[0]), intOf(found[1]))
 				}
 				expectRows(c, seededRows)
 				if len(c.members()) == len(nodes[1].member().State().Nodes) {
 					for k := range seededRows {
-						nodes[1].run(placement.Quorum, "DELETE FROM t WHERE k = %d", seededRows+k)
+						nodes[1].run(protocol.Quorum, "DELETE FROM t WHERE k = %d", seededRows+k)
 					}
 					c.expectPurge()
 				}
@@ -159,19 +159,19 @@ func TestSkippedHintsWaitForARepair(t *testing.T) {
 				}
 				first, stale := c.all()[0], c.all()[2]
 				first.define(simple(3), "CREATE TABLE t (k int PRIMARY KEY) WITH gc_grace_seconds = 0 AND read_repair = 'NONE'")
-				first.run(placement.All, "INSERT INTO t (k) VALUES (1)")
-				first.run(placement.All, "INSERT INTO t (k) VALUES (2)")
+				first.run(protocol.All, "INSERT INTO t (k) VALUES (1)")
+				first.run(protocol.All, "INSERT INTO t (k) VALUES (2)")
 				stale.crash()
 				time.Sleep(time.Second)
-				first.run(placement.Quorum, "DELETE FROM t WHERE k = 1")
+				first.run(protocol.Quorum, "DELETE FROM t WHERE k = 1")
 				time.Sleep(10 * time.Second)
-				first.run(placement.Quorum, "DELETE FROM t WHERE k = 2")
+				first.run(protocol.Quorum, "DELETE FROM t WHERE k = 2")
 				stale.restart()
 				time.Sleep(purgeTime)
 				if got, want := stale.ownRows(), map[bool]int{true: 2, false: 1}[policy.Disabled]; got != want {
 					t.Errorf("the stale node has %d rows, not %d", got, want)
 				}
-				if found := first.run(placement.All, "SELECT k FROM t"); len(found) > 0 {
+				if found := first.run(protocol.All, "SELECT k FROM t"); len(found) > 0 {
 					t.Errorf("%d deleted rows are back", len(found))
 				}
 				l := first.member()
@@ -195,13 +195,13 @@ func TestALateReplayBringsNothingBack(t *testing.T) {
 				west := nodes[2]
 				west.define("'NetworkTopologyStrategy', 'west': 1", "CREATE TABLE t (k int PRIMARY KEY) WITH gc_grace_seconds = 0")
 				west.silence()
-				nodes[0].expect(placement.One, statement, map[string]string{
+				nodes[0].expect(protocol.One, statement, map[string]string{
 					"hint": "write_timeout ONE 0/1 SIMPLE", "batch": "write_timeout ONE 0/1 BATCH",
 				}[name])
-				west.run(placement.One, "DELETE FROM t WHERE k = 1")
+				west.run(protocol.One, "DELETE FROM t WHERE k = 1")
 				time.Sleep(purgeTime)
 				c.heal()
-				found := west.run(placement.One, "SELECT k FROM t").ints()
+				found := west.run(protocol.One, "SELECT k FROM t").ints()
 				if len(found) != strings.Count(statement, "INSERT")-1 || len(found) > 0 && found[0] != 2 {
 					t.Errorf("the rows are %v", found)
 				}
@@ -216,7 +216,7 @@ func TestHintsForADeadNodeReachItsHeir(t *testing.T) {
 		nodes[0].define("'NetworkTopologyStrategy', 'west': 1", "CREATE TABLE t (k int PRIMARY KEY)")
 		nodes[3].crash()
 		time.Sleep(time.Second)
-		nodes[0].run(placement.Any, "INSERT INTO t (k) VALUES (1)")
+		nodes[0].run(protocol.Any, "INSERT INTO t (k) VALUES (1)")
 		heir := c.add("west")
 		heir.replaces = nodes[3].address
 		heir.restart()
@@ -240,10 +240,10 @@ func TestSkippedHintsOutlastTheirCoordinator(t *testing.T) {
 				}
 				first, second, stale := c.all()[0], c.all()[1], c.all()[2]
 				first.define("'NetworkTopologyStrategy', 'east': 2", "CREATE TABLE t (k int PRIMARY KEY) WITH gc_grace_seconds = 0")
-				first.run(placement.All, "INSERT INTO t (k) VALUES (1)")
+				first.run(protocol.All, "INSERT INTO t (k) VALUES (1)")
 				stale.crash()
 				time.Sleep(5 * time.Second)
-				first.run(placement.One, "DELETE FROM t WHERE k = 1")
+				first.run(protocol.One, "DELETE FROM t WHERE k = 1")
 				time.Sleep(2 * time.Second)
 				stale.restart()
 				lose(first, second)

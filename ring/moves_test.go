@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/cassd/cassd/engine"
+	"github.com/cassd/cassd/internal/protocol"
 	"github.com/cassd/cassd/ring/membership"
 	"github.com/cassd/cassd/ring/placement"
 	"github.com/cassd/cassd/ring/rpc/simulated"
@@ -39,10 +40,10 @@ func loaded(c *cluster, replication string, places ...string) []*site {
 
 func writeRow(through *site, k int) {
 	const insert = "INSERT INTO t (k, c, v) VALUES (%d, 0, 1) IF NOT EXISTS"
-	if through.try(placement.Quorum, insert, k) != nil { // a proposal that meets a step of the move is left in doubt
-		through.run(placement.Quorum, insert, k)
+	if through.try(protocol.Quorum, insert, k) != nil { // a proposal that meets a step of the move is left in doubt
+		through.run(protocol.Quorum, insert, k)
 	}
-	through.run(placement.Quorum, "UPDATE n SET v = v + 1 WHERE k = %d", k)
+	through.run(protocol.Quorum, "UPDATE n SET v = v + 1 WHERE k = %d", k)
 }
 
 func expectRows(c *cluster, count int) {
@@ -51,7 +52,7 @@ func expectRows(c *cluster, count int) {
 		for _, query := range []string{
 			"count(*) FROM t", "count(*) FROM t WHERE v = 1", "count(*) FROM by_v WHERE v = 1", "sum(v) FROM n",
 		} {
-			if got := node.run(placement.Quorum, "SELECT %s", query).ints()[0]; got != count {
+			if got := node.run(protocol.Quorum, "SELECT %s", query).ints()[0]; got != count {
 				c.t.Errorf("through %s, %s is %d and not %d", node.address, query, got, count)
 			}
 		}
@@ -70,7 +71,7 @@ func inBackground(node *site, operation func(*life) error) {
 func alter(replication string) func(*cluster, []*site) *site {
 	return func(_ *cluster, nodes []*site) *site {
 		inBackground(nodes[2], func(*life) error {
-			return nodes[2].try(placement.One, "ALTER KEYSPACE ks WITH replication = {'class': %s}", replication)
+			return nodes[2].try(protocol.One, "ALTER KEYSPACE ks WITH replication = {'class': %s}", replication)
 		})
 		return nodes[2]
 	}
@@ -145,7 +146,7 @@ func TestMovesSurviveACrash(t *testing.T) {
 				expectRows(c, count)
 				c.repairAll()
 				c.expectEqualReplicas("t")
-				through.run(placement.One, "DROP KEYSPACE ks") // Raft has kept its majority
+				through.run(protocol.One, "DROP KEYSPACE ks") // Raft has kept its majority
 			})
 		})
 	}
@@ -171,7 +172,7 @@ func TestLosingAReceiverCallsOffADecommission(t *testing.T) {
 			if err := <-outcome; err == nil || !strings.Contains(err.Error(), "called off") {
 				t.Errorf("the decommission ended with %v", err)
 			}
-			readable := leaver.run(placement.All, "SELECT k FROM t").ints()
+			readable := leaver.run(protocol.All, "SELECT k FROM t").ints()
 			for key := range leaver.stored("t") {
 				if held--; !slices.Contains(readable, intOf([]byte(key))) {
 					t.Errorf("row %x is lost", key)
@@ -209,11 +210,11 @@ func TestAMoveDoesNotReplayAnOldCommit(t *testing.T) {
 	simulate(t, 0, func(c *cluster) {
 		nodes := c.form("dc", "dc", "dc")
 		nodes[0].define(simple(4), "CREATE TABLE t (k int PRIMARY KEY) WITH gc_grace_seconds = 10")
-		nodes[0].run(placement.Three, "INSERT INTO t (k) VALUES (1) IF NOT EXISTS")
+		nodes[0].run(protocol.Three, "INSERT INTO t (k) VALUES (1) IF NOT EXISTS")
 		time.Sleep(time.Second)
-		nodes[0].run(placement.Three, "DELETE FROM t WHERE k = 1")
+		nodes[0].run(protocol.Three, "DELETE FROM t WHERE k = 1")
 		time.Sleep(time.Minute)
-		if found := c.form("dc")[0].run(placement.All, "SELECT k FROM t"); len(found) > 0 {
+		if found := c.form("dc")[0].run(protocol.All, "SELECT k FROM t"); len(found) > 0 {
 			t.Error("the deleted row is back")
 		}
 	})
@@ -229,7 +230,7 @@ func TestARingOfTwoOutlastsItsVoter(t *testing.T) {
 			id := founder.member().Local().ID
 			founder.crash()
 			time.Sleep(time.Second)
-			survivor.expect(placement.One, "DROP TABLE n", "unavailable QUORUM 0/1")
+			survivor.expect(protocol.One, "DROP TABLE n", "unavailable QUORUM 0/1")
 			if isWiped {
 				founder.disk = engine.NewCrashableDisk()
 				founder.start()
@@ -242,7 +243,7 @@ func TestARingOfTwoOutlastsItsVoter(t *testing.T) {
 				founder.started()
 				c.until("the founder's learning of its removal", func() bool { return len(c.members()) == 1 })
 			}
-			survivor.run(placement.One, "DROP TABLE n")
+			survivor.run(protocol.One, "DROP TABLE n")
 		})
 	}
 }
@@ -251,16 +252,16 @@ func TestAddAndDropADatacenter(t *testing.T) {
 	simulate(t, 0, func(c *cluster) {
 		east := loaded(c, "'NetworkTopologyStrategy', 'east': 3", "east/a", "east/b", "east/c")
 		west := c.form("west", "west")
-		west[0].expect(placement.LocalOne, "SELECT * FROM t", "unavailable LOCAL_ONE 0/1")
-		west[0].run(placement.One, "ALTER KEYSPACE ks WITH replication = {'class': 'NetworkTopologyStrategy', 'east': 3, 'west': 2}")
-		if got := len(west[1].run(placement.LocalOne, "SELECT * FROM t")); got != seededRows {
+		west[0].expect(protocol.LocalOne, "SELECT * FROM t", "unavailable LOCAL_ONE 0/1")
+		west[0].run(protocol.One, "ALTER KEYSPACE ks WITH replication = {'class': 'NetworkTopologyStrategy', 'east': 3, 'west': 2}")
+		if got := len(west[1].run(protocol.LocalOne, "SELECT * FROM t")); got != seededRows {
 			t.Errorf("the new datacenter has %d rows", got)
 		}
 		refusal := east[0].use(func(l *life) error { return l.Cluster().Decommission(l.ctx, false) })
 		if refusal == nil || !strings.Contains(refusal.Error(), "Not enough live nodes") {
 			t.Errorf("decommissioning one of three replicas: %v", refusal)
 		}
-		west[0].run(placement.One, "ALTER KEYSPACE ks WITH replication = {'class': 'NetworkTopologyStrategy', 'west': 1}")
+		west[0].run(protocol.One, "ALTER KEYSPACE ks WITH replication = {'class': 'NetworkTopologyStrategy', 'west': 1}")
 		for _, leaver := range append(east, west[0]) {
 			inBackground(leaver, func(l *life) error { return l.Cluster().Decommission(l.ctx, false) })
 			c.until("a departure", func() bool { return !slices.Contains(c.members(), leaver) })
@@ -272,7 +273,7 @@ func TestAddAndDropADatacenter(t *testing.T) {
 		west[1].member()
 		writeRow(west[1], seededRows)
 		expectRows(c, seededRows+1)
-		west[1].run(placement.One, "DROP KEYSPACE ks")
+		west[1].run(protocol.One, "DROP KEYSPACE ks")
 		if east[0].start(); !errors.Is(east[0].started().err, membership.ErrRemoved) {
 			t.Errorf("a decommissioned node starts with %v", east[0].started().err)
 		}
@@ -300,7 +301,7 @@ func TestNodesThatStartTogetherShareTheRing(t *testing.T) {
 			}
 		}
 		time.Sleep(5 * time.Second)
-		nodes[1].run(placement.One, "DROP KEYSPACE ks") // no datacenter has most of the voters
+		nodes[1].run(protocol.One, "DROP KEYSPACE ks") // no datacenter has most of the voters
 	})
 }
 
@@ -310,7 +311,7 @@ func TestANodeCatchesUpWithoutRaft(t *testing.T) {
 		nodes[4].crash()
 		nodes[0].define(simple(5), "CREATE TABLE t (k int PRIMARY KEY)")
 		for i := range 150 { // more than the log keeps
-			nodes[i%4].run(placement.One, "ALTER TABLE t ADD v%d int", i)
+			nodes[i%4].run(protocol.One, "ALTER TABLE t ADD v%d int", i)
 		}
 		for _, node := range nodes[:3] {
 			node.crash()
@@ -318,10 +319,10 @@ func TestANodeCatchesUpWithoutRaft(t *testing.T) {
 		nodes[4].start()
 		nodes[4].member()
 		time.Sleep(2 * time.Second)
-		nodes[4].run(placement.Two, "INSERT INTO t (k, v149) VALUES (1, 1)")
+		nodes[4].run(protocol.Two, "INSERT INTO t (k, v149) VALUES (1, 1)")
 		nodes[0].start()
 		time.Sleep(5 * time.Second)
-		nodes[4].run(placement.One, "DROP TABLE t")
+		nodes[4].run(protocol.One, "DROP TABLE t")
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/failure"
+	"github.com/cassd/cassd/internal/protocol"
 	"github.com/cassd/cassd/ring/membership"
 	"github.com/cassd/cassd/ring/placement"
 )
@@ -25,7 +26,7 @@ func wouldPauseHelp(topo *membership.Topology, table *schema.Table, token mutati
 // assureWrite returns Unavailable unless enough of a token's replicas are alive. If it has paused a move to that end,
 // the write must be planned again.
 func (r *Ring) assureWrite(ctx context.Context, topo *membership.Topology, table *schema.Table, token mutation.Token,
-	level placement.Consistency,
+	level protocol.Consistency,
 ) error {
 	if topo.IsRemoved() { // no horizon would wait for its hints
 		return &failure.Error{

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/internal/protocol"
 	"github.com/cassd/cassd/ring/rpc/simulated"
 )
 
@@ -20,13 +20,13 @@ func TestAFastClockDoesNotPostdateOthersWrites(t *testing.T) {
 		nodes[2].start()
 		nodes[2].member()
 		c.rest()
-		nodes[0].run(placement.All, "INSERT INTO t (k) VALUES (1) IF NOT EXISTS")
+		nodes[0].run(protocol.All, "INSERT INTO t (k) VALUES (1) IF NOT EXISTS")
 		c.until("the states expire", func() bool { return len(c.paxosStates()) == 0 })
 		nodes[1].crash()
-		nodes[0].run(placement.Quorum, "INSERT INTO t (k) VALUES (2) IF NOT EXISTS")
+		nodes[0].run(protocol.Quorum, "INSERT INTO t (k) VALUES (2) IF NOT EXISTS")
 		time.Sleep(time.Second)
-		nodes[0].run(placement.Quorum, "DELETE FROM t WHERE k = 2")
-		if len(nodes[0].run(placement.Quorum, "SELECT k FROM t WHERE k = 2")) > 0 {
+		nodes[0].run(protocol.Quorum, "DELETE FROM t WHERE k = 2")
+		if len(nodes[0].run(protocol.Quorum, "SELECT k FROM t WHERE k = 2")) > 0 {
 			t.Error("the deleted row is there")
 		}
 	})
@@ -36,10 +36,10 @@ func TestSerialReadsStoreNothingWhileStatesExpire(t *testing.T) {
 	simulate(t, 1, func(c *cluster) {
 		nodes := c.form("dc", "dc", "dc")
 		nodes[0].define(simple(3), "CREATE TABLE t (k int PRIMARY KEY)")
-		nodes[0].run(placement.All, "INSERT INTO t (k) VALUES (0) IF NOT EXISTS")
+		nodes[0].run(protocol.All, "INSERT INTO t (k) VALUES (0) IF NOT EXISTS")
 		c.world.SetWeather(simulated.Weather{Delay: 50 * time.Millisecond})
 		for k, began := 1, time.Now(); time.Since(began) < 40*time.Second; k++ {
-			nodes[k%3].run(placement.Serial, "SELECT k FROM t WHERE k = %d", k)
+			nodes[k%3].run(protocol.Serial, "SELECT k FROM t WHERE k = %d", k)
 		}
 		if states := c.paxosStates(); len(states) > 0 {
 			t.Errorf("%d states are stored", len(states))

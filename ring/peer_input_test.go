@@ -16,9 +16,9 @@ import (
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/internal/packed"
+	"github.com/cassd/cassd/internal/protocol"
 	"github.com/cassd/cassd/ring"
 	"github.com/cassd/cassd/ring/paxos"
-	"github.com/cassd/cassd/ring/placement"
 )
 
 const peerInputSchema = `CREATE TYPE point (x int, y int);
@@ -82,7 +82,7 @@ func (s *site) feed(body []byte) (taken int) {
 		}
 	}
 	for _, query := range []string{"JSON * FROM t", "* FROM t WHERE v = 5", "k FROM t ORDER BY e ANN OF [1, 1] LIMIT 3", "JSON * FROM n"} {
-		s.run(placement.One, "SELECT %s", query)
+		s.run(protocol.One, "SELECT %s", query)
 	}
 	return taken
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/cassd/cassd/internal/failure"
+	"github.com/cassd/cassd/internal/protocol"
 	"github.com/cassd/cassd/ring/membership"
 	"github.com/cassd/cassd/ring/placement"
 	"github.com/cassd/cassd/ring/rpc"
@@ -101,7 +102,7 @@ func (r *Ring) shouldRetry(ctx context.Context, p *poll) bool {
 }
 
 // shortfall is the error for demands that were not met. writeType is "" for a read.
-func (p *poll) shortfall(level placement.Consistency, writeType string) *failure.Error {
+func (p *poll) shortfall(level protocol.Consistency, writeType string) *failure.Error {
 	counts := p.demands.Shortfall(level, p.agreed)
 	counts.WriteType = writeType
 	if p.demands.Unmet(^p.failed) != nil && p.failed != 0 {

@@ -9,6 +9,7 @@ import (
 	"github.com/cassd/cassd/engine/codec"
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/schema"
+	"github.com/cassd/cassd/internal/protocol"
 	"github.com/cassd/cassd/ring/membership"
 	"github.com/cassd/cassd/ring/placement"
 	"github.com/cassd/cassd/ring/replica"
@@ -52,7 +53,7 @@ type reading struct {
 func (r *Ring) newReading(ctx context.Context, query *mutation.Query, t terms) *reading {
 	g := &reading{ring: r, ctx: ctx, terms: t, rest: *query, isFetched: !query.IsRange && len(query.Keys) == 0}
 	g.pageRows = min(cmp.Or(query.ExpectedRows, firstPageRows), codec.MaxPageRows)
-	if len(query.Lookups) > 1 && t.level != placement.One && t.level != placement.LocalOne {
+	if len(query.Lookups) > 1 && t.level != protocol.One && t.level != protocol.LocalOne {
 		g.rest.Lookups = oneCellsLookups(query.Lookups)
 	}
 	return g

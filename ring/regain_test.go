@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/internal/protocol"
 	"github.com/cassd/cassd/ring/rpc/simulated"
 )
 
@@ -20,7 +20,7 @@ func writeRows(through *site) {
 	}
 }
 
-func deleteRows(through *site, level placement.Consistency) {
+func deleteRows(through *site, level protocol.Consistency) {
 	for k := range seededRows {
 		through.run(level, "DELETE FROM t WHERE k = %d", k)
 		through.run(level, "DELETE FROM n WHERE k = %d", k)
@@ -32,12 +32,12 @@ func expectNoRows(c *cluster) {
 	c.t.Helper()
 	through := c.members()[0]
 	for _, query := range []string{"t", "t WHERE v = 1", "by_v WHERE v = 1", "n"} {
-		if found := through.run(placement.All, "SELECT k FROM %s", query); len(found) > 0 {
+		if found := through.run(protocol.All, "SELECT k FROM %s", query); len(found) > 0 {
 			c.t.Errorf("%d deleted rows of %s are back", len(found), query)
 		}
 	}
 	for k := range seededRows {
-		if len(through.run(placement.Serial, "SELECT k FROM t WHERE k = %d", k)) > 0 {
+		if len(through.run(protocol.Serial, "SELECT k FROM t WHERE k = %d", k)) > 0 {
 			c.t.Fatalf("a serial read finds the deleted row %d", k)
 		}
 	}
@@ -45,7 +45,7 @@ func expectNoRows(c *cluster) {
 
 func (s *site) replicate(replication string) {
 	s.t.Helper()
-	s.run(placement.One, "ALTER KEYSPACE ks WITH replication = {'class': %s}", replication)
+	s.run(protocol.One, "ALTER KEYSPACE ks WITH replication = {'class': %s}", replication)
 }
 
 func (s *site) remove(dead *site) {
@@ -95,7 +95,7 @@ func TestARegainedRangeBringsNothingBack(t *testing.T) {
 				writeRows(first)
 				regain := giveUp(c, first)
 				c.rest()
-				deleteRows(first, placement.All)
+				deleteRows(first, protocol.All)
 				time.Sleep(purgeTime)
 				regain()
 				c.rest()
@@ -159,8 +159,8 @@ func outlastReceiver(c *cluster, size int, begin func(*cluster, []*site) *site, 
 	fail(receiver)
 	c.world.SetWeather(simulated.Weather{})
 	for k := range seededRows / 2 {
-		through.run(placement.Quorum, "DELETE FROM t WHERE k = %d", k)
-		through.run(placement.Quorum, "DELETE FROM n WHERE k = %d", k)
+		through.run(protocol.Quorum, "DELETE FROM t WHERE k = %d", k)
+		through.run(protocol.Quorum, "DELETE FROM n WHERE k = %d", k)
 	}
 	for k := range seededRows {
 		writeRow(through, seededRows+k)

@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cassd/cassd/internal/protocol"
 	"github.com/cassd/cassd/ring"
-	"github.com/cassd/cassd/ring/placement"
 )
 
 func TestNamingItselfFirstGivesANewcomerNoRightToAMembersPlace(t *testing.T) {
@@ -18,7 +18,7 @@ func TestNamingItselfFirstGivesANewcomerNoRightToAMembersPlace(t *testing.T) {
 		nodes[0].define(simple(3), identitySchema)
 		nodes[0].stop()
 		nodes[2].stop()
-		nodes[1].run(placement.One, "INSERT INTO t (k) VALUES (1)")
+		nodes[1].run(protocol.One, "INSERT INTO t (k) VALUES (1)")
 		nodes[1].stop()
 		nodes[0].restart()
 		nodes[2].restart()
@@ -37,7 +37,7 @@ func TestAMemberThatEndsAfterASilenceIsNotReplacedUnasked(t *testing.T) {
 	simulate(t, 0, func(c *cluster) {
 		nodes := threeReplicas(c)
 		nodes[1].silence()
-		nodes[1].run(placement.One, "INSERT INTO t (k) VALUES (1)")
+		nodes[1].run(protocol.One, "INSERT INTO t (k) VALUES (1)")
 		time.Sleep(2500 * time.Millisecond)
 		nodes[1].crash()
 		c.world.Heal()
@@ -60,7 +60,7 @@ func TestAWipedFirstSeedTakesItsPlaceByNameAfterTheRingWasDown(t *testing.T) {
 		}
 		start(1, nodes...)
 		nodes[0].define(simple(3), identitySchema)
-		nodes[0].increment(placement.All, 2)
+		nodes[0].increment(protocol.All, 2)
 		for _, node := range nodes {
 			node.stop()
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/internal/packed"
+	"github.com/cassd/cassd/internal/protocol"
 	"github.com/cassd/cassd/ring/hints"
 	"github.com/cassd/cassd/ring/membership"
 	"github.com/cassd/cassd/ring/paxos"
@@ -71,10 +72,10 @@ func (r *Ring) writeReplicated(ctx context.Context, topo *membership.Topology, w
 func (r *Ring) replicate(ctx context.Context, w write) error {
 	for {
 		p, isHinted := r.disperse(r.cluster.Topology(), &w)
-		for p.isOpen() || w.level == placement.Any && p.pending != 0 {
+		for p.isOpen() || w.level == protocol.Any && p.pending != 0 {
 			p.count(ctx)
 		}
-		isLost := w.level == placement.Any && cap(p.replies) > 0 && p.agreed == 0 && !isHinted.Load()
+		isLost := w.level == protocol.Any && cap(p.replies) > 0 && p.agreed == 0 && !isHinted.Load()
 		if p.isMet() && !isLost {
 			return nil
 		}
@@ -90,7 +91,7 @@ func (r *Ring) replicate(ctx context.Context, w write) error {
 
 // replay is the hints.Replay.
 func (r *Ring) replay(ctx context.Context, updates []mutation.Update) error {
-	t := termsOf(r.cluster.Topology(), placement.Any)
+	t := termsOf(r.cluster.Topology(), protocol.Any)
 	return r.replicate(ctx, write{terms: t, updates: updates, writeType: writeSimple, isReplay: true})
 }
 

@@ -16,7 +16,7 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
-	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/internal/protocol"
 	"github.com/cassd/cassd/tools/datacopy"
 )
 
@@ -159,14 +159,14 @@ func (s *copySide) endpoint() (e datacopy.Endpoint, err error) {
 	return e, err
 }
 
-func (s *copySide) level() (placement.Consistency, error) {
+func (s *copySide) level() (protocol.Consistency, error) {
 	if s.consistency == "" {
 		return 0, nil
 	}
 	var names []string
-	for _, level := range []placement.Consistency{
-		placement.One, placement.Two, placement.Three, placement.Quorum, placement.All, placement.LocalOne, placement.LocalQuorum,
-		placement.EachQuorum,
+	for _, level := range []protocol.Consistency{
+		protocol.One, protocol.Two, protocol.Three, protocol.Quorum, protocol.All, protocol.LocalOne, protocol.LocalQuorum,
+		protocol.EachQuorum,
 	} {
 		if names = append(names, level.String()); strings.EqualFold(s.consistency, level.String()) {
 			return level, nil

@@ -17,7 +17,7 @@ import (
 	"github.com/cassd/cassd/compat/cqlsh/internal/render"
 	"github.com/cassd/cassd/compat/cqlsh/internal/textfile"
 	"github.com/cassd/cassd/engine/value"
-	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 // command is a statement that the shell runs itself, or whose answer it prints in its own way.
@@ -111,22 +111,22 @@ func (s *shell) setPaging(_ context.Context, a *arguments) error {
 }
 
 func (s *shell) setConsistency(_ context.Context, a *arguments) error {
-	return s.setLevel("consistency", &s.consistency, a, func(placement.Consistency) bool { return true })
+	return s.setLevel("consistency", &s.consistency, a, func(protocol.Consistency) bool { return true })
 }
 
 func (s *shell) setSerialConsistency(_ context.Context, a *arguments) error {
 	if !a.take("consistency") {
 		return errImproper
 	}
-	return s.setLevel("serial consistency", &s.serial, a, placement.Consistency.IsSerial)
+	return s.setLevel("serial consistency", &s.serial, a, protocol.Consistency.IsSerial)
 }
 
-func (s *shell) setLevel(name string, setting *placement.Consistency, a *arguments, allowed func(placement.Consistency) bool) error {
+func (s *shell) setLevel(name string, setting *protocol.Consistency, a *arguments, allowed func(protocol.Consistency) bool) error {
 	if a.isEmpty() {
 		s.printf("Current %s level is %s.\n", name, *setting)
 		return nil
 	}
-	for level := placement.Any; level.IsValid(); level++ {
+	for level := protocol.Any; level.IsValid(); level++ {
 		if allowed(level) && len(a.rest) == 1 && a.take(level.String()) {
 			*setting = level
 			s.printf("%s level set to %s.\n", strings.ToUpper(name[:1])+name[1:], level)

@@ -12,18 +12,17 @@ import (
 
 	"github.com/cassd/cassd/compat/cqlsh/internal/driver"
 	"github.com/cassd/cassd/compat/cqlsh/internal/render"
-	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/engine/value"
 	"github.com/cassd/cassd/frontend/client"
 	"github.com/cassd/cassd/frontend/wire"
-	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 // description is one row of the server's answer to DESCRIBE, by column.
 type description map[string][]byte
 
 func describeRows(ctx context.Context, session *driver.Session, text string) (rows []description, warnings []string, err error) {
-	response, err := session.Call(ctx, client.Query(text, request.Options{Consistency: placement.LocalOne}), false)
+	response, err := session.Call(ctx, client.Query(text, protocol.Options{Consistency: protocol.LocalOne}), false)
 	if client.HasCode(err, primitive.ErrorCodeSyntaxError) {
 		if major, _, _ := strings.Cut(session.Node.Release, "."); len(major) == 1 && major < "4" {
 			return nil, nil, errors.New("DESCRIBE is not supported on a server older than Cassandra 4.0")

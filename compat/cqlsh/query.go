@@ -11,10 +11,11 @@ import (
 
 	"github.com/cassd/cassd/compat/cqlsh/internal/driver"
 	"github.com/cassd/cassd/compat/cqlsh/internal/render"
-	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/frontend/client"
 	"github.com/cassd/cassd/frontend/wire"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 // answer is a statement's current page, and what came with all its pages so far.
@@ -27,7 +28,7 @@ type answer struct {
 }
 
 func (s *shell) ask(ctx context.Context, text string, traced bool) (*answer, error) {
-	options := request.Options{Consistency: s.consistency, SerialConsistency: s.serial}
+	options := protocol.Options{Consistency: s.consistency, SerialConsistency: s.serial}
 	if s.paging {
 		options.PageSize = s.pageSize
 	}
@@ -125,7 +126,7 @@ func (s *shell) printPages(ctx context.Context, a *answer) error {
 }
 
 // header colours each name by the column's part in its table.
-func (s *shell) header(ctx context.Context, columns []request.Column) []render.Cell {
+func (s *shell) header(ctx context.Context, columns []resultset.Column) []render.Cell {
 	style := s.style()
 	var known []driver.Column
 	if style.Color && len(columns) > 0 {

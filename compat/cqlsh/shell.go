@@ -13,7 +13,7 @@ import (
 	"github.com/cassd/cassd/compat/cqlsh/internal/render"
 	"github.com/cassd/cassd/compat/cqlsh/internal/textfile"
 	"github.com/cassd/cassd/cql/syntax"
-	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 const defaultPageSize = 100
@@ -48,7 +48,7 @@ type shell struct {
 	editor    *editor // nil unless a person is typing
 	depth     int     // of SOURCE
 
-	consistency, serial     placement.Consistency
+	consistency, serial     protocol.Consistency
 	paging, tracing, expand bool
 	pageSize                int
 	capture                 *capture
@@ -61,7 +61,7 @@ func newShell(options *Options, console Console, printer *printer) *shell {
 		printer: printer, options: options, console: console,
 		input:       input{name: "<stdin>", lines: textfile.LinesOf(console.In)},
 		splitter:    syntax.Splitter{EndsWithLine: EndsWithLine},
-		consistency: placement.One, serial: placement.Serial, paging: true, pageSize: defaultPageSize,
+		consistency: protocol.One, serial: protocol.Serial, paging: true, pageSize: defaultPageSize,
 	}
 }
 

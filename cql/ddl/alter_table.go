@@ -5,12 +5,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/engine/value"
 	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/internal/failure"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 const graceForHints = "since this value is used to TTL undelivered updates. Setting gc_grace_seconds too low might " +
@@ -41,7 +41,7 @@ func (e *edit) alterTable(s *syntax.AlterTable) error {
 			return err
 		}
 	}
-	e.commitTables(request.Updated, table, views...)
+	e.commitTables(protocol.Updated, table, views...)
 	return nil
 }
 

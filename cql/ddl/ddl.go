@@ -15,6 +15,7 @@ import (
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/failure"
+	"github.com/cassd/cassd/internal/protocol"
 	"github.com/cassd/cassd/ring/meta"
 )
 
@@ -99,7 +100,7 @@ func (p *plan) Decide(r *request.Request, state *meta.State) (*meta.Change, erro
 	if err := p.apply(&e); err != nil {
 		return nil, err
 	}
-	if e.event != nil && e.event.Change != request.Dropped {
+	if e.event != nil && e.event.Change != protocol.Dropped {
 		if err := checkTypeSizes(e.change.Keyspaces[e.event.Keyspace]); err != nil {
 			return nil, err
 		}
@@ -116,24 +117,24 @@ type edit struct {
 	keyspace *schema.Keyspace // nil if there is none of that name
 
 	change   *meta.Change
-	event    *request.SchemaChange
+	event    *protocol.SchemaChange
 	warnings []string
 }
 
 // commit makes keyspace, which is nil for a drop, the edit's outcome.
-func (e *edit) commit(keyspace *schema.Keyspace, kind request.ChangeKind, target request.ChangeTarget, name string) {
+func (e *edit) commit(keyspace *schema.Keyspace, kind protocol.ChangeKind, target protocol.ChangeTarget, name string) {
 	e.change = &meta.Change{Keyspaces: map[string]*schema.Keyspace{e.name.Keyspace: keyspace}}
-	e.event = &request.SchemaChange{Change: kind, Target: target, Keyspace: e.name.Keyspace, Name: name}
+	e.event = &protocol.SchemaChange{Change: kind, Target: target, Keyspace: e.name.Keyspace, Name: name}
 }
 
 // commitTables adds or replaces a table, and with it any views that change too.
-func (e *edit) commitTables(kind request.ChangeKind, table *schema.Table, views ...*schema.Table) {
+func (e *edit) commitTables(kind protocol.ChangeKind, table *schema.Table, views ...*schema.Table) {
 	keyspace := e.keyspace.Clone()
 	keyspace.Tables[table.Name] = table.Seal()
 	for _, view := range views {
 		keyspace.Tables[view.Name] = view.Seal()
 	}
-	e.commit(keyspace, kind, request.TargetTable, table.Name)
+	e.commit(keyspace, kind, protocol.TargetTable, table.Name)
 }
 
 func (e *edit) warnf(format string, args ...any) {

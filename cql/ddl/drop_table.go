@@ -1,9 +1,9 @@
 package ddl
 
 import (
-	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/internal/failure"
+	"github.com/cassd/cassd/internal/protocol"
 	"github.com/cassd/cassd/ring/meta"
 )
 
@@ -26,7 +26,7 @@ func (e *edit) dropTable(s *syntax.DropTable) error {
 func (e *edit) removeTable() {
 	keyspace := e.keyspace.Clone()
 	delete(keyspace.Tables, e.name.Name)
-	e.commit(keyspace, request.Dropped, request.TargetTable, e.name.Name)
+	e.commit(keyspace, protocol.Dropped, protocol.TargetTable, e.name.Name)
 }
 
 // truncate gives fresh storage to a table, its indexes and its views. Clients see no change of schema.

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/engine/value"
 	"github.com/cassd/cassd/internal/failure"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 // secondaryClass is how USING names the index that a statement without USING makes by default.
@@ -85,7 +85,7 @@ func (e *edit) createIndex(s *syntax.CreateIndex) error {
 	table = table.Clone()
 	table.Indexes = append(table.Indexes, index)
 	e.warnOfVectorIndexes(table)
-	e.commitTables(request.Updated, table)
+	e.commitTables(protocol.Updated, table)
 	return nil
 }
 
@@ -240,6 +240,6 @@ func (e *edit) dropIndex(s *syntax.DropIndex) error {
 	table, _ := e.keyspace.Index(e.name.Name)
 	table = table.Clone()
 	table.Indexes = slices.DeleteFunc(table.Indexes, func(index *schema.Index) bool { return index.Name == e.name.Name })
-	e.commitTables(request.Updated, table)
+	e.commitTables(protocol.Updated, table)
 	return nil
 }

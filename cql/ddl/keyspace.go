@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"reflect"
 
-	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/failure"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 const maxKeyspaceNameLength = 48
@@ -57,7 +57,7 @@ func (e *edit) createKeyspace(s *syntax.CreateKeyspace) error {
 	if err := e.configure(keyspace, p, replication); err != nil {
 		return err
 	}
-	e.commit(keyspace, request.Created, request.TargetKeyspace, "")
+	e.commit(keyspace, protocol.Created, protocol.TargetKeyspace, "")
 	return nil
 }
 
@@ -81,7 +81,7 @@ func (e *edit) alterKeyspace(s *syntax.AlterKeyspace) error {
 		e.warnf("When increasing replication factor you need to run a full (-full) repair to distribute the data.")
 	}
 	if keyspace.DurableWrites != e.keyspace.DurableWrites || !reflect.DeepEqual(keyspace.Replication, before) {
-		e.commit(keyspace, request.Updated, request.TargetKeyspace, "")
+		e.commit(keyspace, protocol.Updated, protocol.TargetKeyspace, "")
 	}
 	return nil
 }
@@ -108,6 +108,6 @@ func (e *edit) dropKeyspace(s *syntax.DropKeyspace) error {
 	if e.keyspace == nil {
 		return unless(s.IfExists, e.missingKeyspace())
 	}
-	e.commit(nil, request.Dropped, request.TargetKeyspace, "")
+	e.commit(nil, protocol.Dropped, protocol.TargetKeyspace, "")
 	return nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/engine/value"
 	"github.com/cassd/cassd/internal/failure"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 const (
@@ -72,7 +73,7 @@ func (e *edit) addTable(table *schema.Table) error {
 	} else if other := tableWithID(e.state.Schema, table.ID); other != nil {
 		return failure.Configf("Table id %s is already used by %s.%s", table.ID, other.Keyspace, other.Name)
 	}
-	e.commitTables(request.Created, table)
+	e.commitTables(protocol.Created, table)
 	return nil
 }
 

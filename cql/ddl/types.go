@@ -6,11 +6,11 @@ import (
 	"strings"
 
 	"github.com/cassd/cassd/cql/expr"
-	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/engine/value"
 	"github.com/cassd/cassd/internal/failure"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 // userType returns the type that the statement names, or nil.
@@ -51,7 +51,7 @@ func (e *edit) createType(s *syntax.CreateType) error {
 	}
 	keyspace := e.keyspace.Clone()
 	keyspace.Types[created.Name] = created
-	e.commit(keyspace, request.Created, request.TargetType, created.Name)
+	e.commit(keyspace, protocol.Created, protocol.TargetType, created.Name)
 	return nil
 }
 
@@ -93,7 +93,7 @@ func (e *edit) alterType(s *syntax.AlterType) error {
 		err = failure.Invalidf("Altering field types is no longer supported")
 	}
 	if err == nil && !altered.Equal(before) {
-		e.commit(withUserType(e.keyspace, altered), request.Updated, request.TargetType, altered.Name)
+		e.commit(withUserType(e.keyspace, altered), protocol.Updated, protocol.TargetType, altered.Name)
 	}
 	return err
 }
@@ -220,6 +220,6 @@ func (e *edit) dropType(s *syntax.DropType) error {
 	if tables := e.tablesUsingType(func(t *schema.Table) []*schema.Column { return t.Columns }); len(tables) > 0 {
 		return failure.Invalidf(stillUsed, e.name, "tables", strings.Join(tables, ", "))
 	}
-	e.commit(keyspace, request.Dropped, request.TargetType, e.name.Name)
+	e.commit(keyspace, protocol.Dropped, protocol.TargetType, e.name.Name)
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/cassd/cassd/cql/where"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/failure"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 const viewsExpireWithBase = "Data in a materialized view always expire at the same time than the corresponding data " +
@@ -246,7 +247,7 @@ func (e *edit) alterView(s *syntax.AlterView) error {
 		return failure.Invalidf("Forbidden default_time_to_live detected for a materialized view. " + viewsExpireWithBase +
 			" default_time_to_live must be set to zero, see CASSANDRA-12868 for more information")
 	case !reflect.DeepEqual(view.Options, before.Options):
-		e.commitTables(request.Updated, view)
+		e.commitTables(protocol.Updated, view)
 	}
 	return nil
 }

@@ -9,10 +9,12 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/engine/value"
 	"github.com/cassd/cassd/internal/failure"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 // plan resolves its names when it runs, as Cassandra does, so a prepared DESCRIBE always shows the present schema.
@@ -27,7 +29,7 @@ func Plan(scope *request.Scope, statement *syntax.Describe) (request.Plan, error
 }
 
 // Columns is nil: Cassandra prepares a DESCRIBE without result metadata.
-func (p *plan) Columns() []request.Column { return nil }
+func (p *plan) Columns() []resultset.Column { return nil }
 
 // Run answers with one page.
 func (p *plan) Run(r *request.Request) error {
@@ -40,7 +42,7 @@ func (p *plan) Run(r *request.Request) error {
 }
 
 // page lists every element, which is cheap, and prints only those on the page.
-func (p *plan) page(all schema.Schema, version uuid.UUID, options *request.Options, result *request.Result) error {
+func (p *plan) page(all schema.Schema, version uuid.UUID, options *protocol.Options, result *resultset.Result) error {
 	offset, err := pageOffset(options.PagingState, version)
 	if err != nil {
 		return err
@@ -93,14 +95,14 @@ func (p *plan) listsNames() bool {
 	}
 }
 
-func textColumns(names ...string) []request.Column {
-	columns := make([]request.Column, len(names))
+func textColumns(names ...string) []resultset.Column {
+	columns := make([]resultset.Column, len(names))
 	for i, name := range names {
 		columns[i] = column(name, value.Text)
 	}
 	return columns
 }
 
-func column(name string, t *value.Type) request.Column {
-	return request.Column{Keyspace: "system", Table: "describe", Name: name, Type: t}
+func column(name string, t *value.Type) resultset.Column {
+	return resultset.Column{Keyspace: "system", Table: "describe", Name: name, Type: t}
 }

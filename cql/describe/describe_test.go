@@ -10,10 +10,11 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/cassd/cassd/cql/ddl"
-	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/failure"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 func parse[S syntax.Statement](t *testing.T, text string) S {
@@ -63,14 +64,14 @@ func TestPrintedTablesReplay(t *testing.T) {
 func TestPagesAddUpToTheWholeAnswer(t *testing.T) {
 	all, version := shop(t), uuid.New()
 	p := &plan{statement: parse[*syntax.Describe](t, "DESCRIBE SCHEMA")}
-	var whole request.Result
-	if err := p.page(all, version, &request.Options{}, &whole); err != nil || whole.RowCount != 6 {
+	var whole resultset.Result
+	if err := p.page(all, version, &protocol.Options{}, &whole); err != nil || whole.RowCount != 6 {
 		t.Fatal(whole.RowCount, err)
 	}
 	for size := 1; size <= 7; size++ {
 		var cells []byte
-		for options, more := (request.Options{PageSize: size}), true; more; more = options.PagingState != nil {
-			var page request.Result
+		for options, more := (protocol.Options{PageSize: size}), true; more; more = options.PagingState != nil {
+			var page resultset.Result
 			if err := p.page(all, version, &options, &page); err != nil || page.RowCount > size {
 				t.Fatal(size, page.RowCount, err)
 			}
@@ -85,8 +86,8 @@ func TestPagesAddUpToTheWholeAnswer(t *testing.T) {
 func TestPagingStatesAreChecked(t *testing.T) {
 	all, version := shop(t), uuid.New()
 	p := &plan{statement: parse[*syntax.Describe](t, "DESCRIBE TABLES")}
-	resume := func(state []byte, version uuid.UUID) (page request.Result, err error) {
-		err = p.page(all, version, &request.Options{PageSize: 1, PagingState: state}, &page)
+	resume := func(state []byte, version uuid.UUID) (page resultset.Result, err error) {
+		err = p.page(all, version, &protocol.Options{PageSize: 1, PagingState: state}, &page)
 		return page, err
 	}
 	first, err := resume(nil, version)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/cassd/cassd/cql/function"
 	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/engine/value"
@@ -13,22 +14,22 @@ import (
 
 // Bind makes a term that gives values of the receiver's type, and records its markers in scope.Variables.
 // The receiver's keyspace is where user types are found, and its table is the one that token() refers to.
-func Bind(scope *request.Scope, e syntax.Expr, receiver request.Column) (Term, error) {
+func Bind(scope *request.Scope, e syntax.Expr, receiver resultset.Column) (Term, error) {
 	return termBinder(scope, receiver).term(e, receiver)
 }
 
 // Assignable reports whether a term has a form that the receiver takes. Bind may still refuse its value.
-func Assignable(scope *request.Scope, e syntax.Expr, receiver request.Column) bool {
+func Assignable(scope *request.Scope, e syntax.Expr, receiver resultset.Column) bool {
 	return termBinder(scope, receiver).fit(e, receiver.Type) != misfit
 }
 
 // Receiver describes a column as the receiver of a term.
-func Receiver(table *schema.Table, column *schema.Column) request.Column {
-	return request.Column{Keyspace: table.Keyspace, Table: table.Name, Name: column.Name, Type: column.Type}
+func Receiver(table *schema.Table, column *schema.Column) resultset.Column {
+	return resultset.Column{Keyspace: table.Keyspace, Table: table.Name, Name: column.Name, Type: column.Type}
 }
 
 // KeyOf returns the receiver of what picks an element of a collection: a list's index, a set's element or a map's key.
-func KeyOf(collection request.Column) request.Column {
+func KeyOf(collection resultset.Column) resultset.Column {
 	switch collection.Type.Kind {
 	case value.KindList:
 		return renamed(collection, "idx("+collection.Name+")", value.Int)
@@ -40,11 +41,11 @@ func KeyOf(collection request.Column) request.Column {
 }
 
 // ValueOf returns the receiver of an element of a list, set or vector, or of a map's value.
-func ValueOf(collection request.Column) request.Column {
+func ValueOf(collection resultset.Column) resultset.Column {
 	return renamed(collection, "value("+collection.Name+")", collection.Type.Elem())
 }
 
-func renamed(receiver request.Column, name string, t *value.Type) request.Column {
+func renamed(receiver resultset.Column, name string, t *value.Type) resultset.Column {
 	receiver.Name, receiver.Type = name, t
 	return receiver
 }
@@ -65,7 +66,7 @@ type binder struct {
 	probing int
 }
 
-func termBinder(scope *request.Scope, receiver request.Column) *binder {
+func termBinder(scope *request.Scope, receiver resultset.Column) *binder {
 	return &binder{scope: scope, keyspace: receiver.Keyspace, table: scope.Schema.Table(receiver.Keyspace, receiver.Table)}
 }
 
@@ -94,7 +95,7 @@ func (b *binder) text(e syntax.Expr) string {
 	}
 }
 
-func (b *binder) term(e syntax.Expr, receiver request.Column) (Term, error) {
+func (b *binder) term(e syntax.Expr, receiver resultset.Column) (Term, error) {
 	switch e := e.(type) {
 	case *syntax.Constant:
 		return bindConstant(e, receiver)
@@ -141,7 +142,7 @@ func (b *binder) hintedType(e *syntax.TypeHint) (*value.Type, error) {
 }
 
 // hintedTerm only checks the hint: the operand takes the receiver's type, so (int)? for a varint is a varint marker.
-func (b *binder) hintedTerm(e *syntax.TypeHint, receiver request.Column) (Term, error) {
+func (b *binder) hintedTerm(e *syntax.TypeHint, receiver resultset.Column) (Term, error) {
 	hinted, err := b.hintedType(e)
 	if err != nil {
 		return nil, err
@@ -156,7 +157,7 @@ func (b *binder) hintedTerm(e *syntax.TypeHint, receiver request.Column) (Term, 
 	return b.term(e.Operand, receiver)
 }
 
-func (b *binder) callTerm(e syntax.Expr, receiver request.Column) (Term, error) {
+func (b *binder) callTerm(e syntax.Expr, receiver resultset.Column) (Term, error) {
 	name, arguments := asCall(e)
 	f, err := b.resolve(callSite{name, arguments, receiver.Type, b.isDescending(receiver.Name)})
 	switch {

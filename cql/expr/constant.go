@@ -6,13 +6,13 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/value"
 	"github.com/cassd/cassd/internal/failure"
 )
 
-func bindConstant(c *syntax.Constant, receiver request.Column) (Term, error) {
+func bindConstant(c *syntax.Constant, receiver resultset.Column) (Term, error) {
 	t := receiver.Type
 	if !takesConstant(t, c.Kind) {
 		return nil, failure.Invalidf(`Invalid %s constant (%s) for "%s" of type %s`, c.Kind, c.Text, receiver.Name, t)

@@ -5,9 +5,11 @@ import (
 	"testing"
 
 	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/engine/value"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 // fixture is the table ks.t. The expected answers in these tests are Cassandra's.
@@ -44,7 +46,7 @@ func (f fixture) parse(text string) syntax.Statement {
 	if err != nil {
 		f.Fatalf("%s: %v", text, err)
 	}
-	f.scope.Variables = make([]request.Column, len(parsed.Markers))
+	f.scope.Variables = make([]resultset.Column, len(parsed.Markers))
 	return parsed.Statement
 }
 
@@ -61,7 +63,7 @@ func (f fixture) evaluate(column, text string, values ...[]byte) string {
 	if err != nil {
 		return err.Error()
 	}
-	v, err := term.Evaluate(&request.Request{Options: request.Options{Values: values}})
+	v, err := term.Evaluate(&request.Request{Options: protocol.Options{Values: values}})
 	if err != nil {
 		return err.Error()
 	}
@@ -169,7 +171,7 @@ func TestBoundValues(t *testing.T) {
 
 func TestScalarsDoNotAllocate(t *testing.T) {
 	f := newFixture(t)
-	r := &request.Request{Options: request.Options{Values: [][]byte{[]byte("bound")}}}
+	r := &request.Request{Options: protocol.Options{Values: [][]byte{[]byte("bound")}}}
 	for _, text := range []string{"?", "'a' + 'b'"} {
 		term, err := f.bind("t", text)
 		if err != nil {

@@ -4,13 +4,13 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/value"
 	"github.com/cassd/cassd/internal/failure"
 )
 
-func (b *binder) listTerm(e *syntax.ListLiteral, receiver request.Column) (Term, error) {
+func (b *binder) listTerm(e *syntax.ListLiteral, receiver resultset.Column) (Term, error) {
 	switch t := receiver.Type; t.Kind {
 	case value.KindList:
 		return b.collectionTerm("list", e.Elements, receiver)
@@ -24,7 +24,7 @@ func (b *binder) listTerm(e *syntax.ListLiteral, receiver request.Column) (Term,
 	}
 }
 
-func checkDimension(given int, vector request.Column) error {
+func checkDimension(given int, vector resultset.Column) error {
 	if given == vector.Type.Dimension {
 		return nil
 	}
@@ -32,7 +32,7 @@ func checkDimension(given int, vector request.Column) error {
 		vector.Name, vector.Type, vector.Type.Dimension, given)
 }
 
-func (b *binder) setTerm(e *syntax.SetLiteral, receiver request.Column) (Term, error) {
+func (b *binder) setTerm(e *syntax.SetLiteral, receiver resultset.Column) (Term, error) {
 	if !takesSet(receiver.Type, e) {
 		return nil, errWrongLiteral("set", receiver)
 	}
@@ -44,7 +44,7 @@ func takesSet(t *value.Type, e *syntax.SetLiteral) bool {
 	return t.Kind == value.KindSet || t.Kind == value.KindMap && len(e.Elements) == 0
 }
 
-func (b *binder) mapTerm(e *syntax.MapLiteral, receiver request.Column) (Term, error) {
+func (b *binder) mapTerm(e *syntax.MapLiteral, receiver resultset.Column) (Term, error) {
 	if receiver.Type.Kind != value.KindMap {
 		return nil, errWrongLiteral("map", receiver)
 	}
@@ -60,15 +60,15 @@ func keysAndValues(e *syntax.MapLiteral) []syntax.Expr {
 	return parts
 }
 
-func errWrongLiteral(noun string, receiver request.Column) error {
+func errWrongLiteral(noun string, receiver resultset.Column) error {
 	return failure.Invalidf("Invalid %s literal for %s of type %s", noun, receiver.Name, receiver.Type)
 }
 
-func (b *binder) collectionTerm(noun string, parts []syntax.Expr, receiver request.Column) (Term, error) {
+func (b *binder) collectionTerm(noun string, parts []syntax.Expr, receiver resultset.Column) (Term, error) {
 	t := receiver.Type
-	roles, receivers := []string{"value"}, []request.Column{ValueOf(receiver)}
+	roles, receivers := []string{"value"}, []resultset.Column{ValueOf(receiver)}
 	if t.Kind == value.KindMap {
-		roles, receivers = []string{"key", "value"}, []request.Column{KeyOf(receiver), ValueOf(receiver)}
+		roles, receivers = []string{"key", "value"}, []resultset.Column{KeyOf(receiver), ValueOf(receiver)}
 	}
 	for i, part := range parts {
 		if b.fit(part, t.Part(i)) == misfit {
@@ -118,7 +118,7 @@ func (b *binder) isParentheses(e *syntax.TupleLiteral, t *value.Type) bool {
 	return len(e.Elements) == 1 && !b.takesTuple(t)
 }
 
-func (b *binder) tupleTerm(e *syntax.TupleLiteral, receiver request.Column) (Term, error) {
+func (b *binder) tupleTerm(e *syntax.TupleLiteral, receiver resultset.Column) (Term, error) {
 	t := receiver.Type
 	if b.isParentheses(e, t) {
 		return b.term(e.Elements[0], receiver)
@@ -147,7 +147,7 @@ func (b *binder) tupleTerm(e *syntax.TupleLiteral, receiver request.Column) (Ter
 	return newComposite(t, terms)
 }
 
-func (b *binder) userTypeTerm(e *syntax.UserTypeLiteral, receiver request.Column) (Term, error) {
+func (b *binder) userTypeTerm(e *syntax.UserTypeLiteral, receiver resultset.Column) (Term, error) {
 	t := receiver.Type
 	if t.Kind != value.KindUser {
 		return nil, errWrongLiteral("user type", receiver)

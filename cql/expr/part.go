@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/value"
@@ -212,7 +212,7 @@ func (b *selectorBinder) slice(e *syntax.Slice) (*node, error) {
 	}), nil
 }
 
-func (b *selectorBinder) sliceBound(e syntax.Expr, collection request.Column) (slot int, err error) {
+func (b *selectorBinder) sliceBound(e syntax.Expr, collection resultset.Column) (slot int, err error) {
 	if e == nil {
 		return b.addTerm(Constant(value.Unset)), nil
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/cassd/cassd/cql/function"
 	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/schema"
@@ -243,8 +244,8 @@ func (b *selectorBinder) combine(t *value.Type, operands []*node, combine combin
 	return n
 }
 
-func (b *selectorBinder) receiver(name string, t *value.Type) request.Column {
-	return request.Column{Keyspace: b.keyspace, Table: b.table.Name, Name: name, Type: t}
+func (b *selectorBinder) receiver(name string, t *value.Type) resultset.Column {
+	return resultset.Column{Keyspace: b.keyspace, Table: b.table.Name, Name: name, Type: t}
 }
 
 // literal binds what takes its type from outside: a constant, a marker, or brackets around selectors.

@@ -9,6 +9,7 @@ import (
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/value"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 // row makes a row from columns and literals. It was written at time 7 and has 40 seconds to live at time 0.
@@ -146,7 +147,7 @@ func TestCheckGroupBy(t *testing.T) {
 
 func TestUnsetInSubscripts(t *testing.T) {
 	f := newFixture(t)
-	r := &request.Request{Options: request.Options{Values: [][]byte{value.Unset}}}
+	r := &request.Request{Options: protocol.Options{Values: [][]byte{value.Unset}}}
 	for text, want := range map[string]string{"m[?]": "Invalid unset value for element selection on m", "m[?..]": "<nil>"} {
 		s, err := f.selector(text)
 		if err != nil {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/cassd/cassd/cql/expr"
 	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/engine/value"
@@ -26,10 +27,10 @@ type operand struct {
 // packed is a marker that holds several values. It is not read as a term, because a null among them has its own error.
 type packed struct {
 	marker int
-	request.Column
+	resultset.Column
 }
 
-func bindPacked(scope *request.Scope, marker *syntax.Marker, receiver request.Column) (*packed, error) {
+func bindPacked(scope *request.Scope, marker *syntax.Marker, receiver resultset.Column) (*packed, error) {
 	_, err := expr.Bind(scope, marker, receiver)
 	return &packed{marker: marker.Index, Column: receiver}, err
 }

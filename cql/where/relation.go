@@ -5,6 +5,7 @@ import (
 
 	"github.com/cassd/cassd/cql/expr"
 	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/engine/value"
@@ -148,7 +149,7 @@ func (w *Restrictions) addColumn(scope *request.Scope, column *schema.Column, re
 }
 
 // bind sets the form and the operands of x from a relation's right side. receiver describes one operand.
-func (x *restriction) bind(scope *request.Scope, relation *syntax.Relation, receiver request.Column,
+func (x *restriction) bind(scope *request.Scope, relation *syntax.Relation, receiver resultset.Column,
 	bindOperand func(syntax.Expr) (operand, error),
 ) (err error) {
 	written := relation.Values
@@ -251,7 +252,7 @@ func (w *Restrictions) addToken(scope *request.Scope, relation *syntax.Relation)
 		return err
 	}
 	x := &restriction{columns: w.table.PartitionKey}
-	receiver := request.Column{Keyspace: w.table.Keyspace, Table: w.table.Name, Name: "partition key token", Type: value.Bigint}
+	receiver := resultset.Column{Keyspace: w.table.Keyspace, Table: w.table.Name, Name: "partition key token", Type: value.Bigint}
 	err := x.bind(scope, relation, receiver, func(e syntax.Expr) (operand, error) {
 		term, err := expr.Bind(scope, e, receiver)
 		return operand{terms: []expr.Term{term}}, err

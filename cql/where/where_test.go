@@ -9,12 +9,14 @@ import (
 	"testing"
 
 	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/cql/where"
 	"github.com/cassd/cassd/engine/filter"
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/engine/value"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 // newTable has the key ((p, q), a, b, c) and the column v. The bits of descending give the clustering order.
@@ -37,7 +39,7 @@ func plan(t *testing.T, table *schema.Table, clause string, statement where.Stat
 	if err != nil {
 		t.Fatal(err)
 	}
-	scope := &request.Scope{Variables: make([]request.Column, len(parsed.Markers))}
+	scope := &request.Scope{Variables: make([]resultset.Column, len(parsed.Markers))}
 	options := where.Options{Statement: statement, AllowFiltering: true}
 	w, err := where.Plan(scope, table, parsed.Statement.(*syntax.Select).Where, options)
 	if err != nil {
@@ -47,7 +49,7 @@ func plan(t *testing.T, table *schema.Table, clause string, statement where.Stat
 }
 
 func bound(values ...[]byte) *request.Request {
-	return &request.Request{Options: request.Options{Values: values}}
+	return &request.Request{Options: protocol.Options{Values: values}}
 }
 
 // randomRange returns relations on the clustering columns, and a naive test of the same condition.

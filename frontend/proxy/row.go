@@ -1,11 +1,10 @@
 package proxy
 
 import (
-	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/engine/value"
 	"github.com/cassd/cassd/frontend/client"
 	"github.com/cassd/cassd/frontend/wire"
-	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 // row is one of the cluster's answer to the proxy's own query, by column name. Its values are valid for their types.
@@ -13,7 +12,7 @@ type row map[string][]byte
 
 // ownQuery is not paged: the proxy asks only for what a node holds in memory.
 func ownQuery(text string) *wire.Call {
-	return client.Query(text, request.Options{Consistency: placement.One})
+	return client.Query(text, protocol.Options{Consistency: protocol.One})
 }
 
 func rowsOf(response *wire.Response, err error) ([]row, error) {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/cassd/cassd/internal/failure"
+	"github.com/cassd/cassd/internal/protocol"
 	"github.com/cassd/cassd/ring/duty"
 	"github.com/cassd/cassd/ring/meta"
 	"github.com/cassd/cassd/ring/placement"
@@ -176,7 +177,7 @@ func (c *Cluster) propose(ctx context.Context, topo *Topology, next *meta.State)
 	}
 	return false, &failure.Error{
 		Kind: failure.WriteTimeout, Message: "The ring's voters did not agree on the change in time. It may still be made",
-		Replicas: failure.Replicas{Consistency: uint16(placement.Quorum), Required: len(topo.Voters())/2 + 1, WriteType: "SIMPLE"},
+		Replicas: failure.Replicas{Consistency: uint16(protocol.Quorum), Required: len(topo.Voters())/2 + 1, WriteType: "SIMPLE"},
 	}
 }
 
@@ -187,7 +188,7 @@ func (c *Cluster) assureMajority(topo *Topology) error {
 	if len(voters) == 0 || majority.IsMet(topo.Live()) { // a new member does not know them yet
 		return nil
 	}
-	return &failure.Error{Kind: failure.Unavailable, Replicas: majority.Count(placement.Quorum, topo.Live()), Message: fmt.Sprintf(
+	return &failure.Error{Kind: failure.Unavailable, Replicas: majority.Count(protocol.Quorum, topo.Live()), Message: fmt.Sprintf(
 		"Cannot achieve consistency level QUORUM: a change of schema, roles or members needs most of the ring's voters, which are %v",
 		topo.Names(majority.Among))}
 }

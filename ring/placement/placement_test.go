@@ -9,6 +9,7 @@ import (
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/failure"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 func simple(factor int) schema.Replication {
@@ -82,20 +83,20 @@ func TestAssure(t *testing.T) {
 	const live Set = 0b111
 	where := Geography{Local: "east", Datacenters: map[string]Set{"east": 0b011, "west": 0b100}}
 	for _, test := range []struct {
-		level       Consistency
+		level       protocol.Consistency
 		replication schema.Replication
 		want        string // required/alive, if it is unavailable
 	}{
-		{Quorum, simple(5), ""},
-		{Quorum, simple(6), "4/3"},
-		{All, simple(4), "4/3"},
-		{Three, simple(3), ""},
-		{Serial, topology(3, 3), "4/3"},
-		{LocalQuorum, topology(3, 3), ""},
-		{LocalSerial, topology(4, 1), "3/2"},
-		{EachQuorum, topology(3, 3), "2/0"},
-		{EachQuorum, topology(3, 1), ""},
-		{Any, topology(9, 9), ""},
+		{protocol.Quorum, simple(5), ""},
+		{protocol.Quorum, simple(6), "4/3"},
+		{protocol.All, simple(4), "4/3"},
+		{protocol.Three, simple(3), ""},
+		{protocol.Serial, topology(3, 3), "4/3"},
+		{protocol.LocalQuorum, topology(3, 3), ""},
+		{protocol.LocalSerial, topology(4, 1), "3/2"},
+		{protocol.EachQuorum, topology(3, 3), "2/0"},
+		{protocol.EachQuorum, topology(3, 1), ""},
+		{protocol.Any, topology(9, 9), ""},
 	} {
 		got := ""
 		if err := AppendDemands(nil, test.level, test.replication, live, where).Assure(test.level, live); err != nil {

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/cassd/cassd/frontend/client"
-	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 // delivery is a row on its way to the target.
@@ -51,7 +51,7 @@ func (r *rangeCopy) deliver(ctx context.Context, pairs []*pair) error {
 		if doubt != nil {
 			r.report.retrying(r.target.blame(doubt))
 			if r.table.hasCounters() && r.to.isReplicated() {
-				level = placement.All // The replica that led the write may be the only one that has it.
+				level = protocol.All // The replica that led the write may be the only one that has it.
 			}
 		}
 		next, err = r.awaitArrival(ctx, pairs, pending, level)
@@ -125,7 +125,7 @@ func (r *rangeCopy) write(ctx context.Context, pending []*delivery) (*doubtError
 }
 
 // awaitArrival reads the rows back until no doubtful write is lacking, or those that are have had their time.
-func (r *rangeCopy) awaitArrival(ctx context.Context, pairs []*pair, pending []*delivery, level placement.Consistency) (position, error) {
+func (r *rangeCopy) awaitArrival(ctx context.Context, pairs []*pair, pending []*delivery, level protocol.Consistency) (position, error) {
 	const pollsPerSettle = 25
 	next, err := r.readBack(ctx, pairs, level)
 	// The time counts from the first answer, since nothing can arrive at a node that stands still.
@@ -154,7 +154,7 @@ func (r *rangeCopy) patienceFor(doubt *doubtError) time.Duration {
 }
 
 // readBack replaces the target's row in each pair, and returns a position that lies before the rows that follow them.
-func (r *rangeCopy) readBack(ctx context.Context, pairs []*pair, level placement.Consistency) (_ position, err error) {
+func (r *rangeCopy) readBack(ctx context.Context, pairs []*pair, level protocol.Consistency) (_ position, err error) {
 	first, last := pairs[0].row(), pairs[len(pairs)-1].row()
 	target := r.to.open(span{first.token - 1, last.token})
 	target.level = level

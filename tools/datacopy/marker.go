@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/cassd/cassd/internal/clock"
-	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 const (
@@ -24,7 +24,7 @@ const (
 type markerFinder struct {
 	*side
 	// probeLevel asks one replica. With more, a read in the future could repair one with tombstones for cells that are alive.
-	probeLevel placement.Consistency
+	probeLevel protocol.Consistency
 	// Each selects primary keys: of one row, of some rows in one partition, and of the partitions between two tokens.
 	oneRow, someRows, between *statement
 
@@ -37,7 +37,7 @@ func newMarkerFinder(s *side) *markerFinder {
 	t := s.table
 	keys := "SELECT " + each(t.primaryKey, "", ", ") + " FROM " + t.String()
 	f := &markerFinder{
-		side: s, probeLevel: placement.One, earliest: never,
+		side: s, probeLevel: protocol.One, earliest: never,
 		oneRow: statementf("%s WHERE %s", keys, each(t.primaryKey, " = ?", " AND ")),
 		someRows: statementf("%s WHERE %s AND (%s) IN ?", keys, each(t.partitionKey, " = ?", " AND "),
 			each(t.primaryKey[len(t.partitionKey):], "", ", ")),
@@ -46,7 +46,7 @@ func newMarkerFinder(s *side) *markerFinder {
 	if !s.own.repairsReads {
 		f.probeLevel = s.level
 	} else if s.level.IsLocal() {
-		f.probeLevel = placement.LocalOne
+		f.probeLevel = protocol.LocalOne
 	}
 	return f
 }

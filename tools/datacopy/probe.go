@@ -10,7 +10,7 @@ import (
 	"github.com/cassd/cassd/engine/value"
 	"github.com/cassd/cassd/frontend/client"
 	"github.com/cassd/cassd/internal/clock"
-	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 const (
@@ -31,20 +31,20 @@ func (p *probe) alignReplicas(ctx context.Context, open []*search, readAt clock.
 	if !p.isReplicated() || p.probeLevel == p.level {
 		return nil
 	}
-	readAll := func(level placement.Consistency) error {
+	readAll := func(level protocol.Consistency) error {
 		group, ctx := errgroup.WithContext(ctx)
 		group.SetLimit(requestsPerRange)
 		p.ask(ctx, group, open, readAt, level, func(*search, bool) {})
 		return group.Wait()
 	}
-	if err := readAll(placement.All); !mayPass(err) {
+	if err := readAll(protocol.All); !mayPass(err) {
 		return err
 	}
 	return readAll(p.level)
 }
 
 // ask adds to a group the reads that answer for the rows, each of which is passed to found once.
-func (p *probe) ask(ctx context.Context, group *errgroup.Group, rows []*search, at clock.Seconds, level placement.Consistency,
+func (p *probe) ask(ctx context.Context, group *errgroup.Group, rows []*search, at clock.Seconds, level protocol.Consistency,
 	found func(s *search, isThere bool),
 ) {
 	tuple, keyWidth := value.TupleOf(), len(p.table.partitionKey)
@@ -100,13 +100,13 @@ func (p *probe) byPartition(rows []*search) (partitions [][]*search) {
 	return partitions
 }
 
-func (p *probe) keysAt(ctx context.Context, query *statement, at clock.Seconds, level placement.Consistency, values [][]byte,
+func (p *probe) keysAt(ctx context.Context, query *statement, at clock.Seconds, level protocol.Consistency, values [][]byte,
 ) (map[string]bool, error) {
 	options := p.optionsAt(at, values...)
 	options.Consistency, options.PageSize = level, maxPageRows
 	keys, tuple := map[string]bool{}, value.TupleOf()
 	run := p.retry
-	if level == placement.All && p.level != placement.All {
+	if level == protocol.All && p.level != protocol.All {
 		run = p.try
 	}
 	for {

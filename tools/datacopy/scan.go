@@ -10,7 +10,7 @@ import (
 	"github.com/cassd/cassd/frontend/client"
 	"github.com/cassd/cassd/frontend/wire"
 	"github.com/cassd/cassd/internal/clock"
-	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 // Cassandra counts a page in rows, so its size in bytes is steered by the rows seen so far, from a small start.
@@ -46,7 +46,7 @@ type cursor struct {
 	*scanner
 	span
 	position
-	level placement.Consistency
+	level protocol.Consistency
 	ended bool
 	// pageStart is the position from which the page was fetched.
 	pageStart position

@@ -8,20 +8,19 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/engine/value"
 	"github.com/cassd/cassd/frontend/client"
 	"github.com/cassd/cassd/frontend/proxy"
 	"github.com/cassd/cassd/frontend/wire"
 	"github.com/cassd/cassd/internal/clock"
-	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 // Endpoint is one side of a copy.
 type Endpoint struct {
 	client.Config
 	// Consistency is for rows. Zero takes it from each keyspace's replication.
-	Consistency placement.Consistency
+	Consistency protocol.Consistency
 }
 
 // server is the one node that a side is reached through. It is safe for concurrent use.
@@ -128,7 +127,7 @@ func (s *server) try(ctx context.Context, attempt func(context.Context, *client.
 
 // rows runs a statement whose answer is small, and which may run twice. Its arguments are text.
 func (s *server) rows(ctx context.Context, text string, arguments ...string) (rows [][][]byte, err error) {
-	options := request.Options{Consistency: placement.One}
+	options := protocol.Options{Consistency: protocol.One}
 	for _, argument := range arguments {
 		options.Values = append(options.Values, value.FromString(argument))
 	}
@@ -163,7 +162,7 @@ func (s *statement) prepare(ctx context.Context, conn *client.Conn) (*wire.Prepa
 	return prepared, err
 }
 
-func (s *statement) execute(ctx context.Context, conn *client.Conn, options request.Options) (*wire.Response, error) {
+func (s *statement) execute(ctx context.Context, conn *client.Conn, options protocol.Options) (*wire.Response, error) {
 	prepared, err := s.prepare(ctx, conn)
 	if err != nil {
 		return nil, err

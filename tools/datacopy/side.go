@@ -9,11 +9,10 @@ import (
 
 	"github.com/datastax/go-cassandra-native-protocol/primitive"
 
-	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/engine/value"
 	"github.com/cassd/cassd/frontend/client"
 	"github.com/cassd/cassd/internal/clock"
-	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 // side is one table on one server. It is safe for concurrent use.
@@ -21,19 +20,19 @@ type side struct {
 	*server
 	// table is the source's definition, which has the types. own is this server's.
 	table, own *table
-	level      placement.Consistency
+	level      protocol.Consistency
 }
 
 func (s *server) sideOf(ctx context.Context, t, own *table) *side {
 	one := &side{server: s, table: t, own: own, level: cmp.Or(s.Consistency, quorumOf(own.replication))}
 	if s.Consistency == 0 && s.alone && one.isReplicated() && one.lacksQuorum(ctx) {
-		one.level = placement.One
+		one.level = protocol.One
 	}
 	return one
 }
 
 // quorumOf returns the lowest level that meets every write that a quorum has acknowledged, in any datacenter.
-func quorumOf(replication map[string]string) placement.Consistency {
+func quorumOf(replication map[string]string) protocol.Consistency {
 	var factors []string
 	for name, factor := range replication {
 		if name != "class" && factor != "0" {
@@ -42,11 +41,11 @@ func quorumOf(replication map[string]string) placement.Consistency {
 	}
 	switch {
 	case slices.Equal(factors, []string{"1"}):
-		return placement.One
+		return protocol.One
 	case len(factors) > 1:
-		return placement.EachQuorum
+		return protocol.EachQuorum
 	}
-	return placement.Quorum
+	return protocol.Quorum
 }
 
 // lacksQuorum tells a lone node, which never has a quorum of several replicas, from a proxy that hides its cluster.
@@ -60,7 +59,7 @@ func (s *side) lacksQuorum(ctx context.Context) bool {
 }
 
 // isReplicated reports whether a read asks several replicas, which may differ.
-func (s *side) isReplicated() bool { return s.level != placement.One && s.level != placement.LocalOne }
+func (s *side) isReplicated() bool { return s.level != protocol.One && s.level != protocol.LocalOne }
 
 func (s *server) replicationOf(ctx context.Context, keyspace string) (map[string]string, error) {
 	rows, err := s.rows(ctx, "SELECT replication FROM system_schema.keyspaces WHERE keyspace_name = ?", keyspace)
@@ -76,12 +75,12 @@ func (s *server) replicationOf(ctx context.Context, keyspace string) (map[string
 }
 
 // optionsAt are those of a request that runs as if at the given time of ours.
-func (s *side) optionsAt(at clock.Seconds, values ...[]byte) request.Options {
-	return request.Options{Consistency: s.level, Values: values, NowInSeconds: at + s.ahead, HasNowInSeconds: true}
+func (s *side) optionsAt(at clock.Seconds, values ...[]byte) protocol.Options {
+	return protocol.Options{Consistency: s.level, Values: values, NowInSeconds: at + s.ahead, HasNowInSeconds: true}
 }
 
 // ask runs a read whose answer needs no pages.
-func (s *side) ask(ctx context.Context, query *statement, options request.Options) (rows [][][]byte, err error) {
+func (s *side) ask(ctx context.Context, query *statement, options protocol.Options) (rows [][][]byte, err error) {
 	err = s.retry(ctx, func(ctx context.Context, conn *client.Conn) error {
 		response, err := query.execute(ctx, conn, options)
 		if err == nil {

@@ -20,8 +20,8 @@ import (
 	"github.com/cassd/cassd/engine"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/clock"
+	"github.com/cassd/cassd/internal/protocol"
 	"github.com/cassd/cassd/ring"
-	"github.com/cassd/cassd/ring/placement"
 )
 
 // The rules that only lint has.
@@ -257,8 +257,8 @@ func (l *linter) newSession() *cql.Session {
 
 // newRequest has paging off, since some queries are refused only with it on.
 func (l *linter) newRequest(values [][]byte) *request.Request {
-	return &request.Request{Context: l.ctx, Options: request.Options{
-		Values: values, Consistency: placement.One, SerialConsistency: placement.Serial,
+	return &request.Request{Context: l.ctx, Options: protocol.Options{
+		Values: values, Consistency: protocol.One, SerialConsistency: protocol.Serial,
 	}}
 }
 

@@ -7,11 +7,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/frontend/client"
 	"github.com/cassd/cassd/frontend/wire"
 	"github.com/cassd/cassd/integration/harness/process"
-	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 const (
@@ -57,7 +56,7 @@ func (s *session) close() {
 }
 
 func (s *session) query(text string, pagingState []byte) (*wire.Response, error) {
-	options := request.Options{Consistency: placement.One, PageSize: pageSize, PagingState: pagingState}
+	options := protocol.Options{Consistency: protocol.One, PageSize: pageSize, PagingState: pagingState}
 	return s.connections[0].Call(context.Background(), client.Query(text, options), false)
 }
 
@@ -86,7 +85,7 @@ func (s *session) repeat(count int, text string, values func(i int) [][]byte) er
 		workers.Go(func() error {
 			call := wire.Call{Statements: []wire.Statement{{IsPrepared: true, TextOrID: prepared.ID}}}
 			for i := int(next.Add(1)) - 1; i < count; i = int(next.Add(1)) - 1 {
-				call.Options = request.Options{Consistency: placement.One, Values: values(i)}
+				call.Options = protocol.Options{Consistency: protocol.One, Values: values(i)}
 				began := time.Now()
 				if _, err := s.connections[i%len(s.connections)].Call(context.Background(), &call, false); err != nil {
 					return err

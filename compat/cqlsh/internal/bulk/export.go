@@ -13,9 +13,9 @@ import (
 	"github.com/cassd/cassd/compat/cqlsh/internal/driver"
 	"github.com/cassd/cassd/compat/cqlsh/internal/render"
 	"github.com/cassd/cassd/compat/cqlsh/internal/textfile"
-	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/frontend/client"
 	"github.com/cassd/cassd/frontend/wire"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 func (j *Job) copyTo(ctx context.Context) error {
@@ -72,7 +72,7 @@ func (j *Job) selectQuery() string {
 }
 
 func (j *Job) fetch(ctx context.Context, query string, pagingState []byte) (page *wire.Response, err error) {
-	call := client.Query(query, request.Options{PageSize: j.pageSize, PagingState: pagingState})
+	call := client.Query(query, protocol.Options{PageSize: j.pageSize, PagingState: pagingState})
 	mayRetry := func(err error) bool {
 		transient, _ := driver.IsTransient(err)
 		return transient

@@ -14,7 +14,7 @@ import (
 	"github.com/cassd/cassd/engine/value"
 	"github.com/cassd/cassd/frontend/client"
 	"github.com/cassd/cassd/frontend/wire"
-	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 // Statement is a parsed COPY.
@@ -30,7 +30,7 @@ type Statement struct {
 type Job struct {
 	Statement
 	Session         *driver.Session
-	Consistency     placement.Consistency
+	Consistency     protocol.Consistency
 	Settings        textfile.Settings
 	TimestampFormat string
 

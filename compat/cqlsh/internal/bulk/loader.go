@@ -12,7 +12,7 @@ import (
 	"github.com/datastax/go-cassandra-native-protocol/primitive"
 
 	"github.com/cassd/cassd/compat/cqlsh/internal/driver"
-	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/value"
 	"github.com/cassd/cassd/frontend/client"
@@ -45,8 +45,8 @@ type loader struct {
 	*Job
 	statement string
 	id        []byte
-	variables []request.Column // the write time is the last, except for counters, which have none
-	markers   []int            // for each of the file's columns its variable, or -1
+	variables []resultset.Column // the write time is the last, except for counters, which have none
+	markers   []int              // for each of the file's columns its variable, or -1
 	counters  bool
 
 	tally   *tally

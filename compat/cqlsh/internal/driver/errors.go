@@ -14,7 +14,7 @@ import (
 	"github.com/cassd/cassd/compat/cqlsh/internal/render"
 	"github.com/cassd/cassd/frontend/client"
 	"github.com/cassd/cassd/frontend/wire"
-	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 // unsentError is a client.ConnectError in stock cqlsh's words.
@@ -140,7 +140,7 @@ func exceptionOf(code primitive.ErrorCode) (name, summary string) {
 
 func replicaInfo(details message.Message) string {
 	info := func(level primitive.ConsistencyLevel, format string, args ...any) string {
-		return fmt.Sprintf(" info={'consistency': '%v', %s}", placement.Consistency(level), fmt.Sprintf(format, args...))
+		return fmt.Sprintf(" info={'consistency': '%v', %s}", protocol.Consistency(level), fmt.Sprintf(format, args...))
 	}
 	const responses = "'required_responses': %d, 'received_responses': %d"
 	switch e := details.(type) {

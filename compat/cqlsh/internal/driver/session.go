@@ -8,12 +8,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/engine/value"
 	"github.com/cassd/cassd/frontend/client"
 	"github.com/cassd/cassd/frontend/wire"
 	"github.com/cassd/cassd/internal/clock"
-	"github.com/cassd/cassd/ring/placement"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 // Config says how to connect, and how long to wait.
@@ -94,7 +93,7 @@ func (s *Session) Prepare(ctx context.Context, text string) (prepared *wire.Prep
 
 // Rows runs one of the shell's own queries, whose answer is small. Its arguments are text or bytes.
 func (s *Session) Rows(ctx context.Context, query string, arguments ...string) ([][][]byte, error) {
-	options := request.Options{Consistency: placement.One}
+	options := protocol.Options{Consistency: protocol.One}
 	for _, argument := range arguments {
 		options.Values = append(options.Values, value.FromString(argument))
 	}
