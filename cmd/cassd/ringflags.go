@@ -6,14 +6,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
+	"os"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
 
 	"github.com/cassd/cassd/compat/config"
-	"github.com/cassd/cassd/internal/text"
 )
 
 const maxSecretBytes = 4 << 10
@@ -66,17 +67,23 @@ func (o *serverOptions) adoptRing(ctx context.Context, cassandra *config.Config,
 // neighbourCacheBytes is the default cache of a node that shares its machine with the rest of its ring.
 const neighbourCacheBytes = 24 << 20
 
-// readSecret ignores the white space that editors put round it.
+// readSecret ignores the white space and the UTF-8 byte order mark that editors put round it. A secret is bytes and is
+// never decoded, for that could make different ones equal.
 func readSecret(path string) ([]byte, error) {
-	content, err := text.ReadFile(path, maxSecretBytes)
-	secret := bytes.TrimSpace(content)
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	content, err := io.ReadAll(io.LimitReader(file, maxSecretBytes+1))
+	err = errors.Join(err, file.Close())
+	secret := bytes.TrimSpace(bytes.TrimPrefix(content, []byte("\uFEFF")))
 	switch {
-	case errors.Is(err, text.TooLongError(maxSecretBytes)):
-		return nil, fmt.Errorf("the file is longer than %d bytes", maxSecretBytes)
 	case err != nil:
 		return nil, err
 	case len(secret) == 0:
 		return nil, errors.New("the file is empty")
+	case len(content) > maxSecretBytes:
+		return nil, fmt.Errorf("the file is longer than %d bytes", maxSecretBytes)
 	}
 	return secret, nil
 }
