@@ -166,7 +166,8 @@ func (c *control) try(candidate *node) (found contact) {
 	if err == nil {
 		found.version, err = c.conn.Version(), c.follow(candidate)
 	}
-	if found.isFollowed = err == nil; err != nil {
+	found.isFollowed = err == nil
+	if err != nil {
 		c.hangUp()
 		found.trouble = err
 	}

@@ -106,7 +106,8 @@ func (l *link) run() {
 func (l *link) serve(helpers *sync.WaitGroup) (err error) {
 	ctx, cancel := context.WithTimeoutCause(l.context, connectTimeout, errNoAnswer(l.node.address))
 	defer cancel()
-	if l.line, err = client.Open(ctx, l.pool.cluster.dialling(l.node.address, l.pool.version, l.pool.token)); err != nil {
+	l.line, err = client.Open(ctx, l.pool.cluster.dialling(l.node.address, l.pool.version, l.pool.token))
+	if err != nil {
 		return err
 	}
 	context.AfterFunc(l.context, l.line.Close)
@@ -155,7 +156,8 @@ func (l *link) takeQueued() []byte {
 	}
 	left := copy(l.queued, l.queued[taken:])
 	clear(l.queued[left:])
-	if l.queued = l.queued[:left]; left > 0 && len(l.sent) < maxInFlight {
+	l.queued = l.queued[:left]
+	if left > 0 && len(l.sent) < maxInFlight {
 		nudge(l.wake)
 	}
 	return frames
@@ -163,7 +165,8 @@ func (l *link) takeQueued() []byte {
 
 // number gives a parcel a free stream, and appends its frame. The caller holds the mutex.
 func (l *link) number(frames []byte, item *parcel, now measure.Instant) []byte {
-	for l.lastStream = (l.lastStream + 1) & math.MaxInt16; l.sent[l.lastStream] != nil; {
+	l.lastStream = (l.lastStream + 1) & math.MaxInt16
+	for l.sent[l.lastStream] != nil {
 		l.lastStream = (l.lastStream + 1) & math.MaxInt16
 	}
 	frame := item.frame
@@ -190,7 +193,8 @@ func (l *link) receive() error {
 		l.heard.Store(true)
 		l.mutex.Lock()
 		item := l.sent[reply.Stream]
-		if delete(l.sent, reply.Stream); len(l.queued) > 0 && len(l.sent) >= maxInFlight-1 {
+		delete(l.sent, reply.Stream)
+		if len(l.queued) > 0 && len(l.sent) >= maxInFlight-1 {
 			nudge(l.wake)
 		}
 		l.mutex.Unlock()

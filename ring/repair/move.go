@@ -99,7 +99,7 @@ func (m *mover) fill(topo *membership.Topology) error {
 		*c = copier{Repairer: m.Repairer, ctx: m.duties.Context(), topo: topo}
 		c.progress = membership.Progress{Activity: "receiving", Total: len(m.left)}
 	}
-	for ; len(m.left) > 0; m.left = m.left[1:] {
+	for len(m.left) > 0 {
 		c.report()
 		// In this order, the rows that are copied include those of every commit that is.
 		if err := c.pullBallots(m.left[0]); err != nil {
@@ -113,6 +113,7 @@ func (m *mover) fill(topo *membership.Topology) error {
 		if differed {
 			c.progress.Differing++
 		}
+		m.left = m.left[1:]
 	}
 	if c.progress.Total > 0 {
 		m.duties.Logger.Info("Received this node's new ranges", "ranges", c.progress.Total, "bytes", c.progress.Bytes)

@@ -167,7 +167,8 @@ func (c *RingConfig) credentials(clusterName string) (credentials rpc.Credential
 		return credentials, fmt.Errorf("cannot load the ring certificate %s with the key %s: %w", c.TLS.Certificate, c.TLS.Key, err)
 	}
 	credentials.Certificate = &certificate
-	if credentials.Authorities, err = pemfile.Authorities(c.TLS.ClientCA); err != nil {
+	credentials.Authorities, err = pemfile.Authorities(c.TLS.ClientCA)
+	if err != nil {
 		return credentials, fmt.Errorf("cannot load the ring CA: %w", err)
 	}
 	return credentials, nil

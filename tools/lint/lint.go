@@ -112,7 +112,8 @@ func Check(ctx context.Context, files []File) (report Report, err error) {
 	l.executor = cql.New(cql.Config{Backend: l.backend, Clock: now, Advisor: l.advisor})
 
 	l.keyspaces = newKeyspaces(scripts)
-	for _, l.script = range inRunningOrder(scripts) {
+	for _, script := range inRunningOrder(scripts) {
+		l.script = script
 		l.inUse = ""
 		for _, s := range l.script.statements {
 			l.line, l.Statements = s.Line, l.Statements+1

@@ -41,7 +41,8 @@ func (l *linter) standIn(s *statement) {
 
 // addSketches waits for the end, since a foreign key can name a table that comes later.
 func (l *linter) addSketches(scripts []*script) {
-	for _, l.script = range scripts {
+	for _, script := range scripts {
+		l.script = script
 		for _, s := range l.script.statements {
 			if s.relational != nil {
 				l.line = s.Line

@@ -36,11 +36,13 @@ func main() {
 	flag.IntVar(&c.rows, "rows", 1_000_000, "the `number` of rows")
 	flag.Parse()
 	log.SetFlags(0)
-	if c.binary = flag.Arg(0); flag.NArg() != 1 || *reference == "" {
+	c.binary = flag.Arg(0)
+	if flag.NArg() != 1 || *reference == "" {
 		log.Fatal("usage: copy -reference HOST:PORT [-cqlsh STOCK_CQLSH] [-rows N] CASSD_BINARY")
 	}
 	var err error
-	if c.dir, err = os.MkdirTemp("", "copy"); err != nil {
+	c.dir, err = os.MkdirTemp("", "copy")
+	if err != nil {
 		log.Fatal(err)
 	}
 	err = process.Serve(c.binary, []string{"--data", filepath.Join(c.dir, "first"), "--admin", "off"}, func(first process.Server) error {

@@ -36,7 +36,8 @@ type history struct {
 }
 
 func (h *history) note(v version, err error) {
-	if h.isTouched = true; err == nil {
+	h.isTouched = true
+	if err == nil {
 		h.possible = h.possible[:0]
 	}
 	h.possible = append(h.possible, v)

@@ -78,7 +78,8 @@ func main() {
 			}
 		}
 	}
-	if stop(); len(failed) > 0 {
+	stop()
+	if len(failed) > 0 {
 		log.Fatalf("failed: %s", strings.Join(failed, ", "))
 	}
 }

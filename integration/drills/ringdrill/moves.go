@@ -240,7 +240,8 @@ func (m *move) foreignPartitions(n *node) (count int) {
 	replicasOf := m.placement(m.members, m.replication)
 	for _, entry := range stored {
 		k, err := strconv.Atoi(entry.Partition.Key[0].String())
-		if check(err); !slices.Contains(replicasOf(k), n) {
+		check(err)
+		if !slices.Contains(replicasOf(k), n) {
 			count++
 		}
 	}

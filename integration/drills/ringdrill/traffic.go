@@ -116,7 +116,8 @@ func (t *traffic) start() {
 			for ctx.Err() == nil {
 				kind, began := requests[rand.IntN(len(requests))], time.Now()
 				err := kind.send(t)
-				if t.note(kind.name, time.Since(began), err); err != nil {
+				t.note(kind.name, time.Since(began), err)
+				if err != nil {
 					time.Sleep(pollPeriod) // a refusal is instant, and would soon leave every row uncertain
 				}
 			}

@@ -60,7 +60,8 @@ type faults struct {
 }
 
 func (f *faults) add(format string, arguments ...any) {
-	if f.count++; f.count <= 5 {
+	f.count++
+	if f.count <= 5 {
 		f.examples = append(f.examples, fmt.Errorf(format, arguments...))
 	}
 }

@@ -125,7 +125,8 @@ func isLegal(t *value.Type) bool {
 func (g *generator) createTypes(t *value.Type) {
 	fields := make([]string, len(t.Fields))
 	for i, param := range t.Params {
-		if g.createTypes(param); t.Kind == value.KindUser {
+		g.createTypes(param)
+		if t.Kind == value.KindUser {
 			fields[i] = value.QuoteIdentifier(t.Fields[i]) + " " + param.String()
 		}
 	}

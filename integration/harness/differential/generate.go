@@ -61,7 +61,8 @@ type operand struct {
 func Generate(seed uint64, shape Shape) *Case {
 	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), Shape: shape}
 	g.protocol = pick(g, 3, 4, 4, 5, 5)
-	if g.flavour = pick(g, stamped, stamped, stamped, conditional, conditional); !shape.Derived && g.chance(8) {
+	g.flavour = pick(g, stamped, stamped, stamped, conditional, conditional)
+	if !shape.Derived && g.chance(8) {
 		g.flavour = counting
 	}
 	g.rowsExpire = g.protocol == 5 && !shape.Derived && g.chance(40)

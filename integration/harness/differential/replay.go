@@ -9,7 +9,8 @@ func Record(test *Case, reference *Side) error {
 	return play(test, reference, func(s *session, i int) (err error) {
 		step := &test.Steps[i]
 		step.recorded, step.own = s.answer, nil
-		if step.unpaged, err = s.askUnpaged(step); step.unpaged.agreesWith(step.recorded) {
+		step.unpaged, err = s.askUnpaged(step)
+		if step.unpaged.agreesWith(step.recorded) {
 			step.unpaged = nil
 		}
 		return err

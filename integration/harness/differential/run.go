@@ -61,7 +61,8 @@ func (c *Comparison) run(test *Case, keyspace string, tally *Tally) (differences
 		}
 		want, got := sides[0].answer, sides[1].answer
 		step.recorded = want
-		if tally.count(step, want); want.agreesWith(got) {
+		tally.count(step, want)
+		if want.agreesWith(got) {
 			continue
 		}
 		if err := investigate(step, sides[0], sides[1]); err != nil {
@@ -82,7 +83,8 @@ func (c *Comparison) run(test *Case, keyspace string, tally *Tally) (differences
 
 // investigate notes in a step the ways in which the reference contradicts itself.
 func investigate(step *Step, reference, subject *session) (err error) {
-	if step.unpaged, err = reference.askUnpaged(step); err != nil || step.audit == nil {
+	step.unpaged, err = reference.askUnpaged(step)
+	if err != nil || step.audit == nil {
 		return err
 	}
 	drifted, err := step.audit.hasDrifted(reference, subject)

@@ -244,7 +244,8 @@ func (g *generator) createView(name string) {
 	view := table{name: name, regular: g.some(selected, 5)}
 	for i, base := range key {
 		c := &column{name: base.name, t: base.t, values: base.values, keys: base.keys, elements: base.elements}
-		if c.descending = i > 0 && g.chance(30); i == 0 {
+		c.descending = i > 0 && g.chance(30)
+		if i == 0 {
 			view.partition = append(view.partition, c)
 		} else {
 			view.clustering = append(view.clustering, c)

@@ -36,7 +36,8 @@ func newSessions(test *Case, keyspace string, sides ...*Side) (sessions []*sessi
 }
 
 func (s *session) open() (err error) {
-	if s.conn, err = probe.Dial(s.Address, s.protocol); err != nil {
+	s.conn, err = probe.Dial(s.Address, s.protocol)
+	if err != nil {
 		return err
 	}
 	return s.conn.Run("DROP KEYSPACE IF EXISTS "+s.keyspace,
@@ -54,7 +55,8 @@ func (s *session) close() error {
 func (s *session) restart() (err error) {
 	s.conn.Close()
 	s.Address = s.Restart()
-	if s.conn, err = probe.Dial(s.Address, s.protocol); err != nil {
+	s.conn, err = probe.Dial(s.Address, s.protocol)
+	if err != nil {
 		return err
 	}
 	return s.conn.Run("USE " + s.keyspace)
@@ -70,7 +72,8 @@ func (s *session) do(step *Step, halfway bool) (err error) {
 	if pageSize > 0 && s.PageSize > 0 {
 		pageSize = s.PageSize
 	}
-	if s.answer, err = s.ask(step, pageSize); err != nil || s.answer.failed() {
+	s.answer, err = s.ask(step, pageSize)
+	if err != nil || s.answer.failed() {
 		return err
 	}
 	return s.awaitBuild(step.Text)
@@ -79,7 +82,8 @@ func (s *session) do(step *Step, halfway bool) (err error) {
 func (s *session) ask(step *Step, pageSize int) (Answer, error) {
 	call := step.Call
 	call.Text = strings.ReplaceAll(call.Text, ownKeyspace, s.keyspace)
-	if call.PageSize = pageSize; s.protocol == 5 {
+	call.PageSize = pageSize
+	if s.protocol == 5 {
 		call.Now = s.start + step.Second
 	}
 	said, err := s.conn.Do(call)

@@ -23,13 +23,15 @@ type Tally struct {
 func (t *Tally) count(step *Step, answer Answer) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	if t.Statements++; step.isSelect() {
+	t.Statements++
+	if step.isSelect() {
 		t.Selects++
 	}
 	if answer.failed() {
 		return
 	}
-	if t.Succeeded++; step.isSelect() && len(answer.rows()) > 0 {
+	t.Succeeded++
+	if step.isSelect() && len(answer.rows()) > 0 {
 		t.WithRows++
 	}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(append([]string{step.Kind}, step.Tags...)))) {

@@ -31,7 +31,8 @@ func (g *generator) write() {
 	if (g.flavour == counting) != g.flaw() {
 		kind = "COUNTER "
 	}
-	if w.timeless = g.flavour == stamped && g.chance(50); w.timeless {
+	w.timeless = g.flavour == stamped && g.chance(50)
+	if w.timeless {
 		using = "USING " + g.timestamp(true) + " "
 	}
 	body := g.several(1, 4, "; ", func() string {

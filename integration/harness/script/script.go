@@ -48,7 +48,8 @@ func Parse(text string) ([]*Step, error) {
 			steps = append(steps, last)
 			if strings.HasPrefix(line, "@") {
 				var err error
-				if last.Pause, err = time.ParseDuration(strings.TrimPrefix(line, "@sleep ") + "s"); err != nil {
+				last.Pause, err = time.ParseDuration(strings.TrimPrefix(line, "@sleep ") + "s")
+				if err != nil {
 					return nil, fmt.Errorf("line %d: %q is not @sleep SECONDS", number, line)
 				}
 			}
