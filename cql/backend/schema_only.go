@@ -12,13 +12,18 @@ import (
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/ring/meta"
+	"github.com/cassd/cassd/ring/placement"
 )
 
 // SchemaOnly returns a backend that keeps a schema and roles in memory, and no rows. It begins with the system keyspaces.
-func SchemaOnly(system []*schema.Keyspace) request.Backend {
+// Replication may name only the given datacenters, each of which counts as one node.
+func SchemaOnly(system []*schema.Keyspace, datacenters ...string) request.Backend {
 	first := &meta.State{Epoch: 1, Schema: schema.Schema{}}
 	for _, keyspace := range system {
 		first.Schema[keyspace.Name] = keyspace
+	}
+	for _, datacenter := range datacenters {
+		first.Nodes = append(first.Nodes, &placement.Node{ID: uuid.New(), Datacenter: datacenter})
 	}
 	b := new(schemaOnly)
 	b.state.Store(first)

@@ -96,7 +96,7 @@ func Check(ctx context.Context, files []File) (report Report, err error) {
 	}
 	linkRelational(scripts)
 	now := new(clock.Clock)
-	l.backend = backend.SchemaOnly(system.Keyspaces())
+	l.backend = backend.SchemaOnly(system.Keyspaces(), datacenter)
 	if slices.ContainsFunc(scripts, (*script).writesRows) { // some rules read back what has been written and deleted
 		stored, openErr := ring.Open(context.Background(), ring.Config{
 			Store:      engine.Config{Memory: true, CacheBytes: cacheBytes, Clock: now, Logger: slog.New(slog.DiscardHandler)},

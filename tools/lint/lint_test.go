@@ -107,6 +107,9 @@ func TestFindingsAndTheirPlaces(t *testing.T) {
 		"other datacenters": {[]string{"CREATE KEYSPACE shop WITH replication = {'class': 'NetworkTopologyStrategy', 'eu': 3, 'us': 2} " +
 			"AND durable_writes = true;" + orders + "INSERT INTO orders (id, line, part) VALUES (1, 1, 1) IF NOT EXISTS;" +
 			"ALTER KEYSPACE system_auth WITH replication = {'class': 'NetworkTopologyStrategy', 'eu': 3}"}, ""},
+		"datacenters, and no rows": {[]string{
+			"CREATE KEYSPACE shop WITH replication = {'class': 'NetworkTopologyStrategy', 'eu': 3}",
+		}, ""},
 		"a bad factor": {[]string{"CREATE KEYSPACE shop WITH replication = {'class': 'NetworkTopologyStrategy', 'eu': 'three'};\n" +
 			orders + scan}, "a:1 refused, a:3 full-scan"},
 		"shell commands and roles": {[]string{"CONSISTENCY QUORUM\nSOURCE 'more.cql'\n" + orders + "COPY orders\nFROM 'o.csv';\n" +
