@@ -88,11 +88,13 @@ func (r *Ring) writeCounter(ctx context.Context, update []mutation.Update, t ter
 			}
 			p.noteError(reply{place: place, err: err})
 		}
-		if r.shouldRetry(ctx, &p) {
+		hasCaughtUp := r.shouldRetry(ctx, &p)
+		switch {
+		case hasCaughtUp:
 			unreachable = 0
-		} else if !rpc.DidNothing(err) || p.outdated > 0 {
+		case !rpc.DidNothing(err) || p.outdated > 0:
 			return p.shortfall(t.level, writeCounter)
-		} else {
+		default:
 			unreachable |= leader
 		}
 	}

@@ -2,6 +2,7 @@ package faults
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/cassd/cassd/internal/failure"
@@ -28,13 +29,13 @@ var query = []Statement{{Text: "SELECT *\nFROM t"}}
 func TestFaultsStrikeByNameUntilTheyAreSpent(t *testing.T) {
 	s := setOf(t, Fault{Name: "b", Pattern: "SELECT.*t", Error: "invalid", Times: 1},
 		Fault{Name: "a", Pattern: "FROM", Error: "invalid", Times: 2}, Fault{Name: "0", Pattern: "INSERT", Error: "invalid"})
-	struck := ""
+	var struck []string
 	for range 5 {
 		if hit := s.Strike(query); hit != nil {
-			struck += hit.Name
+			struck = append(struck, hit.Name)
 		}
 	}
-	if struck != "aab" {
+	if strings.Join(struck, "") != "aab" {
 		t.Errorf("struck %q", struck)
 	}
 }

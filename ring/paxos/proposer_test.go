@@ -17,6 +17,8 @@ import (
 // is what the proposer must ask for then. An update is a letter, and - is the empty one. A read's argument is SEEN/UPDATE: the
 // updates that it must find among the rows, and the one that it then decides on. A chosen update may be committed after "done".
 // The line "expire" has every acceptor drop its state, as they do once the ring has settled all earlier ballots.
+//
+//nolint:dupword // one line ends with an update, and the next begins with its proposer
 var scripts = map[string]string{
 	"one after the other": `
 		a prepare 12     -> read

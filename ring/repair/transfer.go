@@ -18,8 +18,10 @@ import (
 // which answers with its own page unless that has the same hash. So what is equal costs a scan and no traffic, and work
 // that was interrupted needs no record of how far it had come.
 const (
-	// PageRows is the size of a page, and MaxPartitionBytes how much of one partition a replica is given at once.
-	PageRows, MaxPartitionBytes = 1024, 16 << 20
+	// PageRows is the size of a page.
+	PageRows = 1024
+	// MaxPartitionBytes is how much of one partition a replica is given at once.
+	MaxPartitionBytes = 16 << 20
 
 	transferTimeout = 15 * time.Second
 	// transferAttempts is how often a call is made to a node that seems to be up. Each has twice the time of the last,
