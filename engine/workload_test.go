@@ -78,16 +78,24 @@ func (s *site) tables() map[string]*schema.Table {
 	return nil
 }
 
-// contents is all that a client can see: the schema, the checkpoints and every row.
+// contents is all that a client can see: the schema, the checkpoints and every row. A view is compared with its base table
+// instead, since a disk that fails can leave it unbuilt, and so unreadable, until the next start.
 func (s *site) contents() (string, error) {
 	var all strings.Builder
 	fmt.Fprint(&all, s.State().Epoch, slices.Sorted(maps.Keys(s.State().Checkpoints)))
 	for _, name := range slices.Sorted(maps.Keys(s.tables())) {
-		rows, err := s.rows("SELECT * FROM %s", name)
+		var rows []string
+		var err error
+		table := s.tables()[name]
+		if table.View == nil {
+			rows, err = s.rows("SELECT * FROM %s", name)
+		} else if s.Cluster().Health() == nil || s.Store().IsBuilt(table.Storage) {
+			err = s.compareDerived(name, table.View.Base)
+		}
 		if err != nil {
 			return "", err
 		}
-		fmt.Fprint(&all, name, len(s.tables()[name].Columns), len(s.tables()[name].Indexes), len(rows), rows)
+		fmt.Fprint(&all, name, len(table.Columns), len(table.Indexes), len(rows), rows)
 	}
 	return all.String(), nil
 }
@@ -110,15 +118,25 @@ func (s *site) checkDerived(t *testing.T) {
 		if !s.Store().IsBuilt(derived) {
 			t.Fatalf("what is derived from %s is not built", base)
 		}
-		for v := range distinctValues {
-			got, err := s.rows("SELECT k, c, twin FROM %s WHERE v = %d", name, v)
-			must(t, err)
-			want, err := s.rows("SELECT k, c, twin FROM %s WHERE twin = %d ALLOW FILTERING", base, v)
-			if must(t, err); !slices.Equal(got, want) {
-				t.Fatalf("%s has %q for %d, and its base has %q", name, got, v, want)
-			}
+		must(t, s.compareDerived(name, base))
+	}
+}
+
+func (s *site) compareDerived(name, base string) error {
+	for v := range distinctValues {
+		got, err := s.rows("SELECT k, c, twin FROM %s WHERE v = %d", name, v)
+		if err != nil {
+			return err
+		}
+		want, err := s.rows("SELECT k, c, twin FROM %s WHERE twin = %d ALLOW FILTERING", base, v)
+		if err != nil {
+			return err
+		}
+		if !slices.Equal(got, want) {
+			return fmt.Errorf("%s has %q for %d, and its base has %q", name, got, v, want)
 		}
 	}
+	return nil
 }
 
 func must(t *testing.T, err error) {
