@@ -23,6 +23,20 @@ func Assignable(scope *request.Scope, e syntax.Expr, receiver resultset.Column) 
 	return termBinder(scope, receiver).fit(e, receiver.Type) != misfit
 }
 
+// ColumnOf returns the column that a statement names.
+func ColumnOf(table *schema.Table, name string) (*schema.Column, error) {
+	if column := table.Column(name); column != nil {
+		return column, nil
+	}
+	return nil, UndefinedColumn(table, name)
+}
+
+// UndefinedColumn is the error for a name that is no column's.
+func UndefinedColumn(table *schema.Table, name string) error {
+	return failure.Invalidf("Undefined column name %s in table %s.%s",
+		value.QuoteIdentifier(name), value.QuoteIdentifier(table.Keyspace), value.QuoteIdentifier(table.Name))
+}
+
 // Receiver describes a column as the receiver of a term.
 func Receiver(table *schema.Table, column *schema.Column) resultset.Column {
 	return resultset.Column{Keyspace: table.Keyspace, Table: table.Name, Name: column.Name, Type: column.Type}
@@ -168,7 +182,7 @@ func (b *binder) callTerm(e syntax.Expr, receiver resultset.Column) (Term, error
 	case f.NewAggregate != nil:
 		return nil, failure.Invalidf("Aggregation function are not supported in the where clause")
 	case fitResult(f.Result, receiver.Type) == misfit:
-		if operator := operatorOf(f.Name); operator != 0 {
+		if operator := function.SymbolOf(f.Name); operator != 0 {
 			return nil, failure.Invalidf("Type error: cannot assign result of operation %c (type %s) to %s (type %s)",
 				operator, f.Result, receiver.Name, receiver.Type)
 		}

@@ -15,16 +15,9 @@ const (
 	maxComputedBytes = 256 << 20
 )
 
-func totalSize(values [][]byte) (size int) {
-	for _, v := range values {
-		size += len(v)
-	}
-	return size
-}
-
 // callBounded calls a function, unless the request's time is up, and refuses a result that is too large.
 func callBounded(r *request.Request, f *function.Function, arguments [][]byte) ([]byte, error) {
-	if totalSize(arguments) > smallBytes {
+	if value.TotalSize(arguments) > smallBytes {
 		if err := r.Context.Err(); err != nil {
 			return nil, err
 		}

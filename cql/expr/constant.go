@@ -2,6 +2,7 @@ package expr
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -19,45 +20,32 @@ func bindConstant(c *syntax.Constant, receiver resultset.Column) (Term, error) {
 	}
 	if c.Kind != syntax.HexConstant {
 		v, err := t.Parse(c.Text)
-		if err != nil {
-			return nil, err
-		}
-		return Constant(v), nil
+		return Constant(v), err
 	}
 	v, err := value.Blob.Parse(c.Text)
 	if err != nil {
 		return nil, err
 	}
-	if err := t.Validate(v); err != nil {
-		return nil, err
-	}
-	return Constant(v), nil
+	return Constant(v), t.Validate(v)
+}
+
+// takers has the native types that take each kind of constant.
+var takers = [...][]value.Kind{
+	syntax.StringConstant: {value.KindASCII, value.KindText, value.KindInet, value.KindDate, value.KindTime, value.KindTimestamp},
+	syntax.IntegerConstant: {
+		value.KindTinyint, value.KindSmallint, value.KindInt, value.KindBigint, value.KindCounter, value.KindVarint,
+		value.KindFloat, value.KindDouble, value.KindDecimal, value.KindDate, value.KindTime, value.KindTimestamp, value.KindDuration,
+	},
+	syntax.FloatConstant:    {value.KindFloat, value.KindDouble, value.KindDecimal},
+	syntax.BooleanConstant:  {value.KindBoolean},
+	syntax.DurationConstant: {value.KindDuration},
+	syntax.UUIDConstant:     {value.KindUUID, value.KindTimeUUID},
+	syntax.HexConstant:      {value.KindBlob, value.KindTinyint},
 }
 
 // takesConstant reports whether a type takes constants of a kind. The text must still parse.
 func takesConstant(t *value.Type, kind syntax.ConstantKind) bool {
-	switch t.Kind {
-	case value.KindASCII, value.KindText, value.KindInet:
-		return kind == syntax.StringConstant
-	case value.KindDate, value.KindTime, value.KindTimestamp:
-		return kind == syntax.StringConstant || kind == syntax.IntegerConstant
-	case value.KindTinyint:
-		return kind == syntax.IntegerConstant || kind == syntax.HexConstant
-	case value.KindSmallint, value.KindInt, value.KindBigint, value.KindCounter, value.KindVarint:
-		return kind == syntax.IntegerConstant
-	case value.KindFloat, value.KindDouble, value.KindDecimal:
-		return kind == syntax.IntegerConstant || kind == syntax.FloatConstant
-	case value.KindDuration:
-		return kind == syntax.IntegerConstant || kind == syntax.DurationConstant
-	case value.KindUUID, value.KindTimeUUID:
-		return kind == syntax.UUIDConstant
-	case value.KindBoolean:
-		return kind == syntax.BooleanConstant
-	case value.KindBlob:
-		return kind == syntax.HexConstant
-	default:
-		return t.Kind == value.KindTuple || t.Kind == value.KindCustom
-	}
+	return slices.Contains(takers[kind], t.Kind) || t.Kind == value.KindTuple || t.Kind == value.KindCustom
 }
 
 // constantType returns the type that a constant prefers when a call leaves it the choice.

@@ -71,7 +71,8 @@ func (f fixture) evaluate(column, text string, values ...[]byte) string {
 }
 
 func TestResolveType(t *testing.T) {
-	keyspace := newFixture(t).scope.Schema["ks"]
+	f := newFixture(t)
+	keyspace := f.scope.Schema["ks"]
 	for text, want := range map[string]string{
 		"frozen<list<set<u>>>":        "frozen<list<frozen<set<frozen<u>>>>>",
 		"set<tuple<duration>>":        "set<frozen<tuple<duration>>>",
@@ -85,10 +86,7 @@ func TestResolveType(t *testing.T) {
 		"nope":                        "Unknown type ks.nope",
 		"vector<int, 0>":              "vectors may only have positive dimensions; given 0",
 	} {
-		written, err := syntax.ParseType(text)
-		if err != nil {
-			t.Fatal(err)
-		}
+		written := f.parse("ALTER TABLE t ADD x " + text).(*syntax.AlterTable).Columns[0].Type
 		resolved, err := ResolveType(keyspace, written)
 		if err != nil && err.Error() != want || err == nil && resolved.String() != want {
 			t.Errorf("%s = %v, %v; want %s", text, resolved, err, want)

@@ -53,7 +53,8 @@ func (b *binder) fit(e syntax.Expr, t *value.Type) fitness {
 		if !takesConstant(t, e.Kind) {
 			return misfit
 		}
-		if canPrefer(t) && constantType(e).Kind == t.Kind {
+		// No constant prefers float, and finding what one does prefer would be costly for each element of a vector.
+		if t.Kind != value.KindFloat && constantType(e).Kind == t.Kind {
 			return exactFit
 		}
 		return weakFit
@@ -79,9 +80,6 @@ func (b *binder) fit(e syntax.Expr, t *value.Type) fitness {
 	_, isUnknownColumn := e.(*syntax.Column)
 	return weakIf(isUnknownColumn)
 }
-
-// canPrefer spares the elements of a float vector the cost of finding what they prefer, which is never float.
-func canPrefer(t *value.Type) bool { return t.Kind != value.KindFloat }
 
 func (b *binder) fitLiteral(e syntax.Expr, t *value.Type) fitness {
 	switch e := e.(type) {
@@ -121,9 +119,13 @@ func (b *binder) fitParts(parts []syntax.Expr, t *value.Type) fitness {
 	if len(parts) == 0 {
 		return weakFit
 	}
+	return b.fitAll(parts, t.Part)
+}
+
+func (b *binder) fitAll(parts []syntax.Expr, receiver func(i int) *value.Type) fitness {
 	worst := exactFit
 	for i := 0; i < len(parts) && worst != misfit; i++ {
-		worst = min(worst, b.fit(parts[i], t.Part(i)))
+		worst = min(worst, b.fit(parts[i], receiver(i)))
 	}
 	return worst
 }

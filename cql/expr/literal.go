@@ -126,7 +126,6 @@ func (b *binder) tupleTerm(e *syntax.TupleLiteral, receiver resultset.Column) (T
 	if !b.takesTuple(t) {
 		return nil, errWrongLiteral("tuple type", receiver)
 	}
-	terms := make([]Term, len(e.Elements))
 	for i, element := range e.Elements {
 		if i == len(t.Params) {
 			return nil, failure.Invalidf("Invalid tuple literal for %s: too many elements. Type %s expects %d but got %d",
@@ -137,14 +136,7 @@ func (b *binder) tupleTerm(e *syntax.TupleLiteral, receiver resultset.Column) (T
 				receiver.Name, i, t.Params[i])
 		}
 	}
-	for i, element := range e.Elements {
-		component := renamed(receiver, receiver.Name+"["+strconv.Itoa(i)+"]", t.Params[i])
-		var err error
-		if terms[i], err = b.term(element, component); err != nil {
-			return nil, err
-		}
-	}
-	return newComposite(t, terms)
+	return b.fieldsTerm(e.Elements, receiver, func(i int) string { return "[" + strconv.Itoa(i) + "]" })
 }
 
 func (b *binder) userTypeTerm(e *syntax.UserTypeLiteral, receiver resultset.Column) (Term, error) {
@@ -162,14 +154,19 @@ func (b *binder) userTypeTerm(e *syntax.UserTypeLiteral, receiver resultset.Colu
 	if unknown != nil {
 		return nil, unknown
 	}
+	return b.fieldsTerm(fields, receiver, func(i int) string { return "." + t.Fields[i] })
+}
+
+// fieldsTerm binds the fields of a tuple or a user type. Each is named by the receiver's name and a suffix.
+func (b *binder) fieldsTerm(fields []syntax.Expr, receiver resultset.Column, suffix func(i int) string) (Term, error) {
 	terms := make([]Term, len(fields))
 	for i, field := range fields {
 		var err error
-		if terms[i], err = b.term(field, renamed(receiver, receiver.Name+"."+t.Fields[i], t.Params[i])); err != nil {
+		if terms[i], err = b.term(field, renamed(receiver, receiver.Name+suffix(i), receiver.Type.Params[i])); err != nil {
 			return nil, err
 		}
 	}
-	return newComposite(t, terms)
+	return newComposite(receiver.Type, terms)
 }
 
 // arrangeFields returns an expression for each field of t: the last one written, or null. If a name is not a field's,

@@ -1,6 +1,9 @@
 package expr
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/value"
@@ -43,20 +46,12 @@ func (b *selectorBinder) metadata(e *syntax.CellMetadata, expected *value.Type) 
 		case t.Kind == value.KindList:
 			return t.Join(metadataOfEach(e.Kind, operand.typ, cells, run.request.Now)), nil
 		default:
-			return metadataOf(e.Kind, newest(cells), run.request.Now), nil
+			return metadataOf(e.Kind, slices.MaxFunc(cells, byTime).Stamp, run.request.Now), nil
 		}
 	}}, nil
 }
 
-func newest(cells []mutation.Cell) mutation.Stamp {
-	stamp := cells[0].Stamp
-	for i := range cells {
-		if cells[i].Time > stamp.Time {
-			stamp = cells[i].Stamp
-		}
-	}
-	return stamp
-}
+func byTime(a, b mutation.Cell) int { return cmp.Compare(a.Time, b.Time) }
 
 // metadataOfEach has an entry for each element of a collection, or for each field of a user type, written or not.
 func metadataOfEach(kind syntax.MetadataKind, t *value.Type, cells []mutation.Cell, now clock.Seconds) [][]byte {

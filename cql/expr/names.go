@@ -28,7 +28,7 @@ func (b *binder) resolveNames(e syntax.Expr) (syntax.Expr, error) {
 	}
 	switch written := e.(type) {
 	case *syntax.Column:
-		_, err = b.existingColumn(written.Name)
+		_, err = ColumnOf(b.table, written.Name)
 	case *syntax.ListLiteral:
 		e = &syntax.ListLiteral{Elements: children(written.Elements)}
 	case *syntax.SetLiteral:
@@ -127,14 +127,14 @@ func isCountOfConstant(name syntax.Name, arguments []syntax.Expr) bool {
 
 // spell returns a call in the form that names a result column, however it was written.
 func spell(f *function.Function, arguments []syntax.Expr) syntax.Expr {
-	switch operator := operatorOf(f.Name); {
+	switch operator := function.SymbolOf(f.Name); {
 	case operator != 0:
 		return &syntax.Arithmetic{Operator: operator, Left: arguments[0], Right: arguments[1]}
 	case f.Name == function.Negate:
 		return &syntax.Negation{Operand: arguments[0]}
 	case f.Name == function.CountRows:
 		return &syntax.CountRows{}
-	case strings.HasPrefix(f.Name, castPrefix):
+	case strings.HasPrefix(f.Name, function.CastPrefix):
 		return &syntax.Cast{Operand: arguments[0], Type: &syntax.Type{Name: f.Result.String()}}
 	default:
 		return &syntax.Call{Function: qualified(f), Arguments: arguments}

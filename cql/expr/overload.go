@@ -10,24 +10,9 @@ import (
 	"github.com/cassd/cassd/internal/failure"
 )
 
-const operators = "+-*/%"
-
-// operatorFunctions is parallel to operators.
-var operatorFunctions = [...]string{function.Add, function.Subtract, function.Multiply, function.Divide, function.Modulo}
-
-// operatorOf returns the binary operator that a function stands behind, or zero.
-func operatorOf(name string) byte {
-	if i := slices.Index(operatorFunctions[:], name); i >= 0 {
-		return operators[i]
-	}
-	return 0
-}
-
 func native(name string) syntax.Name { return syntax.Name{Keyspace: function.Keyspace, Name: name} }
 
 func qualified(f *function.Function) syntax.Name { return native(f.Name) }
-
-const castPrefix = "cast_as_"
 
 // asCall returns the function and the arguments of a call, an operation or a cast.
 func asCall(e syntax.Expr) (syntax.Name, []syntax.Expr) {
@@ -35,12 +20,12 @@ func asCall(e syntax.Expr) (syntax.Name, []syntax.Expr) {
 	case *syntax.Call:
 		return e.Function, e.Arguments
 	case *syntax.Arithmetic:
-		return native(operatorFunctions[strings.IndexByte(operators, e.Operator)]), []syntax.Expr{e.Left, e.Right}
+		return native(function.OperatorName(e.Operator)), []syntax.Expr{e.Left, e.Right}
 	case *syntax.Negation:
 		return native(function.Negate), []syntax.Expr{e.Operand}
 	case *syntax.Cast:
 		// The name is as written: there is a cast to text, but none to varchar.
-		return native(castPrefix + e.Type.Name), []syntax.Expr{e.Operand}
+		return native(function.CastPrefix + e.Type.Name), []syntax.Expr{e.Operand}
 	case *syntax.CountRows:
 		return native(function.CountRows), nil
 	default:
@@ -99,7 +84,7 @@ func (b *binder) resolve(c callSite) (*function.Function, error) {
 		if len(f.Params) != len(arguments) || receiver != nil && fitValue(f.Result, receiver) == misfit {
 			continue
 		}
-		switch b.fitArguments(f, arguments) {
+		switch b.fitAll(arguments, func(i int) *value.Type { return f.Params[i] }) {
 		case exactFit:
 			return f, nil
 		case weakFit:
@@ -152,14 +137,6 @@ func (b *binder) candidates(c callSite) ([]*function.Function, error) {
 	return function.Lookup(name.Name, site)
 }
 
-func (b *binder) fitArguments(f *function.Function, arguments []syntax.Expr) fitness {
-	worst := exactFit
-	for i := 0; i < len(arguments) && worst != misfit; i++ {
-		worst = min(worst, b.fit(arguments[i], f.Params[i]))
-	}
-	return worst
-}
-
 func (b *binder) checkArguments(f *function.Function, arguments []syntax.Expr) error {
 	if len(arguments) != len(f.Params) {
 		return failure.Invalidf("Invalid number of arguments in call to function %s: %d required but %d provided",
@@ -199,7 +176,7 @@ func (b *binder) isCollectionOfType(e syntax.Expr, t *value.Type) bool {
 }
 
 func (b *binder) errNoOverload(name syntax.Name, arguments []syntax.Expr, candidates []*function.Function) error {
-	if operator := operatorOf(name.Name); operator != 0 && len(arguments) == 2 {
+	if operator := function.SymbolOf(name.Name); operator != 0 && len(arguments) == 2 {
 		return failure.Invalidf("the '%c' operation is not supported between %s and %s",
 			operator, b.text(arguments[0]), b.text(arguments[1]))
 	}
@@ -213,7 +190,7 @@ func (b *binder) breakTie(c callSite, tied []*function.Function) (*function.Func
 	if name.Name == function.Negate {
 		return nil, failure.Invalidf("Ambiguous negation: use type casts to disambiguate")
 	}
-	operator := operatorOf(name.Name)
+	operator := function.SymbolOf(name.Name)
 	if operator == 0 {
 		return nil, failure.Invalidf("Ambiguous call to function %s (can be matched by following signatures: %s): "+
 			"use type casts to disambiguate", name, signatures(tied))

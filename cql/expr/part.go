@@ -189,15 +189,15 @@ func (b *selectorBinder) slice(e *syntax.Slice) (*node, error) {
 	if t.Kind == value.KindList {
 		return nil, failure.Invalidf("Slice selection is only allowed on sets and maps, but %s is a list", name)
 	}
-	keys := keyRange{collection: t}
-	keys.from, err = b.sliceBound(e.From, b.receiver(name, t))
+	from, err := b.sliceBound(e.From, b.receiver(name, t))
 	if err != nil {
 		return nil, err
 	}
-	keys.to, err = b.sliceBound(e.To, b.receiver(name, t))
+	to, err := b.sliceBound(e.To, b.receiver(name, t))
 	if err != nil {
 		return nil, err
 	}
+	keys := keyRange{t, from, to}
 	return b.extract(operand, extraction{
 		typ: t,
 		fromParts: func(run *Run, parts [][]byte) []byte {

@@ -8,7 +8,6 @@ import (
 	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/mutation"
-	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/engine/value"
 	"github.com/cassd/cassd/internal/failure"
 )
@@ -54,16 +53,8 @@ func errCannotInfer(e syntax.Expr) error {
 	return failure.Invalidf("Cannot infer type for term %s in selection clause (try using a cast to force a type)", e)
 }
 
-func (b *binder) existingColumn(name string) (*schema.Column, error) {
-	if column := b.table.Column(name); column != nil {
-		return column, nil
-	}
-	return nil, failure.Invalidf("Undefined column name %s in table %s.%s",
-		value.QuoteIdentifier(name), value.QuoteIdentifier(b.keyspace), value.QuoteIdentifier(b.table.Name))
-}
-
 func (b *selectorBinder) columnNode(e *syntax.Column) (*node, error) {
-	column, err := b.existingColumn(e.Name)
+	column, err := ColumnOf(b.table, e.Name)
 	if err != nil {
 		return nil, err
 	}

@@ -72,7 +72,7 @@ func (c *composite) Evaluate(r *request.Request) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := charge(r, totalSize(parts)); err != nil {
+	if err := charge(r, value.TotalSize(parts)); err != nil {
 		return nil, err
 	}
 	t := c.typ
@@ -118,14 +118,10 @@ func (c *call) Evaluate(r *request.Request) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return invoke(r, c.function, arguments)
-}
-
-func invoke(r *request.Request, f *function.Function, arguments [][]byte) ([]byte, error) {
 	if slices.ContainsFunc(arguments, value.IsUnset) {
-		return nil, errUnsetArgument(f)
+		return nil, errUnsetArgument(c.function)
 	}
-	v, err := callBounded(r, f, arguments)
+	v, err := callBounded(r, c.function, arguments)
 	if err != nil {
 		return nil, err
 	}
@@ -177,8 +173,5 @@ func newComposite(t *value.Type, parts []Term) (Term, error) {
 		return c, nil
 	}
 	v, err := c.Evaluate(nil)
-	if err != nil {
-		return nil, err
-	}
-	return Constant(v), nil
+	return Constant(v), err
 }

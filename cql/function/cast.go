@@ -13,7 +13,7 @@ func casts(to *value.Type) []*Function {
 		for _, from := range sources {
 			if from.Kind != to.Kind {
 				compute := func(v []byte) ([]byte, error) { return convert(from, v) }
-				functions = append(functions, unary(CastName(to), to, from, compute))
+				functions = append(functions, unary(CastPrefix+to.String(), to, from, compute))
 			}
 		}
 	}

@@ -42,11 +42,11 @@ func overloads(name string) []*Function {
 	case "floor":
 		return floors()
 	}
-	if to, ok := typeBetween(name, "cast_as_", ""); ok && name == CastName(to) { // there is no cast to varchar
+	if to, ok := typeBetween(name, CastPrefix, ""); ok && name == CastPrefix+to.String() { // there is no cast to varchar
 		return casts(to)
 	}
 	if rest, ok := strings.CutPrefix(name, "castAs"); ok && rest != "" && rest[0] < 'a' {
-		return overloads("cast_as_" + strings.ToLower(rest[:1]) + rest[1:])
+		return overloads(CastPrefix + strings.ToLower(rest[:1]) + rest[1:])
 	}
 	if f := blobConversion(name); f != nil {
 		return []*Function{f}

@@ -28,6 +28,9 @@ const (
 	CountRows = "count_rows"
 )
 
+// CastPrefix and a native type make the name of the functions that CAST to that type.
+const CastPrefix = "cast_as_"
+
 // Function is one overload. It is immutable. Exactly one of Call and NewAggregate is set.
 type Function struct {
 	Name   string // without the keyspace
@@ -138,6 +141,3 @@ type Argument struct {
 	IsBracketed bool
 	Length      int
 }
-
-// CastName returns the name of the functions that CAST to a native type.
-func CastName(to *value.Type) string { return "cast_as_" + to.String() }

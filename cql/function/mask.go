@@ -1,12 +1,12 @@
 package function
 
 import (
-	"crypto/md5"
-	"crypto/sha1"
-	"crypto/sha256"
-	"crypto/sha3"
-	"crypto/sha512"
-	"hash"
+	"crypto"
+	_ "crypto/md5" // these register the hashes in digests
+	_ "crypto/sha1"
+	_ "crypto/sha256"
+	_ "crypto/sha3"
+	_ "crypto/sha512"
 	"strings"
 	"unicode"
 	"unicode/utf16"
@@ -164,44 +164,28 @@ func maskHash(name string, params []*value.Type, _ *value.Type) (*Function, erro
 		if len(args) == 2 && args[1] != nil {
 			algorithm = string(args[1])
 		}
-		digest, err := newDigest(algorithm)
-		if err != nil || args[0] == nil {
-			return nil, err
+		hash, known := digests[strings.ToUpper(algorithm)]
+		switch {
+		case strings.EqualFold(algorithm, "MD2"):
+			return nil, failure.Invalidf("Hash algorithm MD2 is not supported by cassd")
+		case !known:
+			return nil, failure.Invalidf("Hash algorithm not found: %s", algorithm)
+		case args[0] == nil:
+			return nil, nil
 		}
+		digest := hash.New()
 		digest.Write(args[0])
 		return digest.Sum(nil), nil
 	})
 }
 
-// newDigest knows the algorithms by Java's names.
-func newDigest(algorithm string) (hash.Hash, error) {
-	switch strings.ToUpper(algorithm) {
-	case "MD2":
-		return nil, failure.Invalidf("Hash algorithm MD2 is not supported by cassd")
-	case "MD5":
-		return md5.New(), nil
-	case "SHA", "SHA1", "SHA-1":
-		return sha1.New(), nil
-	case "SHA224", "SHA-224":
-		return sha256.New224(), nil
-	case "SHA256", "SHA-256":
-		return sha256.New(), nil
-	case "SHA384", "SHA-384":
-		return sha512.New384(), nil
-	case "SHA512", "SHA-512":
-		return sha512.New(), nil
-	case "SHA512/224", "SHA-512/224":
-		return sha512.New512_224(), nil
-	case "SHA512/256", "SHA-512/256":
-		return sha512.New512_256(), nil
-	case "SHA3-224":
-		return sha3.New224(), nil
-	case "SHA3-256":
-		return sha3.New256(), nil
-	case "SHA3-384":
-		return sha3.New384(), nil
-	case "SHA3-512":
-		return sha3.New512(), nil
-	}
-	return nil, failure.Invalidf("Hash algorithm not found: %s", algorithm)
+// digests has the algorithms by Java's names.
+var digests = map[string]crypto.Hash{
+	"MD5": crypto.MD5,
+	"SHA": crypto.SHA1, "SHA1": crypto.SHA1, "SHA-1": crypto.SHA1,
+	"SHA224": crypto.SHA224, "SHA-224": crypto.SHA224, "SHA256": crypto.SHA256, "SHA-256": crypto.SHA256,
+	"SHA384": crypto.SHA384, "SHA-384": crypto.SHA384, "SHA512": crypto.SHA512, "SHA-512": crypto.SHA512,
+	"SHA512/224": crypto.SHA512_224, "SHA-512/224": crypto.SHA512_224,
+	"SHA512/256": crypto.SHA512_256, "SHA-512/256": crypto.SHA512_256,
+	"SHA3-224": crypto.SHA3_224, "SHA3-256": crypto.SHA3_256, "SHA3-384": crypto.SHA3_384, "SHA3-512": crypto.SHA3_512,
 }

@@ -4,27 +4,38 @@ import (
 	"math"
 	"math/big"
 	"slices"
+	"strings"
 
 	"github.com/cassd/cassd/engine/value"
 )
 
-// symbolOf returns the sign of a binary operator, and zero for the name of any other function.
-func symbolOf(name string) byte {
-	if i := slices.Index([]string{Add, Subtract, Multiply, Divide, Modulo}, name); i >= 0 {
-		return "+-*/%"[i]
+// operatorNames are the functions behind operatorSymbols.
+var operatorNames = []string{Add, Subtract, Multiply, Divide, Modulo}
+
+const operatorSymbols = "+-*/%"
+
+// OperatorName returns the name of the function behind a binary operator.
+func OperatorName(symbol byte) string {
+	return operatorNames[strings.IndexByte(operatorSymbols, symbol)]
+}
+
+// SymbolOf returns the sign of a binary operator, and zero for the name of any other function.
+func SymbolOf(name string) byte {
+	if i := slices.Index(operatorNames, name); i >= 0 {
+		return operatorSymbols[i]
 	}
 	return 0
 }
 
 func (f *Function) failedArithmetic(cause arithmeticError) error {
-	if symbol := symbolOf(f.Name); symbol != 0 {
+	if symbol := SymbolOf(f.Name); symbol != 0 {
 		return f.failf("the operation '%s %c %s' failed: %v", f.Params[0], symbol, f.Params[1], cause)
 	}
 	return f.failed(cause)
 }
 
 func operators(name string) []*Function {
-	symbol, numbers := symbolOf(name), numberTypes()
+	symbol, numbers := SymbolOf(name), numberTypes()
 	var functions []*Function
 	for _, left := range numbers {
 		for _, right := range numbers {

@@ -41,7 +41,7 @@ func TestDepthIsBounded(t *testing.T) {
 // Neither the brackets nor any one chain is too long here, but each chain sinks the ones inside it.
 func TestChainsAddUp(t *testing.T) {
 	text := strings.Repeat("(", 50) + "1" + strings.Repeat(strings.Repeat(" + 1", 50)+")", 50)
-	if _, err := ParseTerm(text); err == nil {
+	if _, err := parseTerm(text); err == nil {
 		t.Error("a tree 2,550 levels high was accepted")
 	}
 }

@@ -3,6 +3,7 @@ package syntax
 import (
 	"fmt"
 	"strings"
+	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/cassd/cassd/internal/failure"
@@ -123,9 +124,7 @@ func (e *tokenError) characterError() string {
 func position(before string) string {
 	column := 0
 	for _, character := range before[strings.LastIndexByte(before, '\n')+1:] {
-		if column++; character > 0xFFFF {
-			column++
-		}
+		column += utf16.RuneLen(character)
 	}
 	return fmt.Sprintf("line %d:%d", strings.Count(before, "\n")+1, column)
 }

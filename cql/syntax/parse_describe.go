@@ -7,24 +7,19 @@ func (p *parser) describe() *Describe {
 	return &s
 }
 
+// describedWholes are the subjects of DESCRIBE that are one word.
+var describedWholes = map[string]DescribeKind{
+	"cluster": DescribeCluster, "schema": DescribeSchema, "keyspaces": DescribeKeyspaces, "tables": DescribeTables,
+	"types": DescribeTypes, "functions": DescribeFunctions, "aggregates": DescribeAggregates,
+}
+
 func (p *parser) describeSubject() Describe {
-	switch {
-	case p.accept("cluster"):
-		return Describe{Kind: DescribeCluster}
-	case p.accept("schema"):
-		return Describe{Kind: DescribeSchema}
+	switch kind, isWhole := describedWholes[p.token.spelling]; {
+	case isWhole:
+		p.advance()
+		return Describe{Kind: kind}
 	case p.acceptPhrase("full", "schema"):
 		return Describe{Kind: DescribeSchema, Full: true}
-	case p.accept("keyspaces"):
-		return Describe{Kind: DescribeKeyspaces}
-	case p.accept("tables"):
-		return Describe{Kind: DescribeTables}
-	case p.accept("types"):
-		return Describe{Kind: DescribeTypes}
-	case p.accept("functions"):
-		return Describe{Kind: DescribeFunctions}
-	case p.accept("aggregates"):
-		return Describe{Kind: DescribeAggregates}
 	case p.accept("keyspace"):
 		return Describe{Kind: DescribeKeyspace, Name: p.optionalKeyspace()}
 	case p.acceptPair("only", "keyspace"):

@@ -234,20 +234,16 @@ func (p *parser) indexTarget() IndexTarget {
 
 func (p *parser) createFunction(orReplace bool) *CreateFunction {
 	s := &CreateFunction{OrReplace: orReplace, IfNotExists: p.ifNotExists(), Function: p.functionName()}
-	s.Parameters = bracketedOrEmpty(p, "(", p.typedName, ")")
-	s.CalledOnNull = p.accept("called")
-	if !s.CalledOnNull && !p.acceptPhrase("returns", "null") {
+	bracketedOrEmpty(p, "(", p.typedName, ")")
+	if !p.accept("called") && !p.acceptPhrase("returns", "null") {
 		p.unexpected()
 	}
 	p.expect("on", "null", "input", "returns")
-	s.Returns = p.dataType()
+	p.dataType()
 	p.expect("language")
-	if p.token.kind != plainWord {
-		p.mismatched("IDENT")
-	}
-	s.Language = p.identifier()
+	p.expectKind(plainWord, "IDENT")
 	p.expect("as")
-	s.Body = p.stringLiteral()
+	p.stringLiteral()
 	return s
 }
 
@@ -259,10 +255,10 @@ func (p *parser) createAggregate(orReplace bool) *CreateAggregate {
 	p.expect("stype")
 	s.StateType = p.dataType()
 	if p.accept("finalfunc") {
-		s.FinalFunction = p.bareFunctionName()
+		p.bareFunctionName()
 	}
 	if p.accept("initcond") {
-		s.Initial = p.term()
+		p.term()
 	}
 	return s
 }

@@ -17,12 +17,6 @@ func Parse(text string) (*Parsed, error) {
 	return finish(&p, &Parsed{Statement: statement, Markers: p.markers, Tokens: p.taken})
 }
 
-// ParseType reads a type, such as map<text, frozen<place>>.
-func ParseType(text string) (*Type, error) {
-	p := newParser(text)
-	return finish(&p, p.dataType())
-}
-
 // ParseWhere reads what Where.String wrote.
 func ParseWhere(text string) (Where, error) {
 	p := newParser(text)
@@ -30,12 +24,6 @@ func ParseWhere(text string) (Where, error) {
 		return nil, nil
 	}
 	return finish(&p, p.where())
-}
-
-// ParseTerm reads a term, such as CQL wrote.
-func ParseTerm(text string) (Expr, error) {
-	p := newParser(text)
-	return finish(&p, p.term())
 }
 
 // parser descends through the grammar. After an error its rules go on returning nodes, which are thrown away, so

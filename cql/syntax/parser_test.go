@@ -15,6 +15,11 @@ func mustParse(t *testing.T, text string) *Parsed {
 	return parsed
 }
 
+func parseTerm(text string) (Expr, error) {
+	p := newParser(text)
+	return finish(&p, p.term())
+}
+
 func integer(text string) Expr { return &Constant{IntegerConstant, text} }
 func column(name string) Expr  { return &Column{name} }
 func native(name string) *Type { return &Type{Kind: NativeType, Name: name} }
@@ -143,7 +148,7 @@ func TestConstantKinds(t *testing.T) {
 		HexConstant:      "0x 0XaB1",
 	} {
 		for text := range strings.FieldsSeq(texts) {
-			if got, err := ParseTerm(text); !reflect.DeepEqual(got, &Constant{kind, text}) {
+			if got, err := parseTerm(text); !reflect.DeepEqual(got, &Constant{kind, text}) {
 				t.Errorf("%s: got %#v, %v; want a %s", text, got, err, kind)
 			}
 		}

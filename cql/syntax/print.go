@@ -38,6 +38,12 @@ func (out *printer) write(parts ...any) {
 	}
 }
 
+func (out *printer) when(present bool, parts ...any) {
+	if present {
+		out.write(parts...)
+	}
+}
+
 func (out *printer) name(name string) string {
 	if out.cql {
 		return value.QuoteIdentifier(name)
@@ -64,47 +70,40 @@ func (n Name) quotedFunction() string {
 	return value.QuoteIdentifier(n.Keyspace) + "." + name
 }
 
-// subscript writes the terms that follow a selector in square brackets.
-func (out *printer) subscript(parts ...any) {
+// subscript writes a selector, and the terms that follow it in square brackets.
+func (out *printer) subscript(operand Expr, parts ...any) {
+	out.write(operand, "[")
 	outer := out.term
 	out.term = !out.cql
-	out.write("[")
 	out.write(parts...)
-	out.write("]")
 	out.term = outer
+	out.write("]")
+}
+
+// printClause writes nothing if there are no items.
+func printClause[T any](out *printer, opening string, items []T, separator string) {
+	for _, item := range items {
+		out.write(opening, item)
+		opening = separator
+	}
 }
 
 func printList[T any](out *printer, opening string, items []T, closing string) {
 	out.write(opening)
-	for i, item := range items {
-		if i > 0 {
-			out.write(", ")
-		}
-		out.write(item)
-	}
+	printClause(out, "", items, ", ")
 	out.write(closing)
 }
 
-func show(node any) string {
-	var out printer
+func (out *printer) text(node any) string {
 	out.write(node)
 	return out.String()
 }
 
-// CQL writes a term or a selector so that it parses back to the same tree.
-func CQL(e Expr) string {
-	out := printer{cql: true}
-	e.print(&out)
-	return out.String()
-}
+func show(node any) string { return new(printer).text(node) }
 
 // TermString is a term's text in Cassandra's messages. It differs from String, which treats the expression as a
 // selector, in showing 1 + 2 as system."_add"(1, 2), and likewise negations and casts.
-func TermString(e Expr) string {
-	out := printer{term: true}
-	e.print(&out)
-	return out.String()
-}
+func TermString(e Expr) string { return (&printer{term: true}).text(e) }
 
 func (e *Constant) print(out *printer) {
 	switch {
@@ -146,16 +145,15 @@ func (e *Negation) print(out *printer) {
 }
 
 func (e *Arithmetic) print(out *printer) {
-	if out.shape {
+	switch {
+	case out.shape:
 		out.write(hinted(e.Left), " ", string(e.Operator), " ", hinted(e.Right))
-		return
-	}
-	if !out.term {
+	case out.term:
+		names := map[byte]string{'+': "add", '-': "substract", '*': "multiply", '/': "divide", '%': "modulo"}
+		out.write(`system."_`, names[e.Operator], `"(`, e.Left, ", ", e.Right, ")")
+	default:
 		out.write(e.Left, " ", string(e.Operator), " ", e.Right)
-		return
 	}
-	names := map[byte]string{'+': "add", '-': "substract", '*': "multiply", '/': "divide", '%': "modulo"}
-	out.write(`system."_`, names[e.Operator], `"(`, e.Left, ", ", e.Right, ")")
 }
 
 func (e *Cast) print(out *printer) {
@@ -166,21 +164,9 @@ func (e *Cast) print(out *printer) {
 	out.write("cast(", e.Operand, " as ", e.Type, ")")
 }
 
-func (e *Element) print(out *printer) {
-	out.write(e.Operand)
-	out.subscript(e.Key)
-}
-
-func (e *Slice) print(out *printer) {
-	out.write(e.Operand)
-	out.subscript(e.From, "..", e.To)
-}
-
 func (e *CountRows) print(out *printer) {
 	out.write("count")
-	if out.cql {
-		out.write("(*)")
-	}
+	out.when(out.cql, "(*)")
 }
 
 func (*Null) print(out *printer)              { out.write("NULL") }
@@ -194,6 +180,8 @@ func (e *TupleLiteral) print(out *printer)    { printList(out, "(", e.Elements, 
 func (e *TypeHint) print(out *printer)        { out.write("(", e.Type, ")", e.Operand) }
 func (e *Column) print(out *printer)          { out.write(out.name(e.Name)) }
 func (e *Field) print(out *printer)           { out.write(e.Operand, ".", out.name(e.Name)) }
+func (e *Element) print(out *printer)         { out.subscript(e.Operand, e.Key) }
+func (e *Slice) print(out *printer)           { out.subscript(e.Operand, e.From, "..", e.To) }
 func (e *CellMetadata) print(out *printer)    { out.write(e.Kind.String(), "(", e.Operand, ")") }
 
 func (e *Constant) String() string        { return show(e) }
@@ -240,20 +228,13 @@ func (t *Type) printUnfrozen(out *printer) {
 	switch t.Kind {
 	case NativeType:
 		out.write(t.Name)
-	case ListType:
-		printList(out, "list<", t.Parameters, ">")
-	case SetType:
-		printList(out, "set<", t.Parameters, ">")
-	case MapType:
-		printList(out, "map<", t.Parameters, ">")
-	case TupleType:
-		printList(out, "tuple<", t.Parameters, ">")
+	case ListType, SetType, MapType, TupleType:
+		openings := [...]string{ListType: "list<", SetType: "set<", MapType: "map<", TupleType: "tuple<"}
+		printList(out, openings[t.Kind], t.Parameters, ">")
 	case VectorType:
 		out.write("vector<", t.Parameters[0], ", ", strconv.Itoa(t.Dimension), ">")
 	case UserType:
-		if t.Keyspace != "" {
-			out.write(out.name(t.Keyspace), ".")
-		}
+		out.when(t.Keyspace != "", out.name(t.Keyspace), ".")
 		if out.cql && (!isUserTypeName(source(t.Name).next(0)) || isHeldBack(t.Name)) {
 			out.write(alwaysQuoted(t.Name))
 			return
@@ -270,19 +251,13 @@ func (t *Type) printUnfrozen(out *printer) {
 
 // String is the clause as CQL, without WHERE. ParseWhere reads it back.
 func (w Where) String() string {
-	relations := make([]string, len(w))
-	for i, relation := range w {
-		relations[i] = relation.String()
-	}
-	return strings.Join(relations, " AND ")
+	out := &printer{cql: true}
+	printClause(out, "", w, " AND ")
+	return out.String()
 }
 
 // String is the relation as CQL.
-func (r Relation) String() string {
-	out := &printer{cql: true}
-	r.print(out)
-	return out.String()
-}
+func (r Relation) String() string { return (&printer{cql: true}).text(r) }
 
 func (r Relation) print(out *printer) {
 	switch r.Kind {

@@ -53,20 +53,6 @@ func hinted(operand Expr) Expr {
 	return operand
 }
 
-// printClause writes nothing if there are no items.
-func printClause[T any](out *printer, opening string, items []T, separator string) {
-	for _, item := range items {
-		out.write(opening, item)
-		opening = separator
-	}
-}
-
-func (out *printer) when(present bool, parts ...any) {
-	if present {
-		out.write(parts...)
-	}
-}
-
 func (out *printer) selectShape(s *Select, table string) {
 	out.write("SELECT")
 	out.when(s.JSON, " JSON")

@@ -197,16 +197,11 @@ type DropView struct {
 	IfExists bool
 }
 
-// CreateFunction is CREATE FUNCTION.
+// CreateFunction is CREATE FUNCTION. No function can be created, so its definition is only checked.
 type CreateFunction struct {
-	Function     Name
-	OrReplace    bool
-	IfNotExists  bool
-	Parameters   []TypedName
-	CalledOnNull bool
-	Returns      *Type
-	Language     string
-	Body         string
+	Function    Name
+	OrReplace   bool
+	IfNotExists bool
 }
 
 // DropFunction is DROP FUNCTION.
@@ -216,7 +211,7 @@ type DropFunction struct {
 	Parameters []*Type // nil without parentheses, empty for ()
 }
 
-// CreateAggregate is CREATE AGGREGATE.
+// CreateAggregate is CREATE AGGREGATE, up to its state function, which can never exist.
 type CreateAggregate struct {
 	Aggregate     Name
 	OrReplace     bool
@@ -224,8 +219,6 @@ type CreateAggregate struct {
 	Parameters    []*Type
 	StateFunction string
 	StateType     *Type
-	FinalFunction string
-	Initial       Expr
 }
 
 // DropAggregate is DROP AGGREGATE.

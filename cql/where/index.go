@@ -38,7 +38,10 @@ func hasIndexedRanges(t *value.Type) bool {
 
 // servesColumn reports whether an index can serve any of the tests that x makes of one of its columns.
 func (x *restriction) servesColumn(index *schema.Index, column *schema.Column) bool {
-	return slices.ContainsFunc(x.operators(), func(operator schema.Operator) bool { return serves(index, column, operator) })
+	if x.form == equality {
+		return serves(index, column, schema.Equal)
+	}
+	return slices.ContainsFunc(x.comparisons(), func(c *comparison) bool { return serves(index, column, c.operator) })
 }
 
 func (x *restriction) isServedBy(index *schema.Index) bool {

@@ -165,7 +165,7 @@ func (s *restrictionSet) combinations(r *request.Request) ([][][]byte, error) {
 		}
 		lists[i] = distinctChoices(x.columns, values)
 		count *= float64(len(lists[i]))
-		size += float64(totalSize(values)*len(x.columns)) / float64(len(values))
+		size += float64(value.TotalSize(values)*len(x.columns)) / float64(len(values))
 	}
 	if count > maxCombinations || count*size > maxCombinationBytes {
 		return nil, tooManyKeys(*s)
@@ -204,12 +204,4 @@ func distinctChoices(columns []*schema.Column, values [][]byte) [][][]byte {
 	}
 	choices := slices.SortedStableFunc(slices.Chunk(values, len(columns)), compare)
 	return slices.CompactFunc(choices, func(a, b [][]byte) bool { return compare(a, b) == 0 })
-}
-
-func totalSize(values [][]byte) int {
-	size := 0
-	for _, v := range values {
-		size += len(v)
-	}
-	return size
 }

@@ -57,7 +57,7 @@ func (w *Restrictions) tokenRange(r *request.Request, onRing bool) (first, last 
 	}
 	lower, upper := w.token.lower, w.token.upper
 	if w.token.form == equality {
-		lower = &limit{w.token.operands[0], schema.GreaterOrEqual}
+		lower = &comparison{w.token.operands[0], schema.GreaterOrEqual}
 		upper = lower
 	}
 	if lower != nil {
@@ -81,7 +81,7 @@ func (w *Restrictions) tokenRange(r *request.Request, onRing bool) (first, last 
 	return first, last, ok && first <= last, nil
 }
 
-func evaluateToken(r *request.Request, end *limit) (mutation.Token, error) {
+func evaluateToken(r *request.Request, end *comparison) (mutation.Token, error) {
 	v, err := end.terms[0].Evaluate(r)
 	switch {
 	case err != nil:

@@ -3,7 +3,6 @@ package where
 import (
 	"slices"
 
-	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/failure"
 )
 
@@ -170,24 +169,4 @@ func (w *Restrictions) chooseFilter(clusteringIsFiltered bool) {
 	} else {
 		w.needsFiltering = w.keyRange && w.HasClustering()
 	}
-}
-
-// operators lists the tests that a restriction makes.
-func (x *restriction) operators() []schema.Operator {
-	var operators []schema.Operator
-	switch x.form {
-	case equality:
-		operators = append(operators, schema.Equal)
-	case membership:
-		operators = append(operators, schema.In)
-	case interval:
-		for _, end := range x.limits() {
-			operators = append(operators, end.operator)
-		}
-	case containment:
-		for _, test := range x.tests {
-			operators = append(operators, test.operator)
-		}
-	}
-	return operators
 }

@@ -36,7 +36,7 @@ func (w *Restrictions) Predicates(r *request.Request, dst []schema.Predicate) (_
 		}
 		p.Analysis = index.Analysis
 		switch {
-		case !index.IsStorageAttached() && totalSize(p.Values) > maxLookupBytes:
+		case !index.IsStorageAttached() && value.TotalSize(p.Values) > maxLookupBytes:
 			return nil, failure.Invalidf("Index expression values may not be larger than 64K")
 		case omitsEmpty(column) && admitsEmpty(p) && index.IsStorageAttached() && !w.isLedBySecondary():
 			dst = append(dst, schema.Predicate{Column: p.Column, Operator: schema.Greater, Values: [][]byte{{}}})
@@ -82,22 +82,14 @@ func (x *restriction) appendPredicates(r *request.Request, dst []schema.Predicat
 			values = slices.DeleteFunc(values, func(v []byte) bool { return v == nil || value.IsUnset(v) })
 		}
 		return append(dst, x.predicate(schema.In, values, len(x.columns))), err
-	case interval:
-		for _, end := range x.limits() {
-			values, err := x.appendOperand(r, nil, &end.operand)
-			if err != nil {
-				return nil, err
-			}
-			dst = append(dst, x.predicate(end.operator, values, len(values)))
+	}
+	for _, c := range x.comparisons() {
+		values, err := x.appendOperand(r, nil, &c.operand)
+		if err != nil {
+			return nil, err
 		}
-	case containment:
-		for _, test := range x.tests {
-			values, err := x.appendOperand(r, nil, &operand{terms: test.terms})
-			if err != nil {
-				return nil, err
-			}
-			dst = append(dst, x.predicate(test.operator, values, 1))
-		}
+		// The end of an interval may cover only the first columns, and an entry has two values for its one column.
+		dst = append(dst, x.predicate(c.operator, values, min(len(values), len(x.columns))))
 	}
 	return dst, nil
 }

@@ -49,8 +49,7 @@ func (w *Restrictions) column(name string) (*schema.Column, error) {
 	if column := w.table.Column(name); column != nil && !column.Type.Equal(value.Empty) {
 		return column, nil
 	}
-	return nil, failure.Invalidf("Undefined column name %s in table %s.%s",
-		value.QuoteIdentifier(name), value.QuoteIdentifier(w.table.Keyspace), value.QuoteIdentifier(w.table.Name))
+	return nil, expr.UndefinedColumn(w.table, name)
 }
 
 func isInequality(operator syntax.Operator) bool {
@@ -110,7 +109,7 @@ func checkEntry(name string, t *value.Type, operator syntax.Operator) error {
 
 func (w *Restrictions) addElementTest(scope *request.Scope, column *schema.Column, relation *syntax.Relation) error {
 	collection := expr.Receiver(w.table, column)
-	test, receiver := elementTest{operator: schema.Contains}, expr.ValueOf(collection)
+	test, receiver := &comparison{operator: schema.Contains}, expr.ValueOf(collection)
 	if relation.Operator == syntax.ContainsKey {
 		test.operator, receiver = schema.ContainsKey, expr.KeyOf(collection)
 	}
@@ -119,28 +118,23 @@ func (w *Restrictions) addElementTest(scope *request.Scope, column *schema.Colum
 		if err != nil {
 			return err
 		}
-		test = elementTest{operator: schema.EntryEqual, terms: []expr.Term{key}}
+		test.operator, test.terms = schema.EntryEqual, []expr.Term{key}
 	}
 	term, err := expr.Bind(scope, relation.Value, receiver)
 	if err != nil {
 		return err
 	}
 	test.terms = append(test.terms, term)
-	return w.add(&restriction{form: containment, columns: []*schema.Column{column}, tests: []elementTest{test}})
+	return w.add(&restriction{form: containment, columns: []*schema.Column{column}, tests: []*comparison{test}})
 }
 
 func (w *Restrictions) addColumn(scope *request.Scope, column *schema.Column, relation *syntax.Relation) error {
 	x := &restriction{columns: []*schema.Column{column}}
-	receiver := expr.Receiver(w.table, column)
-	err := x.bind(scope, relation, receiver, func(e syntax.Expr) (operand, error) {
-		term, err := expr.Bind(scope, e, receiver)
-		if err == nil {
-			w.noteRouting(column, term)
-		}
-		return operand{terms: []expr.Term{term}}, err
-	})
-	if err != nil {
+	if err := w.bind(scope, x, relation, expr.Receiver(w.table, column)); err != nil {
 		return err
+	}
+	for _, o := range x.operands {
+		w.noteRouting(column, o.terms[0])
 	}
 	if relation.Operator == syntax.Like {
 		return failure.Invalidf("LIKE restriction is only supported on properly indexed columns. %s is not valid.", relation)
@@ -149,9 +143,7 @@ func (w *Restrictions) addColumn(scope *request.Scope, column *schema.Column, re
 }
 
 // bind sets the form and the operands of x from a relation's right side. receiver describes one operand.
-func (x *restriction) bind(scope *request.Scope, relation *syntax.Relation, receiver resultset.Column,
-	bindOperand func(syntax.Expr) (operand, error),
-) (err error) {
+func (w *Restrictions) bind(scope *request.Scope, x *restriction, relation *syntax.Relation, receiver resultset.Column) (err error) {
 	written := relation.Values
 	if relation.Operator != syntax.In {
 		written = []syntax.Expr{relation.Value}
@@ -163,20 +155,20 @@ func (x *restriction) bind(scope *request.Scope, relation *syntax.Relation, rece
 	}
 	x.operands = make([]operand, len(written))
 	for i, e := range written {
-		x.operands[i], err = bindOperand(e)
+		x.operands[i], err = w.bindOperand(scope, x, e, receiver)
 		if err != nil {
 			return err
 		}
 	}
 	switch relation.Operator {
 	case syntax.Greater:
-		x.form, x.lower = interval, &limit{x.operands[0], schema.Greater}
+		x.form, x.lower = interval, &comparison{x.operands[0], schema.Greater}
 	case syntax.GreaterOrEqual:
-		x.form, x.lower = interval, &limit{x.operands[0], schema.GreaterOrEqual}
+		x.form, x.lower = interval, &comparison{x.operands[0], schema.GreaterOrEqual}
 	case syntax.Less:
-		x.form, x.upper = interval, &limit{x.operands[0], schema.Less}
+		x.form, x.upper = interval, &comparison{x.operands[0], schema.Less}
 	case syntax.LessOrEqual:
-		x.form, x.upper = interval, &limit{x.operands[0], schema.LessOrEqual}
+		x.form, x.upper = interval, &comparison{x.operands[0], schema.LessOrEqual}
 	default:
 		if len(written) != 1 {
 			x.form = membership
@@ -197,14 +189,7 @@ func (w *Restrictions) addTuple(scope *request.Scope, relation *syntax.Relation)
 	receiver := expr.Receiver(w.table, columns[0])
 	receiver.Name, receiver.Type = "("+joinNames(columns, ",")+")", value.TupleOf(types...)
 	x := &restriction{columns: columns, tuple: true}
-	err = x.bind(scope, relation, receiver, func(e syntax.Expr) (operand, error) {
-		if literal, ok := e.(*syntax.TupleLiteral); ok {
-			return w.bindTuple(scope, literal, columns)
-		}
-		marker, err := bindPacked(scope, e.(*syntax.Marker), receiver)
-		return operand{tuple: marker}, err
-	})
-	if err != nil {
+	if err := w.bind(scope, x, relation, receiver); err != nil {
 		return err
 	}
 	return w.add(x)
@@ -231,15 +216,24 @@ func (w *Restrictions) tupleColumns(relation *syntax.Relation) ([]*schema.Column
 	return columns, nil
 }
 
-func (w *Restrictions) bindTuple(scope *request.Scope, literal *syntax.TupleLiteral, columns []*schema.Column,
+func (w *Restrictions) bindOperand(scope *request.Scope, x *restriction, e syntax.Expr, receiver resultset.Column,
 ) (bound operand, err error) {
-	if len(literal.Elements) != len(columns) {
-		return bound, failure.Invalidf("Expected %d elements in value tuple, but got %d: %s",
-			len(columns), len(literal.Elements), syntax.TermString(literal))
+	if !x.tuple {
+		term, err := expr.Bind(scope, e, receiver)
+		return operand{terms: []expr.Term{term}}, err
 	}
-	bound.terms = make([]expr.Term, len(columns))
-	for i := 0; i < len(columns) && err == nil; i++ {
-		bound.terms[i], err = expr.Bind(scope, literal.Elements[i], expr.Receiver(w.table, columns[i]))
+	literal, ok := e.(*syntax.TupleLiteral)
+	if !ok {
+		bound.tuple, err = bindPacked(scope, e.(*syntax.Marker), receiver)
+		return bound, err
+	}
+	if len(literal.Elements) != len(x.columns) {
+		return bound, failure.Invalidf("Expected %d elements in value tuple, but got %d: %s",
+			len(x.columns), len(literal.Elements), syntax.TermString(literal))
+	}
+	bound.terms = make([]expr.Term, len(x.columns))
+	for i := 0; i < len(x.columns) && err == nil; i++ {
+		bound.terms[i], err = expr.Bind(scope, literal.Elements[i], expr.Receiver(w.table, x.columns[i]))
 	}
 	return bound, err
 }
@@ -253,10 +247,7 @@ func (w *Restrictions) addToken(scope *request.Scope, relation *syntax.Relation)
 	}
 	x := &restriction{columns: w.table.PartitionKey}
 	receiver := resultset.Column{Keyspace: w.table.Keyspace, Table: w.table.Name, Name: "partition key token", Type: value.Bigint}
-	err := x.bind(scope, relation, receiver, func(e syntax.Expr) (operand, error) {
-		term, err := expr.Bind(scope, e, receiver)
-		return operand{terms: []expr.Term{term}}, err
-	})
+	err := w.bind(scope, x, relation, receiver)
 	names := joinNames(x.columns, ", ")
 	switch {
 	case err != nil:

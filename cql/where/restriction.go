@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cassd/cassd/cql/expr"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/failure"
 )
@@ -28,32 +27,34 @@ type restriction struct {
 
 	operands     []operand
 	list         *packed
-	lower, upper *limit
-	tests        []elementTest
+	lower, upper *comparison
+	tests        []*comparison
 }
 
-// limit is one end of an interval. It may cover fewer columns than its restriction.
-type limit struct {
+// comparison is one end of an interval, which may cover fewer columns than its restriction. Or it is a test of a collection's
+// elements: CONTAINS or CONTAINS KEY with one term, or m[key] = value with two.
+type comparison struct {
 	operand
 	operator schema.Operator
 }
 
-func (l *limit) inclusive() bool {
-	return l.operator == schema.LessOrEqual || l.operator == schema.GreaterOrEqual
-}
-
-// elementTest is CONTAINS or CONTAINS KEY with one term, or m[key] = value with two.
-type elementTest struct {
-	operator schema.Operator
-	terms    []expr.Term
+func (c *comparison) inclusive() bool {
+	return c.operator == schema.LessOrEqual || c.operator == schema.GreaterOrEqual
 }
 
 func (x *restriction) first() *schema.Column { return x.columns[0] }
 
 func (x *restriction) namesValues() bool { return x.form == equality || x.form == membership }
 
-func (x *restriction) limits() []*limit {
-	return slices.DeleteFunc([]*limit{x.lower, x.upper}, func(l *limit) bool { return l == nil })
+// comparisons returns the ends of an interval, or the tests of a containment.
+func (x *restriction) comparisons() []*comparison {
+	switch {
+	case x.form != interval:
+		return x.tests
+	case x.lower == nil || x.upper == nil:
+		return []*comparison{cmp.Or(x.lower, x.upper)}
+	}
+	return []*comparison{x.lower, x.upper}
 }
 
 func (x *restriction) sharedWith(other *restriction) []*schema.Column {
@@ -61,12 +62,7 @@ func (x *restriction) sharedWith(other *restriction) []*schema.Column {
 }
 
 func (x *restriction) overlaps(other *restriction) bool {
-	for _, column := range x.columns {
-		if slices.Contains(other.columns, column) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(x.columns, func(c *schema.Column) bool { return slices.Contains(other.columns, c) })
 }
 
 // merge takes in a later restriction that has a column in common with x.

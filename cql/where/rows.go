@@ -7,6 +7,7 @@ import (
 	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/schema"
+	"github.com/cassd/cassd/engine/value"
 	"github.com/cassd/cassd/internal/failure"
 )
 
@@ -20,7 +21,7 @@ func (w *Restrictions) Clusterings(r *request.Request, dst []mutation.Row) ([]mu
 		for len(values) < width { // only in a compact table
 			values = append(values, nil)
 		}
-		size := totalSize(values)
+		size := value.TotalSize(values)
 		if size > mutation.MaxKeyBytes {
 			return failure.Invalidf("Key length of %d is longer than maximum of %d", size, mutation.MaxKeyBytes)
 		}
@@ -75,7 +76,8 @@ func (w *Restrictions) appendIntervals(r *request.Request, dst []mutation.Slice,
 	size := 0
 	err = w.eachPrefix(r, named, func(prefix [][]byte) error {
 		// Every prefix gets its own copy of the limits, one for each column whose direction may differ.
-		if size += len(x.columns) * (totalSize(lower.values) + totalSize(upper.values)); size > maxCombinationBytes {
+		size += len(x.columns) * (value.TotalSize(lower.values) + value.TotalSize(upper.values))
+		if size > maxCombinationBytes {
 			return tooManyKeys(w.sliced)
 		}
 		var above, below [2]mutation.Slice
@@ -92,7 +94,7 @@ type inequality struct {
 	greater, inclusive bool
 }
 
-func (w *Restrictions) evaluateLimit(r *request.Request, x *restriction, end *limit) (inequality, error) {
+func (w *Restrictions) evaluateLimit(r *request.Request, x *restriction, end *comparison) (inequality, error) {
 	if end == nil {
 		return inequality{}, nil
 	}
@@ -113,7 +115,7 @@ func (w *Restrictions) evaluateLimit(r *request.Request, x *restriction, end *li
 // writtenFields drops the last fields of a tuple if its encoding ends before them. Such a limit covers fewer columns.
 func writtenFields(fields [][]byte, tuple []byte) [][]byte {
 	const lengthBytes = 4
-	return fields[:(len(tuple)-totalSize(fields))/lengthBytes]
+	return fields[:(len(tuple)-value.TotalSize(fields))/lengthBytes]
 }
 
 // appendSlices appends, in storage order, the rows that start with prefix and whose next values satisfy q.

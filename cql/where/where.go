@@ -85,8 +85,7 @@ func Plan(scope *request.Scope, table *schema.Table, clause syntax.Where, option
 }
 
 // PlanInsert takes the key of an INSERT from its columns and their terms. No column may occur twice.
-func PlanInsert(_ *request.Scope, table *schema.Table, columns []*schema.Column, terms []expr.Term, onlyStatic bool,
-) (*Restrictions, error) {
+func PlanInsert(table *schema.Table, columns []*schema.Column, terms []expr.Term, onlyStatic bool) (*Restrictions, error) {
 	w := newRestrictions(table, Options{Statement: insert, OnlyStatic: onlyStatic})
 	for i, column := range columns {
 		if !column.IsKey() {

@@ -42,7 +42,7 @@ func (p planner) planInsert(insert *syntax.Insert) (err error) {
 	if isStaticCompact(p.Table) && len(p.regular) == 0 {
 		return failure.Invalidf("Some clustering keys are missing: %s", hiddenClustering(p.Table))
 	}
-	p.Where, err = where.PlanInsert(p.scope, p.Table, columns, terms, p.onlyStatic() && !namesRow)
+	p.Where, err = where.PlanInsert(p.Table, columns, terms, p.onlyStatic() && !namesRow)
 	return err
 }
 

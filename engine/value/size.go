@@ -5,6 +5,14 @@ import "github.com/cassd/cassd/internal/failure"
 // MaxBytes bounds a value that the server builds. Expressions and JSON can make one far larger than their input.
 const MaxBytes = 128 << 20
 
+// TotalSize returns the bytes of some values.
+func TotalSize(values [][]byte) (size int) {
+	for _, v := range values {
+		size += len(v)
+	}
+	return size
+}
+
 // CheckSize refuses to go on building a value that has reached this many bytes, if that is too many.
 func CheckSize(bytes int) error {
 	if bytes > MaxBytes {
