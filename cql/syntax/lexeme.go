@@ -44,45 +44,51 @@ func Lexemes(text string) iter.Seq[Lexeme] {
 
 // FirstLexeme returns the lexeme with which a text begins. It is empty only if the text is.
 func FirstLexeme(text string) Lexeme {
-	s := source(text)
-	if c := s.at(0); isSpace(c) || c == '\f' || c == '\v' {
-		return Lexeme{Text: text[:1], Class: Space}
-	}
-	// Only a UUID or a duration goes on past a word. No other needs looking up among the keywords, which is most of a scan's cost.
-	if isLetter(s.at(0)) {
+	length, class, missing := source(text).lexeme()
+	return Lexeme{text[:length], class, missing}
+}
+
+// lexeme measures the first lexeme. Its parts come apart, since copying them as a struct would double the splitter's work.
+func (s source) lexeme() (length int, class Class, missing string) {
+	switch c := s.at(0); {
+	case isSpace(c) || c == '\f' || c == '\v':
+		return 1, Space, ""
+	case c == ',' || c == '(' || c == ')': // the commonest symbols, which begin no longer token
+		return 1, Code, ""
+	case isLetter(c):
+		// Only a UUID or a duration goes on past a word. No other needs looking up among the keywords, which is most of a scan's cost.
 		if end := s.skip(0, isWordPart); s.at(end) != '-' {
-			return Lexeme{Text: text[:end]}
+			return end, Code, ""
 		}
 	}
 	t := s.scan(0)
 	switch {
 	case t.kind == stringToken:
-		return Lexeme{Text: text[:t.end], Class: String}
+		return t.end, String, ""
 	case t.kind == blankToken:
-		return Lexeme{Text: strings.TrimRight(text[:t.end], "\r\n"), Class: Comment}
+		return len(strings.TrimRight(string(s[:t.end]), "\r\n")), Comment, ""
 	case t.kind == badToken, t.isConstant() && isWordPart(s.at(t.end)): // 1st is one word, not a duration and a t
 		return s.salvage()
 	}
-	return Lexeme{Text: text[:t.end]}
+	return t.end, Code, ""
 }
 
-// salvage reads what is left open, or else one word or one character, where the text begins with no sound token.
-func (s source) salvage() Lexeme {
-	text := string(s)
+// salvage measures what is left open, or else one word or one character, where the text begins with no sound token.
+func (s source) salvage() (length int, class Class, missing string) {
 	switch {
 	case s.has(0, "'"):
-		return Lexeme{text, String, "'"}
+		return len(s), String, "'"
 	case s.has(0, "$$"):
-		return Lexeme{text, String, "$$"}
+		return len(s), String, "$$"
 	case s.has(0, `"`):
-		return Lexeme{text, Code, `"`}
+		return len(s), Code, `"`
 	case s.has(0, "/*"):
-		return Lexeme{text, Comment, "*/"}
+		return len(s), Comment, "*/"
 	case s.has(0, "--") || s.has(0, "//"):
-		return Lexeme{Text: text, Class: Comment}
+		return len(s), Comment, ""
 	}
-	_, length := utf8.DecodeRuneInString(text)
-	return Lexeme{Text: text[:max(length, s.skip(0, isWordPart))]}
+	_, length = utf8.DecodeRuneInString(string(s))
+	return max(length, s.skip(0, isWordPart)), Code, ""
 }
 
 // Comments yields the comments in a statement.

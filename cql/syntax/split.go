@@ -76,8 +76,7 @@ func (s *Splitter) Feed(line string) []Piece {
 			}
 			continue
 		}
-		lexeme := s.next(line)
-		span, blank := lexeme.Text, lexeme.IsBlank()
+		span, blank := s.next(line)
 		line = line[len(span):]
 		switch {
 		case blank && (span == "\n" || span == "\r") && s.first != "" && s.EndsWithLine != nil && s.EndsWithLine(s.first):
@@ -132,21 +131,18 @@ func (s *Splitter) Finish() (Piece, bool) {
 }
 
 // next returns the next lexeme, or as much of one as is on this line.
-func (s *Splitter) next(line string) Lexeme {
+func (s *Splitter) next(line string) (span string, blank bool) {
 	if s.closing == "" {
-		lexeme := FirstLexeme(line)
-		s.closing, s.opened = lexeme.Missing, s.lines
-		return lexeme
+		length, class, missing := source(line).lexeme()
+		s.closing, s.opened = missing, s.lines
+		return line[:length], class == Comment || class == Space
 	}
-	rest := Lexeme{Text: line, Class: String}
-	if s.closing == "*/" {
-		rest.Class = Comment
-	}
+	span, blank = line, s.closing == "*/"
 	// A doubled quote reads as two strings that touch, which comes to the same.
 	if length := strings.Index(line, s.closing); length >= 0 {
-		rest.Text, s.closing = line[:length+len(s.closing)], ""
+		span, s.closing = line[:length+len(s.closing)], ""
 	}
-	return rest
+	return span, blank
 }
 
 // isStray reports whether no token, blank or comment can begin at that offset.
@@ -185,7 +181,7 @@ func (s *Splitter) add(token string) {
 		s.first, s.line = token, s.lines
 	}
 	s.text = append(s.text, token...)
-	s.tokensEnd, s.lastTwo = len(s.text), [2]string{s.lastTwo[1], token}
+	s.tokensEnd, s.lastTwo[0], s.lastTwo[1] = len(s.text), s.lastTwo[1], token
 }
 
 func (s *Splitter) inBatch() bool {

@@ -46,3 +46,19 @@ func TestCommandsEndWithTheirLine(t *testing.T) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
+
+func BenchmarkSplit(b *testing.B) {
+	script := strings.Repeat(`-- One user, and what they bought.
+CREATE TABLE IF NOT EXISTS shop.users (
+    id uuid, region text, name text, score double,
+    PRIMARY KEY (id, region)
+);
+INSERT INTO shop.users (id, region, name, score) VALUES (5132b130-ae79-11e4-ab27-0800200c9a66, 'eu', 'Ada Lovelace', 12.5);
+INSERT INTO shop.orders (id, day, items, total) VALUES (12345, '2024-01-02', {'jam': 2, 'tea': 1}, 1999);
+`, 1000)
+	b.SetBytes(int64(len(script)))
+	b.ReportAllocs()
+	for b.Loop() {
+		Split(script)
+	}
+}
