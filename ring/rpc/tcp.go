@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
 	"sync"
 	"time"
 
@@ -20,6 +21,9 @@ const (
 	maxConnections = 512
 	// acceptRest follows a failure to accept, as when the process is out of files.
 	acceptRest = 50 * time.Millisecond
+	// sendPatience is how long a peer may take to read sendBytes. It is not for a whole frame, which a slow network may need
+	// much longer for.
+	sendPatience, sendBytes = time.Minute, 64 << 10
 )
 
 // tcpNetwork is the network of real nodes. TCP's keep-alives, which Go turns on, end the connections of a host that has gone.
@@ -93,10 +97,18 @@ func newTCPConnection(socket, secured net.Conn) *tcpConnection {
 	return &tcpConnection{socket: socket, secured: secured, out: bufio.NewWriterSize(secured, 16<<10)}
 }
 
+// Send closes the connection if it fails, so that a Receive which is waiting ends too.
 func (c *tcpConnection) Send(frame []byte) error {
 	_, _ = c.out.Write(binary.BigEndian.AppendUint32(c.out.AvailableBuffer(), uint32(len(frame)))) // Flush reports the errors
-	_, _ = c.out.Write(frame)
-	return c.out.Flush()
+	for piece := range slices.Chunk(frame, sendBytes) {
+		_ = c.socket.SetWriteDeadline(time.Now().Add(sendPatience))
+		_, _ = c.out.Write(piece)
+	}
+	err := c.out.Flush()
+	if err != nil {
+		c.Close()
+	}
+	return err
 }
 
 var errFrameTooLarge = fmt.Errorf("a frame is larger than %d MiB", maxFrameBytes>>20)
