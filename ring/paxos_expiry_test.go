@@ -67,3 +67,24 @@ func TestAnAbandonedRoundIsFinishedBesideADatacenterWithoutAQuorum(t *testing.T)
 		c.until("the states expire", func() bool { return len(c.paxosStates()) == 0 })
 	})
 }
+
+// A member is kept down, so that no state can expire.
+func TestDropDiscardsItsTablesStates(t *testing.T) {
+	simulate(t, 1, func(c *cluster) {
+		nodes := c.form("dc", "dc", "dc")
+		nodes[0].define(simple(3), "CREATE TABLE t (k int PRIMARY KEY); CREATE TABLE u (k int PRIMARY KEY)")
+		nodes[2].crash()
+		nodes[0].run(protocol.Quorum, "INSERT INTO t (k) VALUES (1) IF NOT EXISTS")
+		nodes[0].run(protocol.Quorum, "INSERT INTO u (k) VALUES (1) IF NOT EXISTS")
+		expectStates := func(want int, when string) {
+			if found := len(c.paxosStates()); found != want {
+				t.Errorf("%s, two replicas have %d states, want %d", when, found, want)
+			}
+		}
+		expectStates(4, "with both tables")
+		nodes[0].run(protocol.Quorum, "DROP TABLE t")
+		expectStates(2, "after DROP TABLE")
+		nodes[0].run(protocol.Quorum, "DROP KEYSPACE ks")
+		expectStates(0, "after DROP KEYSPACE")
+	})
+}
