@@ -15,12 +15,12 @@ import (
 )
 
 // A read that takes several pages of one partition takes them all from the replicas that gave the first, and from the
-// moment at which each gave it. Every replica holds a write whole or not at all, and so then does the merged partition.
+// point in time at which each gave it. Every replica holds a write whole or not at all, and so then does the merged partition.
 
 // errReadAgain has the session run the statement again from its start, as it does after a change of schema.
 var errReadAgain = fmt.Errorf("%w: a replica was lost in the middle of a partition", ErrStaleSchema)
 
-// pin is the moments that some replicas keep for one read. The zero value is none.
+// pin is the points in time that some replicas keep for one read. The zero value is none.
 type pin struct {
 	id uint64
 	*membership.Topology

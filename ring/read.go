@@ -38,7 +38,7 @@ type reading struct {
 	// pin is set while the reading is within a partition. That of a reread is its parent's, and is never let go.
 	pin      pin
 	isReread bool
-	// mustPin says that a page has needed its moments again, where a replica had not kept one.
+	// mustPin says that a page has needed its points in time again, where a replica had not kept one.
 	mustPin bool
 
 	merged    []mutation.Update // fetched, and not yet entered
@@ -204,7 +204,7 @@ func (g *reading) fetchPinned() error {
 	}
 }
 
-// notePin records which replicas have kept the moment of their first page. One version stands for all if they were equal.
+// notePin records which replicas have kept the point in time of their first page. One version stands for all if they were equal.
 func (g *reading) notePin(requested replica.Pin, versions []version) {
 	g.pin = pin{id: requested.ID, Topology: g.last.Topology, nodes: g.last.agreed}
 	for _, v := range versions {
@@ -218,7 +218,7 @@ func (g *reading) notePin(requested replica.Pin, versions []version) {
 	}
 }
 
-// assurePinned returns errFetchAgain unless every replica of the last page can give more from the same moment.
+// assurePinned returns errFetchAgain unless every replica of the last page can give more from the same point in time.
 func (g *reading) assurePinned() error {
 	if g.last.agreed&^g.pin.nodes == 0 {
 		return nil

@@ -11,7 +11,7 @@ import (
 )
 
 // A replica whose newer row no longer matches an index, or no longer belongs in a view, leaves that row out of its page.
-// So where such pages disagree, the rows in doubt are read again by their keys, from the same moments.
+// So where such pages disagree, the rows in doubt are read again by their keys, from the same points in time.
 
 // concurrentRereads is how many of one page's are under way at once. After an outage there may be one for each row.
 const concurrentRereads = 64

@@ -10,7 +10,7 @@ import (
 )
 
 // readSerially returns a reading whose first page was fetched while no conditional write could come between. Its later pages
-// are from the same moments.
+// are from the same points in time.
 func (r *Ring) readSerially(ctx context.Context, query *mutation.Query, t terms) (rows *reading, err error) {
 	fetch := func(paxos.Ballot) ([]byte, error) {
 		if rows != nil {

@@ -190,6 +190,14 @@ func (w *write) callFor(updates []mutation.Update) rpc.Call {
 	return c
 }
 
+// addressed returns the form of a write's call that is for that node.
+func (w *write) addressed(c rpc.Call, to *placement.Node) rpc.Call {
+	if w.isLocalCommit && to.Datacenter != w.datacenter {
+		c.Verb = rpc.VerbForeignCommit
+	}
+	return c
+}
+
 func (r *Ring) storeOwn(topo *membership.Topology, w *write, updates []mutation.Update, encoded []byte) (err error) {
 	switch {
 	case w.isStored:

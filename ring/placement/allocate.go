@@ -7,10 +7,10 @@ import (
 )
 
 // AllocateTokens returns tokens, in ascending order, that no node has and that give a new node of that datacenter an even
-// share of it. The seed places a datacenter's first node.
-func AllocateTokens(nodes []*Node, datacenter string, count int, seed uint64) []mutation.Token {
+// share of it. The offset places a datacenter's first node.
+func AllocateTokens(nodes []*Node, datacenter string, count int, offset uint64) []mutation.Token {
 	neighbours := slices.DeleteFunc(slices.Clone(nodes), func(n *Node) bool { return n.Datacenter != datacenter || n.Role == Leaving })
-	tokens := SpreadTokens(count, seed)
+	tokens := SpreadTokens(count, offset)
 	if len(neighbours) > 0 {
 		tokens = takeFromRichest(neighbours, count)
 	}

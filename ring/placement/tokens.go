@@ -12,12 +12,12 @@ import (
 	"github.com/cassd/cassd/engine/schema"
 )
 
-// SpreadTokens returns count tokens, evenly spaced round the ring, in ascending order. The seed turns the whole set.
-func SpreadTokens(count int, seed uint64) []mutation.Token {
+// SpreadTokens returns count tokens, evenly spaced round the ring, in ascending order. The offset turns the whole set.
+func SpreadTokens(count int, offset uint64) []mutation.Token {
 	step := math.MaxUint64 / uint64(count)
 	tokens := make([]mutation.Token, count)
 	for i := range tokens {
-		tokens[i] = mutation.MinToken + mutation.Token(1+seed%step+uint64(i)*step)
+		tokens[i] = mutation.MinToken + mutation.Token(1+offset%step+uint64(i)*step)
 	}
 	return tokens
 }

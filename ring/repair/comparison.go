@@ -13,8 +13,8 @@ import (
 	"github.com/cassd/cassd/ring/rpc"
 )
 
-// comparison is one transfer under way. As in a read, a partition that takes several pages is taken from one moment of the
-// node that gives it, and reaches the other in one write, so that no replica is left with half of a batch.
+// comparison is one transfer under way. As in a read, a partition that takes several pages is taken from one point in time
+// of the node that gives it, and reaches the other in one write, so that no replica is left with half of a batch.
 type comparison struct {
 	*copier
 	transfer

@@ -95,7 +95,7 @@ func (r *Replica) AppendPage(ctx context.Context, dst []byte, query *mutation.Qu
 	if err != nil {
 		return nil, err
 	}
-	// The stream sees one moment, at which no cleanup for a later topology can have begun.
+	// The stream sees one point in time, at which no cleanup for a later topology can have begun.
 	if err := r.checkFence(topology); err != nil {
 		return nil, errors.Join(err, stream.Close())
 	}

@@ -7,7 +7,6 @@ import (
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/packed"
 	"github.com/cassd/cassd/ring/paxos"
-	"github.com/cassd/cassd/ring/placement"
 	"github.com/cassd/cassd/ring/replica"
 	"github.com/cassd/cassd/ring/rpc"
 )
@@ -64,14 +63,6 @@ func (r *Ring) serveBallot(_ context.Context, in *rpc.Request) error {
 		return err
 	}
 	return r.replica.Store.SyncToDisk()
-}
-
-// addressed returns the form of a write's call that is for that node.
-func (w *write) addressed(c rpc.Call, to *placement.Node) rpc.Call {
-	if w.isLocalCommit && to.Datacenter != w.datacenter {
-		c.Verb = rpc.VerbForeignCommit
-	}
-	return c
 }
 
 // serveCommit takes only a promise from another datacenter's commit, so that later writes here have later times. As a commit
