@@ -108,7 +108,7 @@ func (r *Ring) Write(ctx context.Context, updates []mutation.Update, level proto
 		return err
 	}
 	if topo.IsAlone() {
-		return replanned(r.replica.Lead(updates, now, topo.TopologyEpoch))
+		return replanned(r.replica.Write(updates, now, topo.TopologyEpoch))
 	}
 	return r.writeReplicated(ctx, topo, write{terms: termsOf(topo, level), updates: updates, writeType: writeSimple}, now, isLogged)
 }

@@ -118,7 +118,7 @@ func (r *Ring) lead(ctx context.Context, request *packed.Reader, topology uint64
 		if err != nil {
 			return err
 		}
-		return r.replica.Lead(w.updates, now, topology)
+		return r.replica.Write(w.updates, now, topology)
 	})
 	if err != nil {
 		return err

@@ -204,7 +204,7 @@ func (r *Ring) storeOwn(topo *membership.Topology, w *write, updates []mutation.
 	case w.ballot != 0:
 		err = r.commit(&paxos.State{Committed: w.ballot}, encoded, topo.TopologyEpoch)
 	default:
-		err = r.replica.Write(updates, topo.TopologyEpoch)
+		err = r.replica.Write(updates, 0, topo.TopologyEpoch)
 		if errors.Is(err, ErrStaleSchema) {
 			err = r.replica.WriteEncoded(encoded, topo.TopologyEpoch)
 		}

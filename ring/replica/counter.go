@@ -2,6 +2,7 @@ package replica
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/google/uuid"
 
@@ -28,7 +29,7 @@ func (r *Replica) leadCounters(update *mutation.Update, now clock.Seconds) error
 
 // leadRow leads the static row if it is given no slice.
 func (r *Replica) leadRow(update *mutation.Update, row *mutation.Row, slice []mutation.Slice, now clock.Seconds) error {
-	if len(row.Cells) == 0 {
+	if !slices.ContainsFunc(row.Cells, func(cell mutation.Cell) bool { return cell.Kind == mutation.CounterDelta }) {
 		return nil
 	}
 	stream, err := r.Store.Scan(&mutation.Query{Table: update.Table, Keys: []mutation.PartitionKey{update.Key}, Slices: slice})

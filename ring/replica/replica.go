@@ -114,19 +114,9 @@ func (r *Replica) appendPageOf(ctx context.Context, dst []byte, stream mutation.
 	return page, err
 }
 
-// Write stores coalesced updates, at least one, atomically.
-func (r *Replica) Write(updates []mutation.Update, topology uint64) error {
-	began := measure.Now()
-	locked := r.Store.LockUpdates(updates)
-	defer locked.Unlock()
-	if err := r.checkFence(topology); err != nil {
-		return err
-	}
-	return r.apply(locked, updates, began)
-}
-
-// Lead is Write for updates that may hold counter deltas, which it turns into this node's next shards.
-func (r *Replica) Lead(updates []mutation.Update, now clock.Seconds, topology uint64) error {
+// Write stores coalesced updates, at least one, atomically. It first turns any counter deltas among them into this node's next
+// shards, and needs now only for that.
+func (r *Replica) Write(updates []mutation.Update, now clock.Seconds, topology uint64) error {
 	began := measure.Now()
 	locked := r.Store.LockUpdates(updates)
 	defer locked.Unlock()

@@ -33,7 +33,7 @@ func TestRowsThatSlowAReadGoBeforeTheirTombstone(t *testing.T) {
 	insert := func(c int32) {
 		row := mutation.Row{Clustering: [][]byte{value.FromInt32(c)}, Marker: mutation.Marker{Present: true}}
 		row.Key = mutation.AppendClusteringKey(nil, table, row.Clustering)
-		must(r.Lead([]mutation.Update{{Table: table, Key: key, Rows: []mutation.Row{row}}}, now, 0))
+		must(r.Write([]mutation.Update{{Table: table, Key: key, Rows: []mutation.Row{row}}}, now, 0))
 	}
 	expectCovered := func(want int) {
 		t.Helper()
@@ -49,7 +49,7 @@ func TestRowsThatSlowAReadGoBeforeTheirTombstone(t *testing.T) {
 	for c := range int32(rows) {
 		insert(c)
 	}
-	must(r.Write([]mutation.Update{{Table: table, Key: key, Deletion: mutation.Deletion{Present: true, Time: 1, At: now}}}, 0))
+	must(r.Write([]mutation.Update{{Table: table, Key: key, Deletion: mutation.Deletion{Present: true, Time: 1, At: now}}}, now, 0))
 	expectCovered(rows)
 	must(r.Store.Sweep(t.Context()))
 	expectCovered(0)

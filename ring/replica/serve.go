@@ -48,7 +48,7 @@ func (r *Replica) WriteEncoded(encoded []byte, topology uint64) error {
 		if err != nil {
 			return err
 		}
-		return r.Write(updates, topology)
+		return r.Write(updates, 0, topology)
 	})
 }
 
