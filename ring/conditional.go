@@ -1,7 +1,6 @@
 package ring
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -77,7 +76,7 @@ func (p *proposer) carryOut(step paxos.Step, read func(at paxos.Ballot) ([]byte,
 		if err := p.aim(); err != nil {
 			return p.rules.Failed(), err
 		}
-		promised := p.vote(rpc.VerbPrepare, &paxos.Proposal{Ballot: p.rules.NextBallot(p.replica.Clock.WriteTime())})
+		promised := p.vote(rpc.VerbPrepare, p.last.Live(), paxos.Proposal{Ballot: p.rules.NextBallot(p.replica.Clock.WriteTime())})
 		return p.rules.Promised(promised, p.last.demands), nil
 	case paxos.Spread:
 		isSpread, err := p.spreadCommit()
@@ -163,9 +162,9 @@ func (p *proposer) spreadCommit() (bool, error) {
 	return p.last.isMet(), nil
 }
 
-// vote returns the states of the live replicas that agree to a prepare or a proposal.
-func (p *proposer) vote(verb rpc.Verb, proposal *paxos.Proposal) paxos.States {
-	p.canvass(verb, p.last.Live(), proposal)
+// vote returns the states of those replicas, among some nodes, that agree to a prepare, a proposal or a peek. It stops at a quorum.
+func (p *proposer) vote(verb rpc.Verb, nodes placement.Set, proposal paxos.Proposal) paxos.States {
+	p.canvass(verb, nodes, proposal)
 	agreed := paxos.States{}
 	// After a refusal a higher ballot is about, and waiting for a silent replica would be in vain.
 	for p.last.isOpen() && p.last.refused == 0 {
@@ -174,9 +173,14 @@ func (p *proposer) vote(verb rpc.Verb, proposal *paxos.Proposal) paxos.States {
 	return agreed
 }
 
+// peek is a vote on nothing, which no replica refuses.
+func (p *proposer) peek(verb rpc.Verb, nodes placement.Set) paxos.States {
+	return p.vote(verb, nodes, paxos.Proposal{})
+}
+
 func (p *proposer) propose() paxos.Step {
 	wasInDoubt := p.rules.IsInDoubt()
-	p.vote(rpc.VerbPropose, &p.rules.Proposal)
+	p.vote(rpc.VerbPropose, p.last.Live(), p.rules.Proposal)
 	step := p.rules.Proposed(p.last.agreed, p.asked&^p.last.refused&^p.last.untouched, p.last.demands)
 	if p.rules.IsInDoubt() && !wasInDoubt {
 		p.unknown = p.describeDoubt()
@@ -184,12 +188,12 @@ func (p *proposer) propose() paxos.Step {
 	return step
 }
 
-// canvass starts a new poll of the replicas among some nodes. A peek has no proposal.
-func (p *proposer) canvass(verb rpc.Verb, nodes placement.Set, proposal *paxos.Proposal) {
+// canvass starts a new poll of the replicas among some nodes.
+func (p *proposer) canvass(verb rpc.Verb, nodes placement.Set, proposal paxos.Proposal) {
 	topo := p.last.Topology
 	asked := p.last.demands.Nodes() & nodes
 	p.last, p.asked = newPoll(topo, p.last.demands, asked), asked
-	request := ballotRequest{storage: p.table.Storage, key: p.key, proposal: *cmp.Or(proposal, &paxos.Proposal{})}
+	request := ballotRequest{storage: p.table.Storage, key: p.key, proposal: proposal}
 	if verb == rpc.VerbPropose {
 		request.proposal.IsLocal, request.earlier = p.level.IsLocal(), p.rules.History
 	}

@@ -1,7 +1,6 @@
 package ring
 
 import (
-	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/protocol"
 	"github.com/cassd/cassd/ring/membership"
@@ -54,16 +53,6 @@ func appendWriteDemands(topo *membership.Topology, dst placement.Demands, keyspa
 		}
 	}
 	return dst
-}
-
-// assureWrite returns Unavailable unless enough of a token's replicas are alive.
-func assureWrite(topo *membership.Topology, table *schema.Table, token mutation.Token, level protocol.Consistency) error {
-	if topo.IsAlone() {
-		return assureAlone(topo, table, level)
-	}
-	var buffer [2]placement.Demand
-	keyspace := topo.Schema[table.Keyspace]
-	return appendWriteDemands(topo, buffer[:0], keyspace, topo.SpanOf(keyspace, token), termsOf(topo, level)).Assure(level, topo.Live())
 }
 
 // assureAlone is for a lone node, which is a replica of every token or of none.

@@ -34,8 +34,13 @@ func (r *Ring) assureWrite(ctx context.Context, topo *membership.Topology, table
 			Message: "Cannot achieve consistency level " + level.String() + ": this node has left the ring",
 		}
 	}
-	err := assureWrite(topo, table, token, level)
-	if err == nil || !wouldPauseHelp(topo, table, token, termsOf(topo, level), topo.Live()) {
+	if topo.IsAlone() {
+		return assureAlone(topo, table, level)
+	}
+	var buffer [2]placement.Demand
+	keyspace, t := topo.Schema[table.Keyspace], termsOf(topo, level)
+	err := appendWriteDemands(topo, buffer[:0], keyspace, topo.SpanOf(keyspace, token), t).Assure(level, topo.Live())
+	if err == nil || !wouldPauseHelp(topo, table, token, t, topo.Live()) {
 		return err
 	}
 	isPaused := r.cluster.PauseMove(ctx, topo)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/cassd/cassd/engine/codec"
 	"github.com/cassd/cassd/engine/mutation"
@@ -61,19 +62,13 @@ func (r *Ring) newReading(ctx context.Context, query *mutation.Query, t terms) *
 
 // oneCellsLookups keeps the lookups that one cell must meet. Cells that meet different ones may be on different replicas,
 // none of which would then find the row.
-func oneCellsLookups(lookups []mutation.Lookup) (kept []mutation.Lookup) {
-	chosen := lookups[0]
+func oneCellsLookups(lookups []mutation.Lookup) []mutation.Lookup {
 	for _, lookup := range lookups {
 		if lookup.Predicate.Operator == schema.Equal || lookup.Predicate.Operator >= schema.Contains {
 			return []mutation.Lookup{lookup}
 		}
 	}
-	for _, lookup := range lookups {
-		if lookup.Index == chosen.Index {
-			kept = append(kept, lookup)
-		}
-	}
-	return kept
+	return slices.DeleteFunc(slices.Clone(lookups), func(other mutation.Lookup) bool { return other.Index != lookups[0].Index })
 }
 
 func (g *reading) NextPartition() *mutation.Partition {
@@ -258,15 +253,7 @@ func firstUnread(query *mutation.Query) mutation.Token {
 	return max(query.First, query.Resume.Partition.Token)
 }
 
-// advance moves past a page of a part.
-func (g *reading) advance(part *mutation.Query, end *mutation.Position) {
-	if end == nil {
-		g.finish(part)
-		return
-	}
-	g.rest.Resume, g.pageRows = end, min(g.pageRows*pageGrowth, codec.MaxPageRows)
-}
-
+// finish moves past all of a part.
 func (g *reading) finish(part *mutation.Query) {
 	g.rest.Resume = nil
 	g.rest.First, g.isFetched = part.Last+1, !part.IsRange || part.Last == g.rest.Last

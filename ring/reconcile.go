@@ -59,7 +59,11 @@ func (g *reading) take(request *replica.PageRequest, pages []reply) error {
 	for i := range merged {
 		g.rowsFetched += max(len(merged[i].Rows), 1)
 	}
-	g.advance(part, end)
+	if end == nil {
+		g.finish(part)
+	} else {
+		g.rest.Resume, g.pageRows = end, min(g.pageRows*pageGrowth, codec.MaxPageRows)
+	}
 	return nil
 }
 

@@ -164,7 +164,7 @@ func (r *Ring) Alter(ctx context.Context, decide membership.Decide) error {
 func (r *Ring) Local() *placement.Node { return r.cluster.Local() }
 
 // Tokens returns the tokens of the nodes that reads go to.
-func (r *Ring) Tokens() placement.TokenMap { return r.cluster.Tokens() }
+func (r *Ring) Tokens() placement.TokenMap { return r.cluster.Topology().Tokens() }
 
 // Members returns the ring's nodes, in the order in which they joined.
 func (r *Ring) Members() []membership.Member { return r.cluster.Members() }

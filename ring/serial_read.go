@@ -5,7 +5,6 @@ import (
 
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/ring/paxos"
-	"github.com/cassd/cassd/ring/placement"
 	"github.com/cassd/cassd/ring/rpc"
 )
 
@@ -47,14 +46,4 @@ func (p *proposer) readAtRest(fetch func(paxos.Ballot) ([]byte, error)) (isDone 
 	}
 	after := p.peek(rpc.VerbPeek, resting)
 	return p.last.demands.Unmet(after.UnchangedSince(before)) == nil, nil
-}
-
-// peek returns the states of a quorum of some nodes, or of fewer if no more answer.
-func (p *proposer) peek(verb rpc.Verb, nodes placement.Set) paxos.States {
-	p.canvass(verb, nodes, nil)
-	heard := paxos.States{}
-	for p.last.isOpen() {
-		p.hear(heard)
-	}
-	return heard
 }

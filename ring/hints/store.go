@@ -4,6 +4,7 @@
 package hints
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"maps"
@@ -107,11 +108,7 @@ func (s *Store) review(down []uint64) (numbers []uint64, needsSync bool) {
 	earlier := s.downSince
 	s.downSince = map[uint64]time.Time{}
 	for _, number := range down {
-		since, wasDown := earlier[number]
-		if !wasDown {
-			since = time.Now()
-		}
-		s.downSince[number] = since
+		s.downSince[number] = cmp.Or(earlier[number], time.Now())
 	}
 	needsSync, s.isUnsynced = s.isUnsynced, false
 	return slices.Collect(maps.Keys(s.bytes)), needsSync

@@ -86,7 +86,8 @@ type Cluster struct {
 	current    atomic.Pointer[Topology]
 	observer   func(old, next *meta.State)
 	health     *Health
-	fate       fate
+	fate       context.Context         // ends, with the cause, when the node must not go on with its store
+	sealFate   context.CancelCauseFunc // never blocks, and only the first cause counts
 	tenancy    tenancy
 	chronicle  chronicle
 
@@ -115,7 +116,7 @@ func New(config Config) *Cluster {
 		altering: make(chan struct{}, 1), lagging: make(chan source, 1), peers: map[uuid.UUID]*peer{},
 		contacts: contacts{leads: map[lead]time.Time{}, asking: map[string]int{}, seeds: map[string]finding{}},
 	}
-	c.fate.sealed, c.fate.seal = context.WithCancelCause(context.Background())
+	c.fate, c.sealFate = context.WithCancelCause(context.Background())
 	c.own.status.Started, c.chronicle.wake = c.replica.Clock.WriteTime(), make(chan struct{}, 1)
 	c.Register(c.ownHandlers())
 	return c
@@ -134,7 +135,10 @@ func (c *Cluster) Load() error {
 	if stored, err = c.detachSnapshot(stored); err != nil {
 		return err
 	}
-	c.warnIfPartial(stored)
+	if stored.IsPartial { // whoever took a snapshot of one keyspace may take it for a backup of all
+		c.logger.Warn("This store was started from a partial snapshot, which held only the keyspaces and tables that were " +
+			"named. For a full backup, give nodetool snapshot no keyspace")
+	}
 	local, err := c.identify(stored)
 	if err != nil {
 		return err
@@ -245,9 +249,6 @@ func (c *Cluster) State() *meta.State { return c.Topology().State }
 
 // Local returns this node.
 func (c *Cluster) Local() *placement.Node { return c.Topology().Local }
-
-// Tokens returns the tokens of the nodes that reads go to.
-func (c *Cluster) Tokens() placement.TokenMap { return c.Topology().tokens() }
 
 // Number returns the placement.Number of this node.
 func (c *Cluster) Number() uint64 { return placement.Number(c.id) }

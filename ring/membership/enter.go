@@ -31,7 +31,7 @@ const (
 func (c *Cluster) enter(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(c.fate.sealed, cancel)()
+	defer context.AfterFunc(c.fate, cancel)()
 	if err := c.storeIdentity(); err != nil {
 		return err
 	}
@@ -247,7 +247,7 @@ func (c *Cluster) startDuties() error {
 	c.group.Store(group)
 	c.duties.Go(func() {
 		if err := group.Run(c.duties.Context()); errors.Is(err, consensus.ErrForgotten) {
-			c.fate.seal(outdatedCopy(err.Error()))
+			c.sealFate(outdatedCopy(err.Error()))
 		} else if err != nil {
 			c.health.FallSick(fmt.Errorf("it cannot follow the ring's changes: %w", err))
 		}

@@ -26,18 +26,11 @@ func secondCopy(original netip.AddrPort) error {
 		"To add a node, start it on an empty folder; to move one, stop it first", original)
 }
 
-// fate is why a node must not go on with its store.
-type fate struct {
-	sealed context.Context
-	// seal never blocks, and only the first cause counts.
-	seal context.CancelCauseFunc
-}
-
 // Ended is closed when the node must not go on with its store. It then leaves the network, and should be closed.
-func (c *Cluster) Ended() <-chan struct{} { return c.fate.sealed.Done() }
+func (c *Cluster) Ended() <-chan struct{} { return c.fate.Done() }
 
 // Fate returns why the node has ended, with the remedy, or nil. A *YieldError asks for it to be started again.
-func (c *Cluster) Fate() error { return context.Cause(c.fate.sealed) }
+func (c *Cluster) Fate() error { return context.Cause(c.fate) }
 
 // awaitFate returns when the cluster is closed, or this node is down to its peers. A node that was decommissioned is left
 // running, as in Cassandra, so that nodetool gets its answer.
@@ -46,8 +39,8 @@ func (c *Cluster) awaitFate() {
 		topo := c.Topology()
 		return topo.IsRemoved() && (topo.Local.IsDead || topo.Local.Role != placement.Leaving)
 	}
-	if c.duties.Await(c.fate.sealed, isExpelled) == nil {
-		c.fate.seal(ErrRemoved)
+	if c.duties.Await(c.fate, isExpelled) == nil {
+		c.sealFate(ErrRemoved)
 	}
 	if c.Fate() != nil {
 		c.withdraw()

@@ -127,10 +127,10 @@ func (c *Cluster) meetRing(ctx context.Context, other *sighting) {
 	}
 	t.isGivenUp = true
 	if err := c.store.Abandon(); err != nil {
-		c.fate.seal(fmt.Errorf("cannot give up this node's blank store for the ring of %s: %w", other.address, err))
+		c.sealFate(fmt.Errorf("cannot give up this node's blank store for the ring of %s: %w", other.address, err))
 		return
 	}
-	c.fate.seal(&YieldError{Successor: other.address})
+	c.sealFate(&YieldError{Successor: other.address})
 }
 
 // noteOtherRing remembers a ring that is in touch, if neither can yield.

@@ -77,9 +77,9 @@ func (c *Cluster) respond(in *rpc.Request, answer *response) error {
 func (c *Cluster) heed(answer *response) bool {
 	if !c.Status().History.includes(answer.YourMark) {
 		if answer.YourTwin.IsValid() {
-			c.fate.seal(secondCopy(answer.YourTwin))
+			c.sealFate(secondCopy(answer.YourTwin))
 		}
-		c.fate.seal(outdatedCopy(fmt.Sprintf("the node at %s has seen a later state of it", answer.Ring)))
+		c.sealFate(outdatedCopy(fmt.Sprintf("the node at %s has seen a later state of it", answer.Ring)))
 		return false
 	}
 	if answer.YourTwin.IsValid() {
@@ -163,7 +163,7 @@ func (c *Cluster) missTwin(ctx context.Context, address netip.AddrPort) {
 	before := c.contacts.twinReports.Load()
 	c.Greet(ctx)
 	if c.contacts.twinReports.Load() > before {
-		c.fate.seal(secondCopy(address))
+		c.sealFate(secondCopy(address))
 	}
 }
 

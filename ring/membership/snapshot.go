@@ -47,11 +47,3 @@ func (c *Cluster) detachSnapshot(stored *meta.State) (*meta.State, error) {
 	}
 	return &detached, c.store.PutLocal(localtable.Identity, engine.Entry{Key: snapshotKey, Value: mark})
 }
-
-// warnIfPartial tells whoever took a snapshot of one keyspace for a backup of all.
-func (c *Cluster) warnIfPartial(stored *meta.State) {
-	if stored.IsPartial {
-		c.logger.Warn("This store was started from a partial snapshot, which held only the keyspaces and tables that were " +
-			"named. For a full backup, give nodetool snapshot no keyspace")
-	}
-}

@@ -277,7 +277,7 @@ func (c *Cluster) sight(ctx context.Context, address string, why purpose) sighti
 		c.missTwin(ctx, netip.MustParseAddrPort(address))
 	case err != nil || s.isSelf:
 	case answer.ID == c.id && answer.outranksTwin(new(c.Status())):
-		c.fate.seal(secondCopy(answer.Ring))
+		c.sealFate(secondCopy(answer.Ring))
 	case c.State().Epoch == 0 || answer.ID == c.id:
 	case answer.ClusterID == own.ClusterID && c.heed(&answer):
 		if why == toSeed {

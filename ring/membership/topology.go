@@ -28,7 +28,8 @@ type Topology struct {
 	materialized []schema.StorageID
 	hasSchema    bool // any keyspace but the system's
 
-	tokens  func() placement.TokenMap
+	// Tokens returns those of the nodes that reads go to.
+	Tokens  func() placement.TokenMap
 	layouts sync.Map // from *schema.Keyspace to placement.Layout
 }
 
@@ -61,28 +62,19 @@ func (c *Cluster) newTopology(state *meta.State) *Topology {
 	}
 	for _, keyspace := range state.Schema {
 		topo.hasSchema = topo.hasSchema || !keyspace.System
+		for _, table := range keyspace.Tables {
+			if table.View != nil && !state.IsAlone() {
+				topo.materialized = append(topo.materialized, table.Storage)
+			}
+		}
 	}
-	if !state.IsAlone() {
-		topo.materialized = viewsOf(state.Schema)
-	}
-	topo.tokens = sync.OnceValue(func() placement.TokenMap {
+	topo.Tokens = sync.OnceValue(func() placement.TokenMap {
 		if state.IsFilled() {
 			return placement.TokensWithout(state.Nodes, placement.Leaving)
 		}
 		return placement.TokensWithout(state.Nodes, placement.Joining)
 	})
 	return topo
-}
-
-func viewsOf(keyspaces schema.Schema) (views []schema.StorageID) {
-	for _, keyspace := range keyspaces {
-		for _, table := range keyspace.Tables {
-			if table.View != nil {
-				views = append(views, table.Storage)
-			}
-		}
-	}
-	return views
 }
 
 // Live returns this node and the peers that are up now.

@@ -67,15 +67,6 @@ func (s *State) WritesToBoth() bool {
 	return s.Move != nil && (s.Move.IsFilled || s.Move.IsCleared && !s.Move.IsPaused)
 }
 
-func (s *State) hasTables() bool {
-	for _, keyspace := range s.Schema {
-		if !keyspace.System && len(keyspace.Tables) > 0 {
-			return true
-		}
-	}
-	return false
-}
-
 // EditNodes returns the change that edit makes to copies of the members. It does not reshape the ring.
 func (s *State) EditNodes(edit func(*placement.Node)) *Change {
 	change := &Change{Nodes: make([]*placement.Node, len(s.Nodes))}
@@ -113,7 +104,7 @@ func (s *State) Admit(candidate placement.Node, tokenCount int, replaced *placem
 		candidate.Tokens = placement.AllocateTokens(s.Nodes, candidate.Datacenter, tokenCount, binary.BigEndian.Uint64(candidate.ID[8:]))
 	}
 	change := &Change{Reshapes: true}
-	if s.hasTables() {
+	if len(s.BaseTables()) > 0 {
 		candidate.Role, change.Move = placement.Joining, &Move{}
 	}
 	change.Nodes = append(slices.Clone(s.Nodes), &candidate)

@@ -129,15 +129,9 @@ func (m *mender) work(topo *membership.Topology, heard placement.Set) (failure e
 
 // pullGently rests as long as it has worked, up to a second, since nobody is waiting for it.
 func (c *copier) pullGently(t transfer) error {
-	c.report()
 	began := time.Now()
-	differed, err := c.pull(t)
-	if err != nil {
+	if err := c.equalize([]transfer{t}, true); err != nil {
 		return err
-	}
-	c.progress.Done++
-	if differed {
-		c.progress.Differing++
 	}
 	duty.Sleep(c.ctx, min(time.Since(began), time.Second))
 	return nil

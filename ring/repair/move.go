@@ -105,13 +105,8 @@ func (m *mover) fill(topo *membership.Topology) error {
 		if err := c.pullBallots(m.left[0]); err != nil {
 			return err
 		}
-		differed, err := c.pull(m.left[0])
-		if err != nil {
+		if err := c.equalize(m.left[:1], true); err != nil {
 			return err
-		}
-		c.progress.Done++
-		if differed {
-			c.progress.Differing++
 		}
 		m.left = m.left[1:]
 	}

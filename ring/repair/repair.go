@@ -140,6 +140,7 @@ func coveredBy(topo *membership.Topology, scope Scope, others placement.Set) map
 	return covered
 }
 
+// equalize runs the transfers of one range, and counts it as done.
 func (c *copier) equalize(transfers []transfer, onlyReceives bool) error {
 	c.report()
 	differs := false
