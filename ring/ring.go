@@ -18,8 +18,8 @@
 //
 //  1. a partition's proposers (keyLocks), or the Repairer's upkeep
 //  2. the Cluster's altering, then installing
-//  3. the chronicle's choosing, then writing; or the Cluster's locating
-//  4. the node's own status, or a peer's, or the contacts
+//  3. the chronicle's choosing, then writing; or the discoverer's locating
+//  4. the node's own status, or a peer's, or the discoverer's mutex
 //  5. the tenancy; or Arrears, then the hints' Store
 //  6. the engine's gate and partition locks, then the replica's ballots and pins
 //  7. an rpc.Client, or the duty.Group

@@ -25,7 +25,7 @@ const (
 // keepWatch follows addresses, and logs each warning when it arises.
 func (c *Cluster) keepWatch() {
 	for known := []string(nil); duty.Sleep(c.duties.Context(), watchPeriod); {
-		c.relocate()
+		c.discoverer.relocate()
 		c.findStrangers(c.duties.Context())
 		warnings := c.Warnings()
 		for _, warning := range warnings {
@@ -66,26 +66,26 @@ func (c *Cluster) cannotCallBack() (deaf placement.Set) {
 
 // relocate advertises the address from which this node reaches its seeds, or else its peers, or else by which the seeds
 // name it.
-func (c *Cluster) relocate() {
-	if c.config.Locate == nil {
+func (d *discoverer) relocate() {
+	if d.config.Locate == nil {
 		return
 	}
-	c.locating.Lock()
-	defer c.locating.Unlock()
-	topo, old := c.Topology(), c.Address()
-	seeds, selves := c.contacts.seedHosts()
+	d.locating.Lock()
+	defer d.locating.Unlock()
+	topo, old := d.Topology(), d.Address()
+	seeds, selves := d.seedHosts()
 	var peers []netip.Addr
 	for place := range (topo.Live() &^ topo.Self).Places() {
 		peers = append(peers, topo.peers[place].lastStatus().Ring.Addr())
 	}
-	host := c.config.Locate(old.Addr(), seeds, peers, selves)
+	host := d.config.Locate(old.Addr(), seeds, peers, selves)
 	if host == old.Addr() {
 		return
 	}
 	next := netip.AddrPortFrom(host, old.Port())
-	c.logger.Info("This node advertises another address", "address", next, "former", old)
-	c.EditStatus(func(s *Status) {
-		if c.own.clientFollows && s.Client.IsValid() {
+	d.logger.Info("This node advertises another address", "address", next, "former", old)
+	d.EditStatus(func(s *Status) {
+		if d.own.clientFollows && s.Client.IsValid() {
 			s.Client = netip.AddrPortFrom(host, s.Client.Port())
 		}
 		s.Ring = next
@@ -95,14 +95,14 @@ func (c *Cluster) relocate() {
 			p.redirect()
 		}
 	}
-	c.Announce()
+	d.Announce()
 }
 
 // seedHosts returns the seeds' addresses at which others have answered, and those at which this node has.
-func (c *contacts) seedHosts() (others, selves []netip.Addr) {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	for address, found := range c.seeds {
+func (d *discoverer) seedHosts() (others, selves []netip.Addr) {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	for address, found := range d.seeds {
 		if literal, err := netip.ParseAddrPort(address); err == nil && found.isSelf {
 			selves = append(selves, literal.Addr())
 		} else if err == nil {

@@ -92,14 +92,13 @@ type Cluster struct {
 	chronicle  chronicle
 
 	// The rest is idle while there is no network.
-	network  rpc.Network
-	handlers [math.MaxUint8 + 1]rpc.Handler // by verb
-	group    atomic.Pointer[consensus.Group]
-	peers    map[uuid.UUID]*peer
-	own      ownStatus
-	lagging  chan source
-	contacts contacts
-	locating sync.Mutex
+	network    rpc.Network
+	handlers   [math.MaxUint8 + 1]rpc.Handler // by verb
+	group      atomic.Pointer[consensus.Group]
+	peers      map[uuid.UUID]*peer
+	own        ownStatus
+	lagging    chan source
+	discoverer *discoverer
 	// wasEmpty says that the store had no ring when it was opened, and hasEntered that Start has returned.
 	wasEmpty   bool
 	hasEntered atomic.Bool
@@ -114,8 +113,8 @@ func New(config Config) *Cluster {
 		config: config, logger: config.Duties.Logger, run: rand.Uint64() | 1,
 		replica: config.Replica, store: config.Replica.Store, duties: config.Duties, health: config.Health,
 		altering: make(chan struct{}, 1), lagging: make(chan source, 1), peers: map[uuid.UUID]*peer{},
-		contacts: contacts{leads: map[lead]time.Time{}, asking: map[string]int{}, seeds: map[string]finding{}},
 	}
+	c.discoverer = &discoverer{Cluster: c, leads: map[lead]time.Time{}, asking: map[string]int{}, seeds: map[string]finding{}}
 	c.fate, c.sealFate = context.WithCancelCause(context.Background())
 	c.own.status.Started, c.chronicle.wake = c.replica.Clock.WriteTime(), make(chan struct{}, 1)
 	c.Register(c.ownHandlers())

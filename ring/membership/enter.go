@@ -37,14 +37,14 @@ func (c *Cluster) enter(ctx context.Context) error {
 	}
 	c.own.failures.Interval = reportPeriod
 	c.network.Serve(rpc.Server{Handle: c.Handle, Sync: c.store.Sync}.Serve)
-	if err := c.findRing(ctx); err != nil {
+	if err := c.discoverer.findRing(ctx); err != nil {
 		return err
 	}
 	if err := c.startDuties(); err != nil {
 		return err
 	}
 	if !c.wasEmpty && !c.State().IsAlone() {
-		c.seekMembers(ctx)
+		c.discoverer.seekMembers(ctx)
 	}
 	isMember := func() bool { return c.Topology().IsRemoved() || c.Local().Role != placement.Joining }
 	for !c.duties.AwaitFor(ctx, reportPeriod, isMember) && cmp.Or(ctx.Err(), c.duties.Context().Err()) == nil {
@@ -65,30 +65,30 @@ func (c *Cluster) enter(ctx context.Context) error {
 
 // seekMembers returns when every member that can be found has judged this store, and this node has the newest state of
 // any, which may no longer list it.
-func (c *Cluster) seekMembers(ctx context.Context) {
-	if former := c.Local().Ring; former != c.Address() { // the original may still be there, with no peer up to tell of it
-		c.addLead(former, toMember)
+func (d *discoverer) seekMembers(ctx context.Context) {
+	if former := d.Local().Ring; former != d.Address() { // the original may still be there, with no peer up to tell of it
+		d.addLead(former, toMember)
 	}
 	var isSurveyed atomic.Bool
-	c.duties.Go(func() {
-		for _, seed := range c.survey(c.duties.Context()) {
+	d.duties.Go(func() {
+		for _, seed := range d.survey(d.duties.Context()) {
 			if err := seed.refusal(); err != nil { // either may be the one that is wrong, and the rest of the ring may be fine
-				c.logger.Error("Cannot talk to a seed", "error", err)
+				d.logger.Error("Cannot talk to a seed", "error", err)
 			}
 		}
 		isSurveyed.Store(true)
-		c.duties.Notify()
+		d.duties.Notify()
 	})
-	c.Greet(ctx)
+	d.Greet(ctx)
 	// If all are up, no address that has yet to answer can add anything.
-	_ = c.duties.Await(ctx, func() bool { return isSurveyed.Load() || c.Topology().Down() == 0 }) // the caller looks at ctx
-	topo, newest := c.Topology(), uint64(0)
-	c.greet(ctx, topo, topo.heard())
-	c.duties.AwaitFor(ctx, probeTimeout, func() bool { return !c.contacts.suspectsTwin() })
+	_ = d.duties.Await(ctx, func() bool { return isSurveyed.Load() || d.Topology().Down() == 0 }) // the caller looks at ctx
+	topo, newest := d.Topology(), uint64(0)
+	d.greet(ctx, topo, topo.heard())
+	d.duties.AwaitFor(ctx, probeTimeout, func() bool { return !d.suspectsTwin() })
 	for place := range topo.Live().Places() {
-		newest = max(newest, c.StatusOf(topo, place).Epoch)
+		newest = max(newest, d.StatusOf(topo, place).Epoch)
 	}
-	c.duties.AwaitFor(ctx, catchUpTimeout, func() bool { return c.State().Epoch >= newest })
+	d.duties.AwaitFor(ctx, catchUpTimeout, func() bool { return d.State().Epoch >= newest })
 }
 
 // heard returns the peers whose status has reached this run.
@@ -102,19 +102,19 @@ func (topo *Topology) heard() (heard placement.Set) {
 }
 
 // findRing returns when this node has a state that lists it.
-func (c *Cluster) findRing(ctx context.Context) error {
-	if c.State().Epoch > 0 {
-		return c.checkSeeds(ctx)
+func (d *discoverer) findRing(ctx context.Context) error {
+	if d.State().Epoch > 0 {
+		return d.checkSeeds(ctx)
 	}
 	began, reported := time.Now(), time.Now().Add(time.Second-reportPeriod)
-	for c.State().Epoch == 0 {
-		err := c.tryToEnter(ctx)
+	for d.State().Epoch == 0 {
+		err := d.tryToEnter(ctx)
 		if _, isFinal := errors.AsType[finalError](err); isFinal || err == nil {
 			return err
 		}
 		if time.Since(reported) >= reportPeriod {
 			reported = time.Now()
-			c.logger.Info("Waiting to join a ring", "cause", err)
+			d.logger.Info("Waiting to join a ring", "cause", err)
 		}
 		if !duty.Sleep(ctx, min(max(time.Since(began)/20, firstRetry), lastRetry)) {
 			return ctx.Err()
@@ -126,15 +126,15 @@ func (c *Cluster) findRing(ctx context.Context) error {
 // finalError is one that waiting will not cure.
 type finalError struct{ error }
 
-func (c *Cluster) tryToEnter(ctx context.Context) error {
-	wasCandidate, found := c.Status().MayFound, c.survey(ctx)
-	c.relocate()
-	own := c.Status()
+func (d *discoverer) tryToEnter(ctx context.Context) error {
+	wasCandidate, found := d.Status().MayFound, d.survey(ctx)
+	d.relocate()
+	own := d.Status()
 	var best *sighting
 	var obstacles, refusals, rivalry error
 	for i := range found {
 		switch seed := &found[i]; {
-		case c.offersRing(seed):
+		case d.offersRing(seed):
 			if best == nil || seed.status.outranksRing(&best.status) {
 				best = seed
 			}
@@ -150,18 +150,18 @@ func (c *Cluster) tryToEnter(ctx context.Context) error {
 	case ctx.Err() != nil:
 		return finalError{ctx.Err()}
 	case best != nil:
-		return c.join(ctx, best)
+		return d.join(ctx, best)
 	case refusals != nil:
 		return finalError{refusals}
 	case !own.MayFound:
-		return cmp.Or(obstacles, fmt.Errorf("no seed has a ring yet, and this node waits for the first, %s", c.config.Seeds[0]))
+		return cmp.Or(obstacles, fmt.Errorf("no seed has a ring yet, and this node waits for the first, %s", d.config.Seeds[0]))
 	case rivalry != nil:
 		return rivalry
 	}
-	if err := c.found(); err != nil {
+	if err := d.found(); err != nil {
 		return finalError{err}
 	}
-	c.logger.Info("Founded a ring", "address", own.Ring)
+	d.logger.Info("Founded a ring", "address", own.Ring)
 	return nil
 }
 
@@ -174,53 +174,53 @@ func (s *Status) isBetterFounder(other *Status) bool {
 }
 
 // checkSeeds keeps a single node's store from serving on the wrong terms, or beside a ring that it was meant to join.
-func (c *Cluster) checkSeeds(ctx context.Context) error {
-	if !c.State().IsAlone() {
+func (d *discoverer) checkSeeds(ctx context.Context) error {
+	if !d.State().IsAlone() {
 		return nil
 	}
-	for _, seed := range c.survey(ctx) {
+	for _, seed := range d.survey(ctx) {
 		if err := seed.refusal(); err != nil {
 			return err
 		}
-		own := c.Status()
-		isFounder := own.IsFirstSeed && c.Local().Ring.IsValid()
-		if seed.purpose == toSeed && c.offersRing(&seed) && seed.status.IsUsed && own.IsUsed && !isFounder {
+		own := d.Status()
+		isFounder := own.IsFirstSeed && d.Local().Ring.IsValid()
+		if seed.purpose == toSeed && d.offersRing(&seed) && seed.status.IsUsed && own.IsUsed && !isFounder {
 			return fmt.Errorf("this store has a ring of its own, and the seed %s belongs to another: a node joins with an empty "+
 				"data folder, and only the first seed may bring data", seed.address)
 		}
 	}
-	c.relocate()
-	return c.Fate()
+	d.relocate()
+	return d.Fate()
 }
 
-func (c *Cluster) join(ctx context.Context, seed *sighting) error {
-	applicant := application{Node: *c.Local(), TokenCount: cmp.Or(c.config.TokenCount, virtualNodes), Replace: c.config.Replace}
-	own := c.Status()
-	first := c.config.Seeds[0]
+func (d *discoverer) join(ctx context.Context, seed *sighting) error {
+	applicant := application{Node: *d.Local(), TokenCount: cmp.Or(d.config.TokenCount, virtualNodes), Replace: d.config.Replace}
+	own := d.Status()
+	first := d.config.Seeds[0]
 	applicant.Node.Addresses, applicant.IsFirstSeed = own.Addresses, own.IsFirstSeed && (own.Seed == first || !isName(first))
 	body, err := json.Marshal(applicant)
 	if err != nil {
 		return err
 	}
 	// The ring's data takes the place of init scripts, and a member must keep what it is sent.
-	if c.store.IsProvisional() {
-		if err := c.store.Settle(); err != nil {
+	if d.store.IsProvisional() {
+		if err := d.store.Settle(); err != nil {
 			return finalError{err}
 		}
-		c.EditStatus(func(s *Status) { s.IsInitializing = false })
+		d.EditStatus(func(s *Status) { s.IsInitializing = false })
 	}
-	state, err := c.askAt(ctx, seed.address, 0, rpc.Call{Verb: rpc.VerbJoin, Body: body, Timeout: 2 * alterTimeout})
+	state, err := d.askAt(ctx, seed.address, 0, rpc.Call{Verb: rpc.VerbJoin, Body: body, Timeout: 2 * alterTimeout})
 	switch {
 	case err != nil && failure.From(err).Kind == failure.Config:
 		return finalError{fmt.Errorf("cannot join the ring of the seed %s: %w", seed.address, err)}
 	case err != nil:
 		return fmt.Errorf("seed %s: %w", seed.address, err)
 	}
-	if err := c.duties.Contained(func() error { return c.adoptState(state) }); err != nil {
+	if err := d.duties.Contained(func() error { return d.adoptState(state) }); err != nil {
 		return finalError{err}
 	}
-	c.logger.Info("Admitted to the ring", "seed", seed.address, "host_id", c.id)
-	c.logSuccession(c.id, c.config.Replace.IsValid())
+	d.logger.Info("Admitted to the ring", "seed", seed.address, "host_id", d.id)
+	d.logSuccession(d.id, d.config.Replace.IsValid())
 	return nil
 }
 
@@ -255,7 +255,7 @@ func (c *Cluster) startDuties() error {
 	c.duties.Go(c.withdrawWhenSick)
 	c.duties.Go(c.keepPinging)
 	c.duties.Go(c.keepUp)
-	c.duties.Go(c.keepSurveying)
+	c.duties.Go(c.discoverer.keepSurveying)
 	c.duties.Go(c.keepWatch)
 	c.duties.Go(c.keepMarking)
 	c.duties.Go(c.awaitFate)

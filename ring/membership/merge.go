@@ -103,34 +103,34 @@ func (s *Status) outranksRing(other *Status) bool {
 }
 
 // meetRing yields to a ring that has answered a probe, if this one should.
-func (c *Cluster) meetRing(ctx context.Context, other *sighting) {
-	c.noteOtherRing(&other.status)
-	own := c.Status()
+func (d *discoverer) meetRing(ctx context.Context, other *sighting) {
+	d.noteOtherRing(&other.status)
+	own := d.Status()
 	if own.IsUsed || own.IsInitializing || other.status.IsInitializing || !other.status.outranksRing(&own) {
 		return
 	}
 	// A member that does not answer now may hold writes that this node has not heard of. One whose address another has is
 	// gone ahead.
-	topo := c.Topology()
-	answered := c.greet(ctx, topo, topo.Live())
+	topo := d.Topology()
+	answered := d.greet(ctx, topo, topo.Live())
 	for place := range (topo.Everyone() &^ topo.Dead &^ answered).Places() {
 		if !topo.peers[place].isDisplaced() {
-			c.tenancy.noteOther(other.status.Ring)
+			d.tenancy.noteOther(other.status.Ring)
 			return
 		}
 	}
-	t := &c.tenancy
+	t := &d.tenancy
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	if t.isUsed.Load() || t.isGivenUp {
 		return
 	}
 	t.isGivenUp = true
-	if err := c.store.Abandon(); err != nil {
-		c.sealFate(fmt.Errorf("cannot give up this node's blank store for the ring of %s: %w", other.address, err))
+	if err := d.store.Abandon(); err != nil {
+		d.sealFate(fmt.Errorf("cannot give up this node's blank store for the ring of %s: %w", other.address, err))
 		return
 	}
-	c.sealFate(&YieldError{Successor: other.address})
+	d.sealFate(&YieldError{Successor: other.address})
 }
 
 // noteOtherRing remembers a ring that is in touch, if neither can yield.

@@ -284,7 +284,7 @@ func (c *Cluster) servePing(ctx context.Context, in *rpc.Request) error {
 	if !c.Reach(ctx, in.Epoch) {
 		return errBehind
 	}
-	c.followIfUnknown(&theirs)
+	c.discoverer.followIfUnknown(&theirs)
 	p := c.hear(theirs)
 	if p != nil && !p.isUp.Load() {
 		c.ping(c.Topology(), p, rpc.VerbEcho, c.encodeStatus(), func(bool) {})

@@ -83,8 +83,8 @@ func (c *Cluster) heed(answer *response) bool {
 		return false
 	}
 	if answer.YourTwin.IsValid() {
-		c.contacts.twinReports.Add(1)
-		c.addLead(answer.YourTwin, toTwin)
+		c.discoverer.twinReports.Add(1)
+		c.discoverer.addLead(answer.YourTwin, toTwin)
 	}
 	for number, heard := range answer.Hearsay {
 		p := c.Topology().peerOf(number)
@@ -96,7 +96,7 @@ func (c *Cluster) heed(answer *response) bool {
 		hasMoved := heard.Address.IsValid() && heard.Address != p.status.Ring
 		p.mutex.Unlock()
 		if hasMoved {
-			c.addLead(heard.Address, toMember)
+			c.discoverer.addLead(heard.Address, toMember)
 		}
 	}
 	return !answer.IsRebuff
@@ -159,11 +159,11 @@ func (c *Cluster) findTwin(ctx context.Context, caller *Status) netip.AddrPort {
 
 // missTwin is for a twin that a peer has told of, and that does not answer. It may just have given way. If a peer still
 // tells of it, the ring has chosen it.
-func (c *Cluster) missTwin(ctx context.Context, address netip.AddrPort) {
-	before := c.contacts.twinReports.Load()
-	c.Greet(ctx)
-	if c.contacts.twinReports.Load() > before {
-		c.sealFate(secondCopy(address))
+func (d *discoverer) missTwin(ctx context.Context, address netip.AddrPort) {
+	before := d.twinReports.Load()
+	d.Greet(ctx)
+	if d.twinReports.Load() > before {
+		d.sealFate(secondCopy(address))
 	}
 }
 

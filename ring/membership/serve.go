@@ -18,7 +18,7 @@ var errBehind = failure.Newf(failure.Server, "The replica has not caught up with
 
 func (c *Cluster) ownHandlers() map[rpc.Verb]rpc.Handler {
 	return map[rpc.Verb]rpc.Handler{
-		rpc.VerbProbe: {Run: c.serveProbe, IsQuick: rpc.Always, AnyEpoch: true, AnyCaller: true},
+		rpc.VerbProbe: {Run: c.discoverer.serveProbe, IsQuick: rpc.Always, AnyEpoch: true, AnyCaller: true},
 		rpc.VerbJoin:  {Run: c.serveJoin, AnyEpoch: true, AnyCaller: true},
 		rpc.VerbPing:  {Run: c.servePing, AnyEpoch: true},
 		rpc.VerbEcho:  {Run: c.serveEcho, IsQuick: rpc.Always, AnyEpoch: true},

@@ -85,7 +85,7 @@ func (topo *Topology) claimedBy(applicant *application) int {
 // isSameFirstSeed reports whether the operator calls the applicant and the member that it claims by one seed. That the
 // applicant names itself first is not enough, since it may have been handed any member's address.
 func (c *Cluster) isSameFirstSeed(member *placement.Node, applicant *application) bool {
-	return applicant.IsFirstSeed && member.Seed == applicant.Node.Seed && (member.Seed != "" || c.contacts.isSeed(applicant.Node.Ring))
+	return applicant.IsFirstSeed && member.Seed == applicant.Node.Seed && (member.Seed != "" || c.discoverer.isSeed(applicant.Node.Ring))
 }
 
 // riskOfReplacing says which acknowledged writes only a member that is down may have, or is "".

@@ -53,11 +53,14 @@ type lead struct {
 	purpose purpose
 }
 
-// contacts is what surveys go by, and what they leave.
-type contacts struct {
+// discoverer makes the surveys and acts on them: it founds or joins a ring, yields to a better one, and chooses the address to
+// advertise.
+type discoverer struct {
+	*Cluster
+	locating    sync.Mutex    // held while the address is chosen
 	twinReports atomic.Uint64 // how often a peer has told of a twin
 
-	mutex   sync.Mutex
+	mutex   sync.Mutex // guards the rest
 	leads   map[lead]time.Time
 	hasNews bool
 	asking  map[string]int
@@ -70,88 +73,88 @@ type finding struct {
 	at     time.Time
 }
 
-func (c *Cluster) addLead(address netip.AddrPort, why purpose) {
-	known, added := &c.contacts, lead{address, why}
-	defer c.duties.Notify()
-	known.mutex.Lock()
-	defer known.mutex.Unlock()
-	if _, isKnown := known.leads[added]; address.IsValid() && (isKnown || len(known.leads) < maxLeads) {
-		known.leads[added], known.hasNews = time.Now(), known.hasNews || !isKnown
+func (d *discoverer) addLead(address netip.AddrPort, why purpose) {
+	added := lead{address, why}
+	defer d.duties.Notify()
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	if _, isKnown := d.leads[added]; address.IsValid() && (isKnown || len(d.leads) < maxLeads) {
+		d.leads[added], d.hasNews = time.Now(), d.hasNews || !isKnown
 	}
 }
 
 // takeLeads returns those to follow now.
-func (c *contacts) takeLeads() []lead {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	maps.DeleteFunc(c.leads, func(_ lead, added time.Time) bool { return time.Since(added) > leadLife })
-	c.hasNews = false
-	return slices.Collect(maps.Keys(c.leads))
+func (d *discoverer) takeLeads() []lead {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	maps.DeleteFunc(d.leads, func(_ lead, added time.Time) bool { return time.Since(added) > leadLife })
+	d.hasNews = false
+	return slices.Collect(maps.Keys(d.leads))
 }
 
 // dropLead is for word of a twin, which is good only once, since the twin may end.
-func (c *Cluster) dropLead(l lead) {
-	defer c.duties.Notify()
-	c.contacts.mutex.Lock()
-	defer c.contacts.mutex.Unlock()
-	delete(c.contacts.leads, l)
+func (d *discoverer) dropLead(l lead) {
+	defer d.duties.Notify()
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	delete(d.leads, l)
 }
 
-func (c *contacts) suspectsTwin() bool {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	return slices.ContainsFunc(slices.Collect(maps.Keys(c.leads)), func(l lead) bool { return l.purpose == toTwin })
+func (d *discoverer) suspectsTwin() bool {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	return slices.ContainsFunc(slices.Collect(maps.Keys(d.leads)), func(l lead) bool { return l.purpose == toTwin })
 }
 
-func (c *contacts) hasNewLead() bool {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	return c.hasNews
+func (d *discoverer) hasNewLead() bool {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	return d.hasNews
 }
 
 // beginProbe reports whether there is room for one, which must then be ended.
-func (c *contacts) beginProbe(address string) bool {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	if c.asking[address] >= maxProbes {
+func (d *discoverer) beginProbe(address string) bool {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	if d.asking[address] >= maxProbes {
 		return false
 	}
-	c.asking[address]++
+	d.asking[address]++
 	return true
 }
 
-func (c *contacts) endProbe(address string) {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	c.asking[address]--
-	if c.asking[address] == 0 {
-		delete(c.asking, address)
+func (d *discoverer) endProbe(address string) {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	d.asking[address]--
+	if d.asking[address] == 0 {
+		delete(d.asking, address)
 	}
 }
 
-func (c *contacts) noteSeed(seed *sighting) {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	maps.DeleteFunc(c.seeds, func(_ string, f finding) bool { return time.Since(f.at) > leadLife })
+func (d *discoverer) noteSeed(seed *sighting) {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	maps.DeleteFunc(d.seeds, func(_ string, f finding) bool { return time.Since(f.at) > leadLife })
 	if seed.err == nil {
-		c.seeds[seed.address] = finding{seed.isSelf, time.Now()}
+		d.seeds[seed.address] = finding{seed.isSelf, time.Now()}
 	}
 }
 
 // isSeed reports whether one of this node's seeds has lately led to an address.
-func (c *contacts) isSeed(address netip.AddrPort) bool {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	_, isFound := c.seeds[address.String()]
+func (d *discoverer) isSeed(address netip.AddrPort) bool {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	_, isFound := d.seeds[address.String()]
 	return isFound
 }
 
 // isOwnLoopback reports whether an address that can mean no other node has been found to mean this one.
-func (c *contacts) isOwnLoopback(address string) bool {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
+func (d *discoverer) isOwnLoopback(address string) bool {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
 	literal, _ := netip.ParseAddrPort(address)
-	return literal.Addr().IsLoopback() && c.seeds[address].isSelf
+	return literal.Addr().IsLoopback() && d.seeds[address].isSelf
 }
 
 // sighting is the answer from an address.
@@ -172,31 +175,31 @@ func (s *sighting) refusal() error {
 }
 
 // offersRing reports whether it shows a ring that this node should be in, and is not.
-func (c *Cluster) offersRing(s *sighting) bool {
-	return s.err == nil && (s.purpose == toSeed || s.purpose == toSeeker) && s.status.ID != c.id &&
-		s.status.ClusterID != uuid.Nil && s.status.ClusterID != c.State().ClusterID
+func (d *discoverer) offersRing(s *sighting) bool {
+	return s.err == nil && (s.purpose == toSeed || s.purpose == toSeeker) && s.status.ID != d.id &&
+		s.status.ClusterID != uuid.Nil && s.status.ClusterID != d.State().ClusterID
 }
 
 // survey probes every address of every seed, and every lead. This node knows itself by its answer, whatever it is called.
-func (c *Cluster) survey(ctx context.Context) []sighting {
-	return c.surveyWith(ctx, c.contacts.takeLeads())
+func (d *discoverer) survey(ctx context.Context) []sighting {
+	return d.surveyWith(ctx, d.takeLeads())
 }
 
-func (c *Cluster) surveyWith(ctx context.Context, leads []lead) []sighting {
-	seeds := c.config.Seeds
-	if c.config.Successor != "" && c.State().Epoch == 0 {
-		seeds = append(slices.Clone(seeds), c.config.Successor)
+func (d *discoverer) surveyWith(ctx context.Context, leads []lead) []sighting {
+	seeds := d.config.Seeds
+	if d.config.Successor != "" && d.State().Epoch == 0 {
+		seeds = append(slices.Clone(seeds), d.config.Successor)
 	}
 	found := make([][]sighting, len(seeds)+len(leads))
 	var asking sync.WaitGroup
 	for i, seed := range seeds {
-		asking.Go(func() { found[i] = c.surveySeed(ctx, seed) })
+		asking.Go(func() { found[i] = d.surveySeed(ctx, seed) })
 	}
 	for i, l := range leads {
 		asking.Go(func() {
-			found[len(seeds)+i] = []sighting{c.sight(ctx, l.address.String(), l.purpose)}
+			found[len(seeds)+i] = []sighting{d.sight(ctx, l.address.String(), l.purpose)}
 			if l.purpose == toTwin {
-				c.dropLead(l)
+				d.dropLead(l)
 			}
 		})
 	}
@@ -204,12 +207,12 @@ func (c *Cluster) surveyWith(ctx context.Context, leads []lead) []sighting {
 	return slices.Concat(found...)
 }
 
-func (c *Cluster) surveySeed(ctx context.Context, seed string) []sighting {
+func (d *discoverer) surveySeed(ctx context.Context, seed string) []sighting {
 	addresses := []string{seed}
-	if _, err := netip.ParseAddrPort(seed); err != nil && c.config.Resolve != nil {
+	if _, err := netip.ParseAddrPort(seed); err != nil && d.config.Resolve != nil {
 		lookup, cancel := context.WithTimeout(ctx, probeTimeout)
 		defer cancel()
-		addresses, err = c.config.Resolve(lookup, seed)
+		addresses, err = d.config.Resolve(lookup, seed)
 		if err != nil {
 			return []sighting{{address: seed, purpose: toSeed, err: err}}
 		}
@@ -217,7 +220,7 @@ func (c *Cluster) surveySeed(ctx context.Context, seed string) []sighting {
 	found := make([]sighting, len(addresses))
 	var asking sync.WaitGroup
 	for i, address := range addresses {
-		asking.Go(func() { found[i] = c.sight(ctx, address, toSeed) })
+		asking.Go(func() { found[i] = d.sight(ctx, address, toSeed) })
 	}
 	asking.Wait()
 	selves := 0
@@ -227,9 +230,9 @@ func (c *Cluster) surveySeed(ctx context.Context, seed string) []sighting {
 		}
 	}
 	if selves > 0 {
-		c.EditStatus(func(s *Status) {
-			s.IsFirstSeed = s.IsFirstSeed || seed == c.config.Seeds[0]
-			s.MayFound = s.IsFirstSeed && !c.config.Replace.IsValid() && c.config.Successor == ""
+		d.EditStatus(func(s *Status) {
+			s.IsFirstSeed = s.IsFirstSeed || seed == d.config.Seeds[0]
+			s.MayFound = s.IsFirstSeed && !d.config.Replace.IsValid() && d.config.Successor == ""
 			if selves == len(found) && isName(seed) {
 				s.Seed = max(s.Seed, seed)
 			} else if s.Seed == seed { // the name of a whole service tells none of its nodes from another
@@ -249,57 +252,57 @@ func isName(seed string) bool {
 var errProbesWaiting = fmt.Errorf("%w: earlier calls are still waiting", rpc.ErrNotSent)
 
 // sight finds out who is at an address, and acts on that.
-func (c *Cluster) sight(ctx context.Context, address string, why purpose) sighting {
+func (d *discoverer) sight(ctx context.Context, address string, why purpose) sighting {
 	s := sighting{address: address, purpose: why}
 	if why == toSeed {
-		defer c.contacts.noteSeed(&s)
+		defer d.noteSeed(&s)
 	}
-	if known, isKnown := c.knownAt(address); isKnown && why != toTwin {
-		s.status, s.isSelf = known, known.Run == c.run
+	if known, isKnown := d.knownAt(address); isKnown && why != toTwin {
+		s.status, s.isSelf = known, known.Run == d.run
 		return s
 	}
-	hasRoom := c.contacts.beginProbe(address)
+	hasRoom := d.beginProbe(address)
 	if !hasRoom {
 		s.err = errProbesWaiting
 		return s
 	}
-	defer c.contacts.endProbe(address)
-	own := probe{Status: c.Status(), IsToSeed: why == toSeed}
+	defer d.endProbe(address)
+	own := probe{Status: d.Status(), IsToSeed: why == toSeed}
 	body, _ := json.Marshal(own) // it has nothing that JSON cannot hold
 	var answer response
-	reply, err := c.askAt(ctx, address, 0, rpc.Call{Verb: rpc.VerbProbe, Body: body, Timeout: probeTimeout})
+	reply, err := d.askAt(ctx, address, 0, rpc.Call{Verb: rpc.VerbProbe, Body: body, Timeout: probeTimeout})
 	if err == nil {
 		err = json.Unmarshal(reply, &answer)
 	}
-	s.status, s.isSelf, s.err = answer.Status, answer.Run == c.run, err
+	s.status, s.isSelf, s.err = answer.Status, answer.Run == d.run, err
 	switch {
 	case err != nil && why == toTwin && ctx.Err() == nil:
-		c.missTwin(ctx, netip.MustParseAddrPort(address))
+		d.missTwin(ctx, netip.MustParseAddrPort(address))
 	case err != nil || s.isSelf:
-	case answer.ID == c.id && answer.outranksTwin(new(c.Status())):
-		c.sealFate(secondCopy(answer.Ring))
-	case c.State().Epoch == 0 || answer.ID == c.id:
-	case answer.ClusterID == own.ClusterID && c.heed(&answer):
+	case answer.ID == d.id && answer.outranksTwin(new(d.Status())):
+		d.sealFate(secondCopy(answer.Ring))
+	case d.State().Epoch == 0 || answer.ID == d.id:
+	case answer.ClusterID == own.ClusterID && d.heed(&answer):
 		if why == toSeed {
-			c.contacts.noteSeed(&s)
-			c.relocate()
+			d.noteSeed(&s)
+			d.relocate()
 		}
-		c.welcome(answer.Status)
-	case c.offersRing(&s):
-		c.meetRing(ctx, &s)
+		d.welcome(answer.Status)
+	case d.offersRing(&s):
+		d.meetRing(ctx, &s)
 	}
 	return s
 }
 
 // knownAt spares a probe of a peer that is up, and of this node once it has a ring and has looked for twins.
-func (c *Cluster) knownAt(address string) (Status, bool) {
-	if !c.hasEntered.Load() {
+func (d *discoverer) knownAt(address string) (Status, bool) {
+	if !d.hasEntered.Load() {
 		return Status{}, false
 	}
-	if own := c.Status(); own.Ring.String() == address || c.contacts.isOwnLoopback(address) {
+	if own := d.Status(); own.Ring.String() == address || d.isOwnLoopback(address) {
 		return own, true
 	}
-	for _, p := range c.Topology().peers {
+	for _, p := range d.Topology().peers {
 		if p != nil && p.isUp.Load() && p.lastStatus().Ring.String() == address {
 			return p.lastStatus(), true
 		}
@@ -308,49 +311,49 @@ func (c *Cluster) knownAt(address string) (Status, bool) {
 }
 
 // welcome takes in a status that came with a probe, and does not leave a member that was down to the next ping.
-func (c *Cluster) welcome(status Status) {
-	p := c.hear(status)
+func (d *discoverer) welcome(status Status) {
+	p := d.hear(status)
 	if p != nil && !p.isUp.Load() {
-		c.ping(c.Topology(), p, rpc.VerbPing, c.encodeStatus(), func(bool) {})
+		d.ping(d.Topology(), p, rpc.VerbPing, d.encodeStatus(), func(bool) {})
 	}
 }
 
-func (c *Cluster) serveProbe(_ context.Context, in *rpc.Request) error {
+func (d *discoverer) serveProbe(_ context.Context, in *rpc.Request) error {
 	var caller probe
 	if err := in.Decode(&caller); err != nil {
 		return err
 	}
-	switch topo := c.Topology(); {
-	case caller.Run == c.run:
-	case caller.ID == c.id:
-		c.addLead(caller.Ring, toMember)
+	switch topo := d.Topology(); {
+	case caller.Run == d.run:
+	case caller.ID == d.id:
+		d.addLead(caller.Ring, toMember)
 	case topo.Epoch > 0 && caller.ClusterID == topo.ClusterID:
-		c.welcome(caller.Status)
-		c.followIfUnknown(&caller.Status)
+		d.welcome(caller.Status)
+		d.followIfUnknown(&caller.Status)
 	case caller.IsToSeed && caller.ClusterID != uuid.Nil:
-		c.addLead(caller.Ring, toSeeker)
-		c.noteOtherRing(&caller.Status)
+		d.addLead(caller.Ring, toSeeker)
+		d.noteOtherRing(&caller.Status)
 	}
-	return c.respond(in, c.respondTo(&caller.Status))
+	return d.respond(in, d.respondTo(&caller.Status))
 }
 
 // followIfUnknown has this node ask after a node of its ring that it does not list: it may be this one that is outdated.
-func (c *Cluster) followIfUnknown(caller *Status) {
-	if c.State().Node(caller.ID) == nil {
-		c.addLead(caller.Ring, toMember)
+func (d *discoverer) followIfUnknown(caller *Status) {
+	if d.State().Node(caller.ID) == nil {
+		d.addLead(caller.Ring, toMember)
 	}
 }
 
 // keepSurveying never waits for a survey, so that an address which does not answer holds up no other.
-func (c *Cluster) keepSurveying() {
+func (d *discoverer) keepSurveying() {
 	for began := time.Now(); ; {
 		rest := min(max(time.Since(began)/20, eagerSurveys), idleSurveys)
-		c.duties.AwaitFor(c.duties.Context(), eagerSurveys, c.contacts.hasNewLead)
-		c.duties.AwaitFor(c.duties.Context(), rest-eagerSurveys, func() bool { return c.contacts.hasNewLead() || c.Topology().Down() != 0 })
-		if c.duties.Context().Err() != nil {
+		d.duties.AwaitFor(d.duties.Context(), eagerSurveys, d.hasNewLead)
+		d.duties.AwaitFor(d.duties.Context(), rest-eagerSurveys, func() bool { return d.hasNewLead() || d.Topology().Down() != 0 })
+		if d.duties.Context().Err() != nil {
 			return
 		}
-		leads := c.contacts.takeLeads()
-		c.duties.Go(func() { c.surveyWith(c.duties.Context(), leads) })
+		leads := d.takeLeads()
+		d.duties.Go(func() { d.surveyWith(d.duties.Context(), leads) })
 	}
 }
