@@ -48,8 +48,8 @@ linters:
       require-specific: true
   exclusions:
     rules:
-      # The shell prints its errors whole, in stock cqlsh's form, and scripts match on them.
-      - path: ^compat/cqlsh/
+      # The shell and nodetool print their errors whole, in the stock tools' form, and scripts match on them.
+      - path: ^compat/(cqlsh|nodetool)/
         text: error strings should not
 
 formatters:

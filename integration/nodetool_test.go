@@ -34,7 +34,8 @@ func startManaged(t *testing.T, config node.Config) managed {
 
 func (m managed) try(commandLine string) nodetool.Outcome {
 	host, port, _ := net.SplitHostPort(m.AdminAddr())
-	return nodetool.Main(m.Context(), append([]string{"-h", host, "-p", port}, strings.Fields(commandLine)...))
+	words := append([]string{"-h", host, "-p", port}, strings.Fields(commandLine)...)
+	return nodetool.Follow(m.Context(), words, "", func(string) {})
 }
 
 // nodetool returns the output of a command that must succeed.

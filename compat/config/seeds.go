@@ -47,9 +47,11 @@ func (r *reader) areOwnNames(seeds []string) bool {
 			own = append(own, s.value)
 		}
 	}
-	return len(seeds) > 0 && !slices.ContainsFunc(seeds, func(seed string) bool {
-		return !slices.ContainsFunc(own, func(name string) bool { return strings.EqualFold(name, seed) })
-	})
+	return len(seeds) > 0 && !slices.ContainsFunc(seeds, func(seed string) bool { return !hasHost(own, seed) })
+}
+
+func hasHost(names []string, host string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, host) })
 }
 
 // IsThisNode reports whether a host is the node whose CQL port is bound to another, and that may have more names.
@@ -64,14 +66,11 @@ func IsThisNode(ctx context.Context, host, bound string, lookup Lookup, names ..
 			own = append(own, address)
 		}
 	}
-	isOwn := func(host string) bool {
-		return slices.ContainsFunc(own, func(name string) bool { return strings.EqualFold(name, host) })
-	}
-	if isOwn(host) {
+	if hasHost(own, host) {
 		return true, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
 	addresses, err := lookup(ctx, "ip", host)
-	return slices.ContainsFunc(addresses, func(address netip.Addr) bool { return isOwn(address.Unmap().String()) }), err
+	return slices.ContainsFunc(addresses, func(address netip.Addr) bool { return hasHost(own, address.Unmap().String()) }), err
 }

@@ -81,15 +81,14 @@ var variables = []struct{ variable, name string }{
 // gather reads the sources, the weakest first.
 func gather(sources Sources) (*reader, error) {
 	r := &reader{settings: map[string]setting{}}
-	environment, properties := assignments(sources.Environment), map[string]string{}
-	for _, variable := range []string{"JVM_OPTS", "JVM_EXTRA_OPTS"} {
-		for option := range strings.FieldsSeq(environment[variable]) {
-			if property, isProperty := strings.CutPrefix(option, "-D"); isProperty {
-				maps.Copy(properties, assignments([]string{property}))
-			}
+	environment := assignments(sources.Environment)
+	var inOptions []string
+	for option := range strings.FieldsSeq(environment["JVM_OPTS"] + " " + environment["JVM_EXTRA_OPTS"]) {
+		if property, isProperty := strings.CutPrefix(option, "-D"); isProperty {
+			inOptions = append(inOptions, property)
 		}
 	}
-	maps.Copy(properties, assignments(sources.Properties))
+	properties := assignments(append(inOptions, sources.Properties...))
 	if path := findFile(sources.File, properties, environment); path != "" {
 		if err := r.addFile(path); err != nil {
 			return nil, err

@@ -2,6 +2,7 @@ package cqlsh
 
 import (
 	"cmp"
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -17,8 +18,18 @@ import (
 	"github.com/cassd/cassd/internal/pemfile"
 )
 
-func (o *Options) sessionConfig() (config driver.Config, err error) {
-	config = driver.Config{
+func (s *shell) connect() (err error) {
+	o := s.options
+	if err := o.findLogin(s.warn); err != nil {
+		return err
+	}
+	if o.Username != "" && o.Password == "" {
+		o.Password, err = s.askPassword()
+		if err != nil {
+			return err
+		}
+	}
+	config := driver.Config{
 		Config: client.Config{
 			Address: net.JoinHostPort(strings.Trim(o.Host, "[]"), o.Port), Version: wire.Version(o.ProtocolVersion),
 			Username: o.Username, Password: o.Password, CQLVersion: o.CQLVersion, DriverName: "cassd cqlsh",
@@ -28,8 +39,15 @@ func (o *Options) sessionConfig() (config driver.Config, err error) {
 	}
 	if o.SSL {
 		config.TLS, err = o.tlsConfig()
+		if err != nil {
+			return err
+		}
 	}
-	return config, err
+	s.session, err = driver.Open(context.Background(), config, o.Keyspace)
+	if err != nil {
+		return fmt.Errorf("Connection error: %w", err)
+	}
+	return nil
 }
 
 // tlsConfig checks the server's certificate against the user's file. Like stock cqlsh, it does not check the name in

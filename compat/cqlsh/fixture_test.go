@@ -11,7 +11,7 @@ import (
 	"github.com/cassd/cassd/server/node"
 )
 
-const schema = `CREATE KEYSPACE ks WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 1};
+const startingSchema = `CREATE KEYSPACE ks WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 1};
 	CREATE TABLE ks.people (id int PRIMARY KEY, name text, score double);`
 
 // fixture is a server with the schema, and an empty folder that is both the current one and the home.
@@ -31,7 +31,7 @@ func newFixture(t testing.TB, config node.Config) *fixture {
 	f.server, err = node.Start(config)
 	f.must(err)
 	t.Cleanup(func() { f.must(f.server.Close()) })
-	f.must(f.server.RunCQL(t.Context(), "schema", schema))
+	f.must(f.server.RunCQL(t.Context(), "schema", startingSchema))
 	host, port, _ := net.SplitHostPort(f.server.Addr())
 	f.env = map[string]string{"CQLSH_HOST": host, "CQLSH_PORT": port}
 	return f

@@ -27,28 +27,17 @@ func (p *printer) warn(line string) {
 	_, _ = io.WriteString(p.err, line+"\n") // There is nowhere left to complain.
 }
 
-// capture is the file that takes results in place of the output. A nil one has nothing to flush or close.
+// capture is the file that takes results in place of the output.
 type capture struct {
 	file *os.File
 	out  *bufio.Writer
 }
 
-func (c *capture) flush() error {
-	if c == nil {
-		return nil
-	}
-	return c.out.Flush()
-}
-
-func (c *capture) close() error {
-	if c == nil {
-		return nil
-	}
-	return errors.Join(c.flush(), c.file.Close())
-}
-
 func (s *shell) stopCapture() error {
-	err := s.capture.close()
+	if s.capture == nil {
+		return nil
+	}
+	err := errors.Join(s.capture.out.Flush(), s.capture.file.Close())
 	s.capture = nil
 	return err
 }

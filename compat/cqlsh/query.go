@@ -9,10 +9,10 @@ import (
 
 	"github.com/datastax/go-cassandra-native-protocol/primitive"
 
-	"github.com/cassd/cassd/compat/cqlsh/internal/driver"
 	"github.com/cassd/cassd/compat/cqlsh/internal/render"
 	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/cql/syntax"
+	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/frontend/client"
 	"github.com/cassd/cassd/frontend/wire"
 	"github.com/cassd/cassd/internal/protocol"
@@ -128,20 +128,20 @@ func (s *shell) printPages(ctx context.Context, a *answer) error {
 // header colours each name by the column's part in its table.
 func (s *shell) header(ctx context.Context, columns []resultset.Column) []render.Cell {
 	style := s.style()
-	var known []driver.Column
+	var known []schema.Column
 	if style.Color && len(columns) > 0 {
 		known, _ = s.session.Columns(ctx, columns[0].Keyspace, columns[0].Table) // The rows matter more than their colours.
 	}
-	colors := map[driver.Role]render.Color{
-		driver.PartitionKey: render.Red, driver.Clustering: render.Cyan, driver.Static: render.White, driver.Regular: render.Magenta,
+	colors := map[schema.ColumnKind]render.Color{
+		schema.PartitionKey: render.Red, schema.Clustering: render.Cyan, schema.Static: render.White, schema.Regular: render.Magenta,
 	}
 	header := make([]render.Cell, len(columns))
 	for i, column := range columns {
-		role := driver.Regular
-		if at := slices.IndexFunc(known, func(c driver.Column) bool { return c.Name == column.Name }); at >= 0 {
-			role = known[at].Role
+		kind := schema.Regular
+		if at := slices.IndexFunc(known, func(c schema.Column) bool { return c.Name == column.Name }); at >= 0 {
+			kind = known[at].Kind
 		}
-		header[i] = style.Name(column.Name, colors[role])
+		header[i] = style.Name(column.Name, colors[kind])
 	}
 	return header
 }

@@ -12,7 +12,6 @@ import (
 	"strconv"
 
 	"github.com/cassd/cassd/compat/cqlsh/internal/bulk"
-	"github.com/cassd/cassd/compat/cqlsh/internal/driver"
 	"github.com/cassd/cassd/compat/cqlsh/internal/render"
 	"github.com/cassd/cassd/compat/cqlsh/internal/textfile"
 	"github.com/cassd/cassd/frontend/wire"
@@ -89,28 +88,6 @@ func (s *shell) run() error {
 		s.converse()
 	default:
 		s.runScript(context.Background())
-	}
-	return nil
-}
-
-func (s *shell) connect() (err error) {
-	o := s.options
-	if err := o.findLogin(s.warn); err != nil {
-		return err
-	}
-	if o.Username != "" && o.Password == "" {
-		o.Password, err = s.askPassword()
-		if err != nil {
-			return err
-		}
-	}
-	config, err := o.sessionConfig()
-	if err != nil {
-		return err
-	}
-	s.session, err = driver.Open(context.Background(), config, o.Keyspace)
-	if err != nil {
-		return fmt.Errorf("Connection error: %w", err)
 	}
 	return nil
 }

@@ -69,7 +69,7 @@ func (s *shell) close() error {
 	if s.session != nil {
 		s.session.Close()
 	}
-	return errors.Join(s.capture.close(), s.flush())
+	return errors.Join(s.stopCapture(), s.flush())
 }
 
 // fail prints an error. Stock cqlsh gives the number of the line after the statement's last, and so does this.
@@ -140,7 +140,10 @@ func (s *shell) runPieces(ctx context.Context, pieces []syntax.Piece) {
 		if s.flush() != nil {
 			s.done = true // Nobody is reading. The error is reported on closing.
 		}
-		if err := s.capture.flush(); err != nil {
+		if s.capture == nil {
+			continue
+		}
+		if err := s.capture.out.Flush(); err != nil {
 			s.fail(errors.Join(errors.New("the capture has stopped"), s.stopCapture()).Error())
 		}
 	}

@@ -27,7 +27,7 @@ var ErrNoTable = errors.New("does not exist")
 // Request is a dump as a user asks for it.
 type Request struct {
 	Keyspace, Table string
-	// Keys name the partitions, or are nil for all. A composite key has colons between its parts, and \: within one.
+	// Keys name the partitions, or are nil for all. SplitKey reads each.
 	Keys    []string
 	MaxRows int
 }
@@ -73,10 +73,7 @@ func (r Request) Prepare(current schema.Schema) (*Job, error) {
 }
 
 func parseKey(table *schema.Table, text string) (key mutation.PartitionKey, err error) {
-	texts := []string{text}
-	if len(table.PartitionKey) > 1 {
-		texts = splitKey(text)
-	}
+	texts := SplitKey(table, text)
 	if len(texts) != len(table.PartitionKey) {
 		return key, failure.Invalidf(`it has %d parts, and the table's has %d: put : between them, and write \: within one`,
 			len(texts), len(table.PartitionKey))
@@ -91,7 +88,12 @@ func parseKey(table *schema.Table, text string) (key mutation.PartitionKey, err 
 	return mutation.NewPartitionKey(parts)
 }
 
-func splitKey(text string) (parts []string) {
+// SplitKey takes apart a partition key as Cassandra's tools spell it: a composite one has colons between its parts, and
+// \: is a colon in a part.
+func SplitKey(table *schema.Table, text string) (parts []string) {
+	if len(table.PartitionKey) == 1 {
+		return []string{text}
+	}
 	start := 0
 	for i := range len(text) + 1 {
 		if i == len(text) || text[i] == ':' && (i == 0 || text[i-1] != '\\') {

@@ -16,6 +16,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cassd/cassd/frontend/client"
 	"github.com/cassd/cassd/internal/text"
 )
 
@@ -27,11 +28,8 @@ const (
 	firstProgress, slowestProgress = time.Second, 10 * time.Second
 )
 
-// Main is the tool: it has a node run a command line. It waits for as long as the command takes.
-func Main(ctx context.Context, args []string) Outcome { return Follow(ctx, args, "", func(string) {}) }
-
-// Follow is Main, and while a command that moves data runs, it has each new line about its progress shown.
-// usualAuthority is that of TLSOptions.
+// Follow is the tool: it has a node run a command line, and waits for as long as that takes. While a command that moves
+// data runs, it has each new line about its progress shown. usualAuthority is that of TLSOptions.
 func Follow(ctx context.Context, args []string, usualAuthority string, show func(line string)) Outcome {
 	call, err := Parse(args)
 	if err != nil {
@@ -69,10 +67,8 @@ var movers = []string{"cleanup", "decommission", "rebuild", "removenode", "repai
 func (call *Invocation) watch(ctx context.Context, secure TLSOptions, show func(line string)) {
 	shown := ""
 	for pause := firstProgress; ; pause = min(2*pause, slowestProgress) {
-		select {
-		case <-ctx.Done():
+		if err := client.Pause(ctx, pause); err != nil {
 			return
-		case <-time.After(pause):
 		}
 		request, err := call.request(ctx, Request{Progress: true})
 		if err != nil {

@@ -22,10 +22,7 @@ func (s *scan) builtIndexes() {
 	})
 }
 
-func (s *scan) distributedRows() error {
-	if s.table.Name != "view_build_status" {
-		return s.unknownTable()
-	}
+func (s *scan) viewBuildStatus() {
 	members := s.Ring.Members()
 	s.eachTable(func(view *schema.Table) {
 		if view.View == nil {
@@ -39,7 +36,6 @@ func (s *scan) distributedRows() error {
 			s.add(row{"keyspace_name": text(view.Keyspace), "view_name": text(view.Name), "host_id": member.ID[:], "status": text(status)})
 		}
 	})
-	return nil
 }
 
 func (s *scan) hasBuilt(member membership.Member, view *schema.Table) bool {

@@ -13,27 +13,6 @@ import (
 
 const partitioner = "org.apache.cassandra.dht.Murmur3Partitioner"
 
-// nodeRows serves the keyspace system.
-func (s *scan) nodeRows() error {
-	switch s.table.Name {
-	case "local":
-		s.local()
-	case "peers", "peers_v2":
-		s.peers()
-	case "size_estimates", "table_estimates":
-		return s.estimates()
-	case "IndexInfo":
-		s.builtIndexes()
-	case "built_views", "view_builds_in_progress":
-		s.viewBuilds()
-	case "prepared_statements":
-		s.preparedStatements()
-	default:
-		return s.unknownTable()
-	}
-	return nil
-}
-
 // local gives the address at which the asking client reached the node. Drivers dial it, and when the listener is on
 // every interface no other is sure to work for them, unless one was configured.
 func (s *scan) local() {

@@ -9,7 +9,8 @@ import (
 )
 
 // schemaRows serves system_schema, or system_virtual_schema, whose tables have a part of the same columns.
-func (s *scan) schemaRows(virtual bool) error {
+func (s *scan) schemaRows() error {
+	virtual := s.table.Keyspace == "system_virtual_schema"
 	for _, keyspace := range s.keyspaces() {
 		if keyspace.Virtual != virtual {
 			continue

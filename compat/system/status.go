@@ -10,23 +10,13 @@ import (
 	"github.com/cassd/cassd/engine/value"
 )
 
-// statusRows serves system_views.
-func (s *scan) statusRows() error {
-	switch s.table.Name {
-	case "clients":
-		if s.Clients != nil {
-			for _, client := range s.Clients() {
-				s.add(clientRow(client))
-			}
-		}
-	case "settings":
-		for name, setting := range s.settings() {
-			s.add(row{"name": text(name), "value": text(setting)})
-		}
-	default:
-		return s.unknownTable()
+func (s *scan) clients() {
+	if s.Clients == nil {
+		return
 	}
-	return nil
+	for _, client := range s.Clients() {
+		s.add(clientRow(client))
+	}
 }
 
 func clientRow(client Client) row {
@@ -62,7 +52,7 @@ func clientRow(client Client) row {
 }
 
 // settings has only those of Cassandra's that mean something in cassd.
-func (s *scan) settings() map[string]string {
+func (s *scan) settings() {
 	settings := map[string]string{
 		"cluster_name":          s.ClusterName,
 		"native_transport_port": strconv.Itoa(int(s.Address.Port())),
@@ -79,5 +69,7 @@ func (s *scan) settings() map[string]string {
 		"user_defined_functions_enabled": "false",
 	}
 	maps.Copy(settings, s.Settings)
-	return settings
+	for name, setting := range settings {
+		s.add(row{"name": text(name), "value": text(setting)})
+	}
 }

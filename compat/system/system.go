@@ -74,24 +74,38 @@ type scan struct {
 // Rows implements request.System.
 func (c *Config) Rows(r *request.Request, table *schema.Table, keys []mutation.PartitionKey, emit func(...[]byte)) error {
 	s := &scan{Config: c, request: r, state: c.Ring.State(), table: table, keys: keys, emit: emit}
+	// The tables of these keyspaces share their loops.
 	switch table.Keyspace {
-	case "system":
-		return s.nodeRows()
-	case "system_schema":
-		return s.schemaRows(false)
-	case "system_virtual_schema":
-		return s.schemaRows(true)
+	case "system_schema", "system_virtual_schema":
+		return s.schemaRows()
 	case "system_auth":
 		return s.authRows()
-	case "system_distributed":
-		return s.distributedRows()
-	case "system_views":
-		return s.statusRows()
 	case "system_traces":
 		return s.traceRows()
+	}
+	switch table.Keyspace + "." + table.Name {
+	case "system.local":
+		s.local()
+	case "system.peers", "system.peers_v2":
+		s.peers()
+	case "system.size_estimates", "system.table_estimates":
+		return s.estimates()
+	case "system.IndexInfo":
+		s.builtIndexes()
+	case "system.built_views", "system.view_builds_in_progress":
+		s.viewBuilds()
+	case "system.prepared_statements":
+		s.preparedStatements()
+	case "system_distributed.view_build_status":
+		s.viewBuildStatus()
+	case "system_views.clients":
+		s.clients()
+	case "system_views.settings":
+		s.settings()
 	default:
 		return s.unknownTable()
 	}
+	return nil
 }
 
 func (s *scan) unknownTable() error {

@@ -187,7 +187,8 @@ func TestNodetoolLogsIn(t *testing.T) {
 		"running\n":              {"--username=root", "-pwf", passwords},
 		"running":                {"-u", "ops:50%", "-pw", "secret"},
 	} {
-		got := nodetool.Main(t.Context(), append([]string{"-h", "localhost", "-p", port, "statusbinary"}, credentials...))
+		words := append([]string{"-h", "localhost", "-p", port, "statusbinary"}, credentials...)
+		got := nodetool.Follow(t.Context(), words, "", func(string) {})
 		if !strings.Contains(got.Stdout+got.Stderr, phrase) || (got.Exit == 0) != strings.HasPrefix(phrase, "running") {
 			t.Errorf("%v: want %q, got %+v", credentials, phrase, got)
 		}

@@ -105,7 +105,8 @@ func openPort(t *testing.T, config Config, caller string) *port {
 func (p *port) expectNodetool(t *testing.T, phrase string, args ...string) {
 	t.Helper()
 	_, number, _ := net.SplitHostPort(p.Addr().String())
-	got := nodetool.Main(t.Context(), append([]string{"-p", number, "statusbinary"}, args...))
+	words := append([]string{"-p", number, "statusbinary"}, args...)
+	got := nodetool.Follow(t.Context(), words, "", func(string) {})
 	if !strings.Contains(got.Stdout+got.Stderr, phrase) || (got.Exit == 0) != (phrase == "running") {
 		t.Errorf("%v from %s: want %q, got %+v", args, p.caller, phrase, got)
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/cassd/cassd/compat/nodetool"
 	"github.com/cassd/cassd/compat/system"
+	"github.com/cassd/cassd/cql/describe"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/ring/membership"
 	"github.com/cassd/cassd/ring/placement"
@@ -184,13 +185,11 @@ func (r *run) printCounts() {
 }
 
 func describeReplication(replication schema.Replication) string {
-	var factors []string
-	if replication.Strategy == schema.SimpleStrategy {
-		factors = []string{fmt.Sprintf("replication_factor=%d", replication.Factor)}
-	}
-	for _, datacenter := range slices.Sorted(maps.Keys(replication.Datacenters)) {
-		factors = append(factors, fmt.Sprintf("%s=%d", datacenter, replication.Datacenters[datacenter]))
+	factors := describe.ReplicationFactors(replication)
+	var options []string
+	for _, name := range slices.Sorted(maps.Keys(factors)) {
+		options = append(options, name+"="+factors[name])
 	}
 	class := string(replication.Strategy)
-	return fmt.Sprintf("%s {%s}", class[strings.LastIndex(class, ".")+1:], strings.Join(factors, ", "))
+	return fmt.Sprintf("%s {%s}", class[strings.LastIndex(class, ".")+1:], strings.Join(options, ", "))
 }

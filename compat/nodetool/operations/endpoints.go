@@ -2,8 +2,8 @@ package operations
 
 import (
 	"fmt"
-	"strings"
 
+	"github.com/cassd/cassd/compat/dump"
 	"github.com/cassd/cassd/compat/nodetool"
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/schema"
@@ -35,19 +35,9 @@ func (r *run) getEndpoints() error {
 	return nil
 }
 
-// tokenOf reads a partition key. The parts of a composite one have colons between them, and \: is a colon in a part.
+// tokenOf reads a partition key, or its first parts.
 func tokenOf(table *schema.Table, key string) (token mutation.Token, err error) {
-	texts := []string{key}
-	if len(table.PartitionKey) > 1 {
-		texts = nil
-		for piece := range strings.SplitSeq(key, ":") {
-			if last := len(texts) - 1; last >= 0 && strings.HasSuffix(texts[last], `\`) {
-				texts[last] = strings.TrimSuffix(texts[last], `\`) + ":" + piece
-			} else {
-				texts = append(texts, piece)
-			}
-		}
-	}
+	texts := dump.SplitKey(table, key)
 	if len(texts) > len(table.PartitionKey) {
 		return 0, fmt.Errorf("the key has %d parts, and the table's has %d", len(texts), len(table.PartitionKey))
 	}

@@ -11,9 +11,9 @@ import (
 // unknown stands where Cassandra has a figure and cassd has none.
 const unknown = "NaN"
 
-// scaled returns a size in the greatest unit that it fills, and "" for bytes.
+// scaled returns a size in the greatest unit that it fills.
 func scaled(bytes int64) (size float64, unit string) {
-	size = float64(bytes)
+	size, unit = float64(bytes), "bytes"
 	for _, larger := range []string{"KiB", "MiB", "GiB", "TiB"} {
 		if size >= 1024 {
 			size, unit = size/1024, larger
@@ -25,15 +25,12 @@ func scaled(bytes int64) (size float64, unit string) {
 // spacedSize gives "111 bytes" or "5.37 KiB", with no trailing zeros.
 func spacedSize(bytes int64) string {
 	size, unit := scaled(bytes)
-	if unit == "" {
-		unit = "bytes"
-	}
 	return strconv.FormatFloat(math.Round(size*100)/100, 'f', -1, 64) + " " + unit
 }
 
 // tightSize gives "111B" or "5.372KiB".
 func tightSize(bytes int64) string {
-	if size, unit := scaled(bytes); unit != "" {
+	if size, unit := scaled(bytes); unit != "bytes" {
 		return fmt.Sprintf("%.3f%s", size, unit)
 	}
 	return fmt.Sprintf("%dB", bytes)
@@ -49,10 +46,6 @@ func decimal(number float64) string {
 
 // ratio is NaN if both are zero.
 func ratio(part, whole int64) float64 { return float64(part) / float64(whole) }
-
-func (r *run) printColumns(gap string, rows ...[]string) {
-	r.printf("%s\n", strings.Join(alignColumns(gap, rows), "\n"))
-}
 
 // alignColumns pads every column to its widest cell, the last one too.
 func alignColumns(gap string, rows [][]string) (lines []string) {

@@ -98,8 +98,9 @@ func (r *run) describeMove() []string {
 	return lines
 }
 
-// describeWork returns a line for each member that is copying or cleaning up.
-func (r *run) describeWork() (lines []string) {
+// progress describes the move, and then has a line for each member that is copying or cleaning up.
+func (r *run) progress() []string {
+	lines := r.describeMove()
 	for _, m := range r.members {
 		if m.IsUp && m.Status.Progress.Activity != "" {
 			lines = append(lines, fmt.Sprintf("%s is %s", r.nameOf(m), m.Status.Progress))
@@ -108,13 +109,9 @@ func (r *run) describeWork() (lines []string) {
 	return lines
 }
 
-func (r *run) progress() string {
-	return strings.Join(append(r.describeMove(), r.describeWork()...), "; ")
-}
-
 func (r *run) netStats() error {
 	r.printf("Mode: %s\n", r.mode())
-	lines := append(r.describeMove(), r.describeWork()...)
+	lines := r.progress()
 	if len(lines) == 0 {
 		lines = []string{"Not sending any streams."} // scripts wait for this phrase
 	}

@@ -3,6 +3,7 @@ package operations
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,18 +24,18 @@ func (r *run) snapshot() error {
 		shown, name, r.Has(nodetool.SkipFlushOption))
 	switch {
 	case r.Has(nodetool.TableListOption) && (r.Has(nodetool.TableOption) || len(targets) > 0):
-		return failuref("When specifying the Keyspace table list (using -kt,--kt-list,-kc,--kc.list), " +
+		return errors.New("When specifying the Keyspace table list (using -kt,--kt-list,-kc,--kc.list), " +
 			"you must not also specify keyspaces to snapshot")
 	case r.Has(nodetool.TableListOption):
 		targets = strings.Split(r.Options[nodetool.TableListOption], ",")
 	case r.Has(nodetool.TableOption) && len(targets) != 1:
-		return failuref("When specifying the table for a snapshot, you must specify one and only one keyspace")
+		return errors.New("When specifying the table for a snapshot, you must specify one and only one keyspace")
 	case r.Has(nodetool.TableOption):
 		targets = []string{targets[0] + "." + r.Options[nodetool.TableOption]}
 	}
 	taken, err := r.takeSnapshot(name, targets)
 	if errors.Is(err, engine.ErrSnapshotExists) {
-		return failuref("Snapshot %s already exists.", name)
+		return fmt.Errorf("Snapshot %s already exists.", name)
 	} else if err != nil {
 		return err
 	}
@@ -109,7 +110,7 @@ func (r *run) listSnapshots() error {
 			})
 		}
 	}
-	r.printColumns(" ", rows...)
+	r.printf("%s\n", strings.Join(alignColumns(" ", rows), "\n"))
 	r.printf("\nTotal TrueDiskSpaceUsed: %s\n\n", spacedSize(ownBytes))
 	return nil
 }

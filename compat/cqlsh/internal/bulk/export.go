@@ -13,6 +13,7 @@ import (
 	"github.com/cassd/cassd/compat/cqlsh/internal/driver"
 	"github.com/cassd/cassd/compat/cqlsh/internal/render"
 	"github.com/cassd/cassd/compat/cqlsh/internal/textfile"
+	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/frontend/client"
 	"github.com/cassd/cassd/frontend/wire"
 	"github.com/cassd/cassd/internal/protocol"
@@ -55,7 +56,7 @@ func (j *Job) copyTo(ctx context.Context) error {
 }
 
 func (j *Job) selectQuery() string {
-	keys := slices.DeleteFunc(slices.Clone(j.schema), func(c driver.Column) bool { return c.Role != driver.PartitionKey })
+	keys := slices.DeleteFunc(slices.Clone(j.schema), func(c schema.Column) bool { return c.Kind != schema.PartitionKey })
 	token := "token(" + quotedList(namesOf(keys)) + ")"
 	var bounds []string
 	if j.beginToken != "" {

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cassd/cassd/compat/cqlsh/internal/driver"
 	"github.com/cassd/cassd/compat/cqlsh/internal/render"
 	"github.com/cassd/cassd/compat/cqlsh/internal/textfile"
 )
@@ -20,8 +19,6 @@ type importer struct {
 	*Job
 	loader *loader
 	tally  *tally
-	// stored names the file's columns that are not skipped.
-	stored []string
 
 	rowsRead, files int
 }
@@ -33,9 +30,9 @@ func (j *Job) copyFrom(ctx context.Context) error {
 			return fmt.Errorf("SKIPCOLS names %s, which is not among the columns to copy", name)
 		}
 	}
-	i.stored = slices.DeleteFunc(slices.Clone(j.Columns), func(name string) bool { return slices.Contains(j.skipColumns, name) })
+	stored := slices.DeleteFunc(slices.Clone(j.Columns), func(name string) bool { return slices.Contains(j.skipColumns, name) })
 	for _, column := range j.schema {
-		if column.IsKey() && !slices.Contains(i.stored, column.Name) {
+		if column.IsKey() && !slices.Contains(stored, column.Name) {
 			return fmt.Errorf("Primary key column '%s' missing or skipped", column.Name)
 		}
 	}
@@ -43,17 +40,18 @@ func (j *Job) copyFrom(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	i.loader, err = j.prepareLoader(ctx, i.stored)
+	i.loader, err = j.prepareLoader(ctx, stored)
 	if err != nil {
 		return err
 	}
-	if err := j.announce(i.stored); err != nil {
+	if err := j.announce(stored); err != nil {
 		return err
 	}
-	i.tally, err = j.startTally()
+	progress, err := j.startProgress()
 	if err != nil {
 		return err
 	}
+	i.tally = &tally{job: j, progress: progress}
 	i.loader.start(ctx, i.tally)
 	err = i.readAll(ctx, paths)
 	i.loader.finish()
@@ -227,17 +225,13 @@ func (i *importer) convert(row textfile.Row) ([][]byte, error) {
 			v = []byte{}
 		}
 		if v == nil && column.IsKey() {
-			return nil, nullKey(column, t.IsString() && text == "")
+			advice := ""
+			if t.IsString() && text == "" {
+				advice = " An empty field is null; for it to be empty text, set NULL to something else."
+			}
+			return nil, fmt.Errorf("Cannot insert null value for primary key column '%s'.%s", column.Name, advice)
 		}
 		values[marker] = v
 	}
 	return values, nil
-}
-
-func nullKey(column driver.Column, couldBeText bool) error {
-	advice := ""
-	if couldBeText {
-		advice = " An empty field is null; for it to be empty text, set NULL to something else."
-	}
-	return fmt.Errorf("Cannot insert null value for primary key column '%s'.%s", column.Name, advice)
 }

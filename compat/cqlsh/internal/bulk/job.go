@@ -11,6 +11,7 @@ import (
 
 	"github.com/cassd/cassd/compat/cqlsh/internal/driver"
 	"github.com/cassd/cassd/compat/cqlsh/internal/textfile"
+	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/engine/value"
 	"github.com/cassd/cassd/frontend/client"
 	"github.com/cassd/cassd/frontend/wire"
@@ -42,8 +43,8 @@ type Job struct {
 	Warn, Fail func(line string)
 
 	options
-	schema  []driver.Column // the table's
-	columns []driver.Column // the file's
+	schema  []schema.Column // the table's
+	columns []schema.Column // the file's
 }
 
 // Run copies. An error is one that stopped it, and that it has not printed.
@@ -65,12 +66,12 @@ func (j *Job) Run(ctx context.Context) (err error) {
 		j.Columns = namesOf(j.schema)
 	}
 	for _, name := range j.Columns {
-		at := slices.IndexFunc(j.schema, func(c driver.Column) bool { return c.Name == name })
+		at := slices.IndexFunc(j.schema, func(c schema.Column) bool { return c.Name == name })
 		switch {
 		case at >= 0:
 			j.columns = append(j.columns, j.schema[at])
 		case j.From && slices.Contains(j.skipColumns, name):
-			j.columns = append(j.columns, driver.Column{Name: name, Role: driver.Regular})
+			j.columns = append(j.columns, schema.Column{Name: name, Kind: schema.Regular})
 		default:
 			return errors.New("Invalid column name " + name)
 		}
@@ -96,7 +97,7 @@ func (j *Job) announce(columns []string) error {
 	return j.Print(fmt.Sprintf("\nStarting copy of %s.%s with columns [%s].\n", j.Keyspace, j.Table, strings.Join(columns, ", ")))
 }
 
-func namesOf(columns []driver.Column) (names []string) {
+func namesOf(columns []schema.Column) (names []string) {
 	for _, column := range columns {
 		names = append(names, column.Name)
 	}

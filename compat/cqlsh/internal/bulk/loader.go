@@ -14,6 +14,7 @@ import (
 	"github.com/cassd/cassd/compat/cqlsh/internal/driver"
 	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/cql/syntax"
+	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/engine/value"
 	"github.com/cassd/cassd/frontend/client"
 	"github.com/cassd/cassd/frontend/wire"
@@ -59,7 +60,7 @@ type loader struct {
 }
 
 func (j *Job) prepareLoader(ctx context.Context, stored []string) (*loader, error) {
-	l := &loader{Job: j, counters: slices.ContainsFunc(j.schema, func(c driver.Column) bool { return c.IsCounter })}
+	l := &loader{Job: j, counters: slices.ContainsFunc(j.schema, func(c schema.Column) bool { return c.Type == value.Counter })}
 	bound := stored
 	if l.counters {
 		if j.ttl >= 0 {
@@ -147,7 +148,7 @@ func (l *loader) noIncrement() []byte {
 
 func (l *loader) stamp(values [][]byte) {
 	if !l.counters {
-		values[len(values)-1] = value.FromInt64(int64(l.Session.Stamp()))
+		values[len(values)-1] = value.FromInt64(int64(l.Session.Clock.WriteTime()))
 	}
 }
 

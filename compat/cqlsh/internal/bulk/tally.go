@@ -23,11 +23,6 @@ type tally struct {
 	fault                     error // why it stopped
 }
 
-func (j *Job) startTally() (*tally, error) {
-	progress, err := j.startProgress()
-	return &tally{job: j, progress: progress}, err
-}
-
 func (t *tally) accept(rows int) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -81,61 +82,46 @@ func (s *Session) Explain(err error) string {
 		}
 		return fmt.Sprintf("AlreadyExists: Table '%s.%s' already exists", exists.Keyspace, exists.Table)
 	}
-	name, summary := exceptionOf(refusal.Code)
-	if summary == "" {
-		return name + ": " + refusal.Message
+	thrown := cmp.Or(exceptions[refusal.Code], exception{"ErrorMessage", "Unknown"})
+	if thrown.summary == "" {
+		return thrown.name + ": " + refusal.Message
 	}
 	text := fmt.Sprintf(`Error from server: code=%04x [%s] message="%s"%s`,
-		uint32(refusal.Code), summary, refusal.Message, replicaInfo(refusal.Details))
+		uint32(refusal.Code), thrown.summary, refusal.Message, replicaInfo(refusal.Details))
 	// After these the driver tries the next host, and finds none.
-	switch name {
+	switch thrown.name {
 	case "Unavailable":
-		text = name + "(" + render.Quote(text) + ")"
+		text = thrown.name + "(" + render.Quote(text) + ")"
 	case "":
 		text = "<" + text + ">"
 	default:
-		return name + ": " + text
+		return thrown.name + ": " + text
 	}
 	return fmt.Sprintf("NoHostAvailable: ('Unable to complete the operation against any hosts', {<Host: %s %s>: %s})",
 		s.Config.Address, s.Node.Datacenter, text)
 }
 
-func exceptionOf(code primitive.ErrorCode) (name, summary string) {
-	const timedOut = "Coordinator node timed out waiting for replica nodes' responses"
-	switch code {
-	case primitive.ErrorCodeSyntaxError:
-		return "SyntaxException", ""
-	case primitive.ErrorCodeConfigError:
-		return "ConfigurationException", ""
-	case primitive.ErrorCodeProtocolError:
-		return "ProtocolException", ""
-	case primitive.ErrorCodeInvalid:
-		return "InvalidRequest", "Invalid query"
-	case primitive.ErrorCodeUnauthorized:
-		return "Unauthorized", "Unauthorized"
-	case primitive.ErrorCodeFunctionFailure:
-		return "FunctionFailure", "User Defined Function failure"
-	case primitive.ErrorCodeUnavailable:
-		return "Unavailable", "Unavailable exception"
-	case primitive.ErrorCodeReadTimeout:
-		return "ReadTimeout", timedOut
-	case primitive.ErrorCodeWriteTimeout:
-		return "WriteTimeout", timedOut
-	case primitive.ErrorCodeReadFailure:
-		return "ReadFailure", "Replica(s) failed to execute read"
-	case primitive.ErrorCodeWriteFailure:
-		return "WriteFailure", "Replica(s) failed to execute write"
-	case primitive.ErrorCodeServerError:
-		return "", "Server error"
-	case primitive.ErrorCodeOverloaded:
-		return "", "Coordinator node overloaded"
-	case primitive.ErrorCodeIsBootstrapping:
-		return "", "Coordinator node is bootstrapping"
-	case primitive.ErrorCodeTruncateError:
-		return "", "Error during truncate"
-	default:
-		return "ErrorMessage", "Unknown"
-	}
+// exception is the driver's name for an error, and its summary of the code. It may lack either.
+type exception struct{ name, summary string }
+
+const timedOut = "Coordinator node timed out waiting for replica nodes' responses"
+
+var exceptions = map[primitive.ErrorCode]exception{
+	primitive.ErrorCodeSyntaxError:     {"SyntaxException", ""},
+	primitive.ErrorCodeConfigError:     {"ConfigurationException", ""},
+	primitive.ErrorCodeProtocolError:   {"ProtocolException", ""},
+	primitive.ErrorCodeInvalid:         {"InvalidRequest", "Invalid query"},
+	primitive.ErrorCodeUnauthorized:    {"Unauthorized", "Unauthorized"},
+	primitive.ErrorCodeFunctionFailure: {"FunctionFailure", "User Defined Function failure"},
+	primitive.ErrorCodeUnavailable:     {"Unavailable", "Unavailable exception"},
+	primitive.ErrorCodeReadTimeout:     {"ReadTimeout", timedOut},
+	primitive.ErrorCodeWriteTimeout:    {"WriteTimeout", timedOut},
+	primitive.ErrorCodeReadFailure:     {"ReadFailure", "Replica(s) failed to execute read"},
+	primitive.ErrorCodeWriteFailure:    {"WriteFailure", "Replica(s) failed to execute write"},
+	primitive.ErrorCodeServerError:     {"", "Server error"},
+	primitive.ErrorCodeOverloaded:      {"", "Coordinator node overloaded"},
+	primitive.ErrorCodeIsBootstrapping: {"", "Coordinator node is bootstrapping"},
+	primitive.ErrorCodeTruncateError:   {"", "Error during truncate"},
 }
 
 func replicaInfo(details message.Message) string {

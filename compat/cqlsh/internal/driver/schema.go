@@ -6,43 +6,28 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/engine/value"
 	"github.com/cassd/cassd/frontend/client"
 )
 
-// Role is a column's part in its table.
-type Role int
-
-// The roles, the keys in their order.
-const (
-	PartitionKey Role = iota
-	Clustering
-	Static
-	Regular
-)
-
-// Column is a column of a table or a view.
-type Column struct {
-	Name      string
-	Role      Role
-	IsCounter bool
-	position  int32
+// kinds has each kind of column by its name in system_schema.
+var kinds = map[string]schema.ColumnKind{
+	"partition_key": schema.PartitionKey, "clustering": schema.Clustering, "static": schema.Static, "regular": schema.Regular,
 }
 
-// IsKey reports whether the column is in the primary key.
-func (c Column) IsKey() bool { return c.Role <= Clustering }
-
 // Columns returns the primary key and then the other columns by name, or nothing if there is no such table.
-func (s *Session) Columns(ctx context.Context, keyspace, table string) ([]Column, error) {
+// A column's Type is set only if it is a native one.
+func (s *Session) Columns(ctx context.Context, keyspace, table string) ([]schema.Column, error) {
 	rows, err := s.schemaRows(ctx, "column_name, kind, position, type", "columns WHERE keyspace_name = ? AND table_name = ?",
 		keyspace, table)
-	columns := make([]Column, len(rows))
+	columns := make([]schema.Column, len(rows))
 	for i, row := range rows {
-		role := Role(slices.Index([]string{"partition_key", "clustering", "static", "regular"}, string(row[1])))
-		columns[i] = Column{string(row[0]), role, string(row[3]) == "counter", value.ToInt32(row[2])}
+		native, _ := value.Native(string(row[3]))
+		columns[i] = schema.Column{Name: string(row[0]), Kind: kinds[string(row[1])], Position: int(value.ToInt32(row[2])), Type: native}
 	}
-	slices.SortStableFunc(columns, func(a, b Column) int {
-		return cmp.Or(cmp.Compare(min(a.Role, Static), min(b.Role, Static)), cmp.Compare(a.position, b.position))
+	slices.SortStableFunc(columns, func(a, b schema.Column) int {
+		return cmp.Or(cmp.Compare(min(a.Kind, schema.Static), min(b.Kind, schema.Static)), cmp.Compare(a.Position, b.Position))
 	})
 	return columns, err
 }

@@ -5,7 +5,6 @@ package driver
 import (
 	"context"
 	"errors"
-	"sync"
 	"time"
 
 	"github.com/cassd/cassd/engine/value"
@@ -26,21 +25,20 @@ type Node struct {
 	Cluster, Datacenter, Release, CQLVersion string
 }
 
-// Session is safe for concurrent use.
+// Session adds write times to a client's session, and stock cqlsh's words to its errors. It is safe for concurrent use.
 type Session struct {
+	*client.Session
 	Config Config
 	Node   Node
+	// Clock gives the write times.
+	Clock clock.Clock
 
-	client  *client.Session
 	lagging map[string]bool // peers that were waited for in vain
-
-	mutex     sync.Mutex
-	lastStamp clock.Micros
 }
 
 // Open connects, and enters the keyspace unless it is "".
 func Open(ctx context.Context, config Config, keyspace string) (*Session, error) {
-	s := &Session{Config: config, client: client.NewSession(config.Config, config.ConnectTimeout, keyspace), lagging: map[string]bool{}}
+	s := &Session{Config: config, Session: client.NewSession(config.Config, config.ConnectTimeout, keyspace), lagging: map[string]bool{}}
 	rows, err := s.Rows(ctx, "SELECT cluster_name, data_center, release_version, cql_version FROM system.local")
 	if err == nil && len(rows) != 1 {
 		err = errors.New("the server has no row in system.local")
@@ -53,23 +51,6 @@ func Open(ctx context.Context, config Config, keyspace string) (*Session, error)
 	return s, nil
 }
 
-// Close ends the session.
-func (s *Session) Close() { s.client.Close() }
-
-// Keyspace is the current one, or "".
-func (s *Session) Keyspace() string { return s.client.Keyspace() }
-
-// Version is the protocol's.
-func (s *Session) Version() wire.Version { return s.client.Version() }
-
-// Stamp returns a write time that is later than any it gave before.
-func (s *Session) Stamp() clock.Micros {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	s.lastStamp = max(s.lastStamp+1, clock.Micros(time.Now().UnixMicro()))
-	return s.lastStamp
-}
-
 // Call runs a statement within the request timeout.
 func (s *Session) Call(ctx context.Context, call *wire.Call, traced bool) (*wire.Response, error) {
 	return s.CallWithin(ctx, s.Config.RequestTimeout, call, traced)
@@ -77,14 +58,14 @@ func (s *Session) Call(ctx context.Context, call *wire.Call, traced bool) (*wire
 
 // CallWithin runs a statement that has a timeout of its own.
 func (s *Session) CallWithin(ctx context.Context, timeout time.Duration, call *wire.Call, traced bool) (*wire.Response, error) {
-	call.Options.Timestamp, call.Options.HasTimestamp = s.Stamp(), true
-	response, err := s.client.Call(ctx, timeout, call, traced)
+	call.Options.Timestamp, call.Options.HasTimestamp = s.Clock.WriteTime(), true
+	response, err := s.Session.Call(ctx, timeout, call, traced)
 	return response, s.reword(err)
 }
 
 // Prepare prepares a statement.
 func (s *Session) Prepare(ctx context.Context, text string) (prepared *wire.Prepared, err error) {
-	err = s.client.Try(ctx, s.Config.RequestTimeout, func(ctx context.Context, conn *client.Conn) error {
+	err = s.Try(ctx, s.Config.RequestTimeout, func(ctx context.Context, conn *client.Conn) error {
 		prepared, err = conn.Prepare(ctx, text)
 		return err
 	})

@@ -59,12 +59,8 @@ func (p *printer) float(f float64, bits int, withoutExponent bool) string {
 	const epsilon = 0x1p-52
 	var text string
 	switch exponent := int(math.Log10(math.Abs(f))); {
-	case math.IsNaN(f):
-		return "NaN"
-	case math.IsInf(f, 1):
-		return "Infinity"
-	case math.IsInf(f, -1):
-		return "-Infinity"
+	case math.IsNaN(f) || math.IsInf(f, 0):
+		return value.Double.Format(value.FromFloat64(f))
 	case withoutExponent:
 		if text = strconv.FormatFloat(f, 'f', p.digits, 64); p.digits > 0 {
 			text = strings.TrimSuffix(strings.TrimRight(text, "0"), ".")

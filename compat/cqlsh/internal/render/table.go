@@ -1,6 +1,7 @@
 package render
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -93,9 +94,9 @@ func List(names []string) string {
 // listWidths returns nil if columns of that height are too many for a line.
 func listWidths(names []string, height int) (widths []int) {
 	total := -len(listGap)
-	for ; len(names) > 0; names = names[min(height, len(names)):] {
+	for column := range slices.Chunk(names, height) {
 		width := 0
-		for _, name := range names[:min(height, len(names))] {
+		for _, name := range column {
 			width = max(width, utf8.RuneCountInString(name))
 		}
 		if total += width + len(listGap); total > listWidth {
