@@ -1,6 +1,9 @@
 // Package lint gives the advisor's findings on files of CQL, with no server. It has no rules of its own about models: it
-// runs each statement on a ring in memory, and notes where the advisor spoke.
-// It is a part of the server, not a supported API.
+// runs each statement, and notes where the advisor spoke. It is a part of the server, not a supported API.
+//
+// Files that write no rows run on a schema alone. The others need a ring with a store in memory, since a dry run finds every
+// table empty: tombstone-read, queue-pattern, row-deletes and large-partition judge what earlier statements have left, and
+// a conditional write shows the advisor its cells only if the stored row meets its condition.
 package lint
 
 import (
@@ -97,7 +100,7 @@ func Check(ctx context.Context, files []File) (report Report, err error) {
 	linkRelational(scripts)
 	now := new(clock.Clock)
 	l.backend = backend.SchemaOnly(system.Keyspaces(), datacenter)
-	if slices.ContainsFunc(scripts, (*script).writesRows) { // some rules read back what has been written and deleted
+	if slices.ContainsFunc(scripts, (*script).writesRows) {
 		stored, openErr := ring.Open(context.Background(), ring.Config{
 			Store:      engine.Config{Memory: true, CacheBytes: cacheBytes, Clock: now, Logger: slog.New(slog.DiscardHandler)},
 			Datacenter: datacenter, Rack: "rack1", SystemKeyspaces: system.Keyspaces(),

@@ -127,6 +127,37 @@ func TestFindingsAndTheirPlaces(t *testing.T) {
 	}
 }
 
+// A dry run, which finds every table empty, would miss this.
+func TestAFindingThatNeedsStoredRows(t *testing.T) {
+	var deletions strings.Builder
+	for line := range 100 {
+		fmt.Fprintf(&deletions, "DELETE total FROM orders WHERE id = 1 AND line = %d AND part = 1;", line)
+	}
+	if got := places(check(t, orders, deletions.String(), "SELECT * FROM orders WHERE id = 1")); got != "c:1 tombstone-read" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestWhatNothingClosesHidesNothing(t *testing.T) {
+	want := tokens{"a", "/", "*", "b", "'/*'", "/", "*", "'", "c"}
+	if got := tokenize("a /* hidden */ /* b '/*' /* ' c"); !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}
+
+// The two sizes should be read at the same rate.
+func BenchmarkUnclosedComments(b *testing.B) {
+	for _, count := range []int{20_000, 80_000} {
+		b.Run(fmt.Sprint(count), func(b *testing.B) {
+			text := strings.Repeat("/* ", count)
+			b.SetBytes(int64(len(text)))
+			for b.Loop() {
+				tokenize(text)
+			}
+		})
+	}
+}
+
 func TestEveryTypeHasASample(t *testing.T) {
 	types := strings.Fields("ascii bigint blob boolean date decimal double duration float inet int smallint text time timestamp " +
 		"timeuuid tinyint uuid varint list<int> set<text> map<uuid,inet> tuple<int,date> vector<float,3> pair frozen<list<pair>>")

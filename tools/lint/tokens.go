@@ -16,12 +16,14 @@ var sqlPattern = pattern("^(?:`[^`]*`" + `|\[[\pL_][\pL\pN_ ]*\]|[\pL\pN_]+|<>)`
 // sqlLexemes is syntax.Lexemes with those tokens. A quote that nothing closes, as in MySQL's # comments, hides nothing.
 func sqlLexemes(text string) iter.Seq[syntax.Lexeme] {
 	return func(yield func(syntax.Lexeme) bool) {
+		hasOpenComment := false // then so is every later one, and seeking the end of each would take quadratic time
 		for text != "" {
 			lexeme := syntax.Lexeme{Text: sqlPattern().FindString(text)}
-			if lexeme.Text == "" {
+			if lexeme.Text == "" && (!hasOpenComment || !strings.HasPrefix(text, "/*")) {
 				lexeme = syntax.FirstLexeme(text)
 			}
-			if lexeme.Missing != "" {
+			hasOpenComment = hasOpenComment || lexeme.Missing == "*/"
+			if lexeme.Text == "" || lexeme.Missing != "" {
 				lexeme = syntax.Lexeme{Text: text[:1]}
 			}
 			text = text[len(lexeme.Text):]
