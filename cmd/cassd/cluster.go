@@ -57,7 +57,7 @@ func (o *clusterOptions) define(flags *pflag.FlagSet) {
 	}
 	flags.SortFlags = false
 	flags.IntVar(&o.nodes, "nodes", node.DefaultLocalNodes, "run `COUNT` nodes in "+node.DefaultDatacenter)
-	flags.Var((*datacenterList)(&o.shape.Datacenters), "dcs", "run these datacenters, each with its number of nodes: `NAME=COUNT,...`")
+	flags.Func("dcs", "run these datacenters, each with its number of nodes: `NAME=COUNT,...`", o.addDatacenters)
 	flags.IntVar(&o.shape.Racks, "racks", 1, "spread each datacenter's nodes over `COUNT` racks")
 	flags.Var((*name)(&o.Dir), "data", "keep the nodes' stores in `DIR`")
 	flags.Bool("memory", false, "keep nothing on disk, as happens without --data")
@@ -123,20 +123,15 @@ func introduce(out io.Writer, cluster *node.Local) error {
 	return err
 }
 
-// datacenterList is NAME=COUNT pairs with commas between them.
-type datacenterList []node.Datacenter
-
-func (d *datacenterList) Type() string   { return "datacenters" }
-func (d *datacenterList) String() string { return "" }
-
-func (d *datacenterList) Set(text string) error {
+// addDatacenters takes NAME=COUNT pairs with commas between them.
+func (o *clusterOptions) addDatacenters(text string) error {
 	for pair := range strings.SplitSeq(text, ",") {
 		name, count, _ := strings.Cut(pair, "=")
 		nodes, err := strconv.Atoi(strings.TrimSpace(count))
 		if err != nil {
 			return errors.New("expected NAME=COUNT for each datacenter, such as dc1=3,dc2=3")
 		}
-		*d = append(*d, node.Datacenter{Name: strings.TrimSpace(name), Nodes: nodes})
+		o.shape.Datacenters = append(o.shape.Datacenters, node.Datacenter{Name: strings.TrimSpace(name), Nodes: nodes})
 	}
 	return nil
 }

@@ -20,12 +20,6 @@ import (
 	"github.com/cassd/cassd/tools/datacopy"
 )
 
-// The exit codes of copy, by which a script tells a difference from a copy that did not finish.
-const (
-	exitDifferent  = 1
-	exitCannotCopy = 2
-)
-
 type copyFlags struct {
 	datacopy.Options
 	from, to copySide
@@ -39,25 +33,13 @@ func copyCommand() *cobra.Command {
 	}
 	f := &copyFlags{from: copySide{flag: "from"}, to: copySide{flag: "to"}}
 	f.define(command.Flags())
-	giveUp := func(_ *cobra.Command, err error) error {
-		fmt.Fprintln(os.Stderr, "cassd:", strings.ReplaceAll(err.Error(), "\n", "; "))
-		if errors.Is(err, datacopy.ErrDifferent) {
-			os.Exit(exitDifferent)
-		}
-		os.Exit(exitCannotCopy)
-		return nil
-	}
-	command.SetFlagErrorFunc(giveUp)
 	command.RunE = func(_ *cobra.Command, keyspaces []string) error {
 		if err := f.complete(command.Flags(), keyspaces); err != nil {
-			return giveUp(command, err)
+			return err
 		}
 		ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
 		context.AfterFunc(ctx, stop) // so that a second signal ends the process
-		if err := datacopy.Run(ctx, f.Options); err != nil {
-			return giveUp(command, err)
-		}
-		return nil
+		return datacopy.Run(ctx, f.Options)
 	}
 	return command
 }

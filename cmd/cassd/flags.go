@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/pflag"
 
 	"github.com/cassd/cassd/cql/advisor"
@@ -34,9 +36,8 @@ func defineServerFlags(flags *pflag.FlagSet, options *serverOptions) {
 	flags.Var((*cacheSize)(&config.MemoryBytes), "memory-limit",
 		"with --memory, refuse writes at `SIZE` of data (default: a quarter of the container's or the machine's memory)")
 	flags.Var((*address)(&config.Listen), "listen", "serve CQL on `HOST[:PORT]`; port 0 picks a free one")
-	flags.Var((*adminPort)(&config.Admin), "admin", "serve nodetool, /healthz and /metrics on `HOST[:PORT]`, or off "+
-		"(default CQL's host and loopback; port 7199, or a free one if CQL is not on 9042)")
-	flags.Var((*syncMode)(&config.SyncEveryCommit), "sync",
+	defineAdminFlag(flags, &config.Admin, "nodetool, /healthz and /metrics")
+	flags.Var(&choice{"periodic", []string{"periodic", "commit"}, func(mode string) { config.SyncEveryCommit = mode == "commit" }}, "sync",
 		"either `MODE` keeps acknowledged writes through kill -9: periodic, or commit, which also survives power loss")
 	flags.Var((*cacheSize)(&config.CacheBytes), "cache",
 		"let storage use `SIZE` of memory; by default at most a third of a container's limit, and 24MiB in a ring on loopback")
@@ -56,8 +57,26 @@ func defineServerFlags(flags *pflag.FlagSet, options *serverOptions) {
 
 func defineAdviceFlag(flags *pflag.FlagSet, config *node.Config) {
 	config.Advise = advisor.Record
-	flags.Var((*adviceMode)(&config.Advise), "advise",
+	modes := []string{string(advisor.Off), string(advisor.Record), string(advisor.Warn), string(advisor.Strict)}
+	flags.Var(&choice{string(config.Advise), modes, func(mode string) { config.Advise = advisor.Mode(mode) }}, "advise",
 		"the `MODE` for modelling mistakes: off, record them, also warn the client, or be strict and refuse the statement")
+}
+
+func defineAdminFlag(flags *pflag.FlagSet, admin *node.AdminPort, routes string) {
+	usage := "serve " + routes + " on `HOST[:PORT]`, or off " +
+		"(default CQL's host and loopback; port 7199, or a free one if CQL is not on 9042)"
+	flags.Func("admin", usage, func(text string) (err error) {
+		*admin, err = parseAdminPort(text)
+		return err
+	})
+}
+
+func parseAdminPort(text string) (node.AdminPort, error) {
+	host, port, err := splitAddress(text)
+	if err != nil || host == "" {
+		return node.AdminPort{}, errors.New("expected HOST, HOST:PORT with a port from 0 to 65535, or off")
+	}
+	return node.AdminPort{On: text != "off", Host: host, Port: port}, nil
 }
 
 func defineTLSFlags(flags *pflag.FlagSet, files *node.TLSFiles) {
@@ -104,49 +123,39 @@ func (a *address) Type() string   { return "address" }
 func (a *address) String() string { return string(*a) }
 
 func (a *address) Set(text string) error {
-	host, port, err := net.SplitHostPort(text)
-	if err != nil && text != "" {
-		host, port = strings.Trim(text, "[]"), ""
-	} else if _, err := strconv.ParseUint(port, 10, 16); err != nil {
-		return errors.New("expected HOST or HOST:PORT, with a port from 0 to 65535")
-	}
+	host, port, err := splitAddress(text)
 	*a = address(net.JoinHostPort(host, port))
+	return err
+}
+
+func splitAddress(text string) (host, port string, err error) {
+	host, port, err = net.SplitHostPort(text)
+	if err != nil && text != "" {
+		return strings.Trim(text, "[]"), "", nil
+	}
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+		return "", "", errors.New("expected HOST or HOST:PORT, with a port from 0 to 65535")
+	}
+	return host, port, nil
+}
+
+// choice is a flag that takes one of a few words.
+type choice struct {
+	chosen string
+	words  []string
+	apply  func(word string)
+}
+
+func (c *choice) Type() string   { return "mode" }
+func (c *choice) String() string { return c.chosen }
+
+func (c *choice) Set(text string) error {
+	if !slices.Contains(c.words, text) {
+		return errors.New("expected " + english.WordSeries(c.words, "or"))
+	}
+	c.chosen = text
+	c.apply(text)
 	return nil
-}
-
-// syncMode is true for "commit".
-type syncMode bool
-
-func (m *syncMode) Type() string { return "mode" }
-
-func (m *syncMode) String() string {
-	if *m {
-		return "commit"
-	}
-	return "periodic"
-}
-
-func (m *syncMode) Set(text string) error {
-	if text != "periodic" && text != "commit" {
-		return errors.New("expected periodic or commit")
-	}
-	*m = text == "commit"
-	return nil
-}
-
-type adviceMode advisor.Mode
-
-func (m *adviceMode) Type() string   { return "mode" }
-func (m *adviceMode) String() string { return string(*m) }
-
-func (m *adviceMode) Set(text string) error {
-	switch advisor.Mode(text) {
-	case advisor.Off, advisor.Record, advisor.Warn, advisor.Strict:
-		*m = adviceMode(text)
-		return nil
-	default:
-		return errors.New("expected off, record, warn or strict")
-	}
 }
 
 type cacheSize int64

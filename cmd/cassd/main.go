@@ -5,6 +5,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"runtime"
@@ -14,26 +15,38 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cassd/cassd/compat/system"
+	"github.com/cassd/cassd/tools/datacopy"
 )
 
 func main() {
 	root := serveCommand()
-	root.AddCommand(versionCommand())
-	root.AddCommand(clusterCommand())
-	root.AddCommand(dumpCommand())
-	root.AddCommand(lintCommand())
-	root.AddCommand(proxyCommand())
-	root.AddCommand(copyCommand())
-	root.AddCommand(cqlshCommand())
-	root.AddCommand(cassandraCommand())
-	root.AddCommand(nodetoolCommand())
+	root.AddCommand(versionCommand(), clusterCommand(), dumpCommand(), lintCommand(), proxyCommand(), copyCommand(),
+		cqlshCommand(), cassandraCommand(), nodetoolCommand())
 	if name := impliedCommand(os.Args[0]); name != "" {
 		root.SetArgs(append([]string{name}, os.Args[1:]...))
 	}
 	root.SilenceErrors, root.SilenceUsage, root.CompletionOptions.DisableDefaultCmd = true, true, true
-	if err := root.Execute(); err != nil {
+	if command, err := root.ExecuteC(); err != nil {
 		fmt.Fprintln(os.Stderr, "cassd:", strings.ReplaceAll(err.Error(), "\n", "; "))
-		os.Exit(1)
+		os.Exit(exitCode(command, err))
+	}
+}
+
+// Lint and copy keep 1 for what they find, so that a script can tell that from a run that did not finish.
+const (
+	exitFailed     = 1
+	exitFound      = 1
+	exitUnfinished = 2
+)
+
+func exitCode(command *cobra.Command, err error) int {
+	switch {
+	case errors.Is(err, datacopy.ErrDifferent):
+		return exitFound
+	case command.Name() == "lint" || command.Name() == "copy":
+		return exitUnfinished
+	default:
+		return exitFailed
 	}
 }
 

@@ -59,8 +59,7 @@ func (o *proxyOptions) define(flags *pflag.FlagSet) {
 	flags.Var((*name)(&o.to), "to", "the cluster's node at `HOST[:PORT]`, or several with commas between; the others are discovered")
 	flags.Var((*name)(&o.Proxy.Datacenter), "dc", "the `NAME` of the datacenter to prefer (default: that of the first node to answer)")
 	flags.Var((*address)(&o.Listen), "listen", "serve CQL on `HOST[:PORT]`; port 0 picks a free one")
-	flags.Var((*adminPort)(&o.Admin), "admin", "serve /healthz, /metrics and the console on `HOST[:PORT]`, or off "+
-		"(default CQL's host and loopback; port 7199, or a free one if CQL is not on 9042)")
+	defineAdminFlag(flags, &o.Admin, "/healthz, /metrics and the console")
 	defineAdviceFlag(flags, &o.Config)
 	flags.BoolVar(&o.TestControls, "test-controls", false, "let clients inject faults, through system_cassd")
 	defineTLSFlags(flags, &o.TLS)

@@ -21,8 +21,8 @@ const maxSecretBytes = 4 << 10
 
 func defineRingFlags(flags *pflag.FlagSet, options *serverOptions) {
 	ring := &options.Ring
-	flags.Var((*seedList)(&ring.Seeds), "seeds", "form or join a ring with the nodes at `HOST[:PORT],...`; the first founds it")
-	flags.Var((*port)(&ring.Port), "ring-port", "talk to other nodes on `PORT` of --listen's host (default 7000)")
+	flags.Func("seeds", "form or join a ring with the nodes at `HOST[:PORT],...`; the first founds it", options.addSeeds)
+	flags.Func("ring-port", "talk to other nodes on `PORT` of --listen's host (default 7000)", options.setRingPort)
 	flags.Var((*name)(&ring.Replace), "replace", "on a new store, take the place of the dead node at `HOST[:PORT]`")
 	flags.Var((*name)(&options.secretFile), "ring-secret-file", "admit only nodes that have the secret in this `FILE`")
 	flags.Var((*name)(&ring.TLS.Certificate), "ring-cert", "show other nodes the certificate in this PEM `FILE`")
@@ -58,7 +58,7 @@ func (o *serverOptions) adoptRing(ctx context.Context, cassandra *config.Config,
 			seeds.Hosts = []string{"127.0.0.1"}
 		}
 	}
-	if err := (*seedList)(&ring.Seeds).Set(strings.Join(seeds.Hosts, ",")); err != nil {
+	if err := o.addSeeds(strings.Join(seeds.Hosts, ",")); err != nil {
 		return fmt.Errorf("%s: %w", seeds.Origin, err)
 	}
 	return nil
@@ -88,36 +88,25 @@ func readSecret(path string) ([]byte, error) {
 	return secret, nil
 }
 
-// seedList is hosts with commas between them, each with a port or without.
-type seedList []string
-
-func (s *seedList) Type() string   { return "hosts" }
-func (s *seedList) String() string { return strings.Join(*s, ",") }
-
-func (s *seedList) Set(text string) error {
+// addSeeds takes hosts with commas between them, each with a port or without.
+func (o *serverOptions) addSeeds(text string) error {
 	seeds := strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ' ' })
 	if len(seeds) == 0 {
 		return errors.New("it may not be empty")
 	}
 	for _, seed := range seeds {
-		var parsed address
-		if err := parsed.Set(seed); err != nil {
+		if _, _, err := splitAddress(seed); err != nil {
 			return fmt.Errorf("the seed %s: %w", seed, err)
 		}
 	}
-	*s = append(*s, seeds...)
+	o.Ring.Seeds = append(o.Ring.Seeds, seeds...)
 	return nil
 }
 
-type port string
-
-func (p *port) Type() string   { return "port" }
-func (p *port) String() string { return string(*p) }
-
-func (p *port) Set(text string) error {
+func (o *serverOptions) setRingPort(text string) error {
 	if _, err := strconv.ParseUint(text, 10, 16); err != nil {
 		return errors.New("expected a port from 0 to 65535")
 	}
-	*p = port(text)
+	o.Ring.Port = text
 	return nil
 }
