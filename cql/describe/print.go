@@ -52,7 +52,7 @@ func printIndex(table *schema.Table, index *schema.Index) string {
 	}
 	text := "CREATE CUSTOM INDEX " + subject + " USING " + syntax.QuoteString(index.Class)
 	if len(index.Options) > 0 {
-		text += " WITH OPTIONS = " + printMap(index.Options)
+		text += " WITH OPTIONS = " + PrintMap(index.Options)
 	}
 	return text + ";"
 }
@@ -74,11 +74,11 @@ func printOptions(table *schema.Table) []string {
 	add("additional_write_policy", syntax.QuoteString(options.AdditionalWritePolicy))
 	add("allow_auto_snapshot", options.AllowAutoSnapshot)
 	add("bloom_filter_fp_chance", printDouble(options.BloomFilterFPChance))
-	add("caching", printMap(options.Caching))
+	add("caching", PrintMap(options.Caching))
 	add("cdc", options.CDC)
 	add("comment", syntax.QuoteString(options.Comment))
-	add("compaction", printMap(options.Compaction))
-	add("compression", printMap(options.Compression))
+	add("compaction", PrintMap(options.Compaction))
+	add("compression", PrintMap(options.Compression))
 	add("memtable", syntax.QuoteString(options.Memtable))
 	add("crc_check_chance", printDouble(options.CRCCheckChance))
 	if table.View == nil {
@@ -97,7 +97,8 @@ func printOptions(table *schema.Table) []string {
 
 func printDouble(f float64) string { return value.Double.Format(value.FromFloat64(f)) }
 
-func printMap(entries map[string]string) string {
+// PrintMap writes a map literal of strings, in the order of its keys.
+func PrintMap(entries map[string]string) string {
 	return "{" + strings.Join(mapEntries(entries), ", ") + "}"
 }
 

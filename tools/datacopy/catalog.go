@@ -36,15 +36,18 @@ func (d *definition) String() string {
 	return strings.ReplaceAll(d.kind, "_", " ") + " " + quote(d.keyspace) + "." + quote(d.name)
 }
 
-// keyspace has its definitions in an order in which they can be created.
-type keyspace struct {
-	name        string
-	definitions []*definition
-	byName      map[[2]string]*definition
+// qualifiedName is what no two definitions share. Tables and views have one set of names.
+type qualifiedName struct{ kind, keyspace, name string }
+
+func nameOf(kind, keyspace, name string) qualifiedName {
+	if kind == kindView {
+		kind = kindTable
+	}
+	return qualifiedName{kind, keyspace, name}
 }
 
-// catalog holds those of the chosen keyspaces that a server has.
-type catalog map[string]*keyspace
+// catalog holds what a server has in some keyspaces.
+type catalog map[qualifiedName]*definition
 
 func quote(name string) string { return value.QuoteIdentifier(name) }
 
@@ -55,31 +58,11 @@ func unquote(name string) string {
 	return strings.ReplaceAll(name[1:len(name)-1], `""`, `"`)
 }
 
-// nameOf is a definition's key. Tables and views share their names.
-func nameOf(kind, name string) [2]string {
-	if kind == kindView {
-		kind = kindTable
-	}
-	return [2]string{kind, name}
-}
-
 // find returns the definition that has taken another's name, or nil.
-func (c catalog) find(d *definition) *definition {
-	if k := c[d.keyspace]; k != nil {
-		return k.byName[nameOf(d.kind, d.name)]
-	}
-	return nil
-}
+func (c catalog) find(d *definition) *definition { return c[nameOf(d.kind, d.keyspace, d.name)] }
 
-func definitionsOf(keyspaces []*keyspace) (all []*definition) {
-	for _, k := range keyspaces {
-		all = append(all, k.definitions...)
-	}
-	return all
-}
-
-func tablesOf(keyspaces []*keyspace) (tables []*table) {
-	for _, d := range definitionsOf(keyspaces) {
+func tablesOf(definitions []*definition) (tables []*table) {
+	for _, d := range definitions {
 		if d.kind == kindTable {
 			tables = append(tables, d.table)
 		}
@@ -97,18 +80,19 @@ func (s *server) keyspaceNames(ctx context.Context) ([]string, error) {
 	return names, err
 }
 
-func (s *server) catalog(ctx context.Context, chosen []*keyspace) (catalog, error) {
+func (s *server) catalog(ctx context.Context, chosen []*definition) (catalog, error) {
 	names, err := s.keyspaceNames(ctx)
 	found := catalog{}
-	for _, k := range chosen {
-		if err == nil && slices.Contains(names, k.name) {
-			found[k.name], err = s.describe(ctx, k.name)
+	for _, d := range chosen {
+		if err == nil && d.kind == kindKeyspace && slices.Contains(names, d.keyspace) {
+			_, err = s.describe(ctx, d.keyspace, found)
 		}
 	}
 	return found, err
 }
 
-func (s *server) describe(ctx context.Context, name string) (*keyspace, error) {
+// describe adds a keyspace's definitions to a catalog, and returns them in an order in which they can be created.
+func (s *server) describe(ctx context.Context, name string, found catalog) (definitions []*definition, err error) {
 	rows, err := s.rows(ctx, "DESCRIBE KEYSPACE "+quote(name))
 	if err != nil {
 		return nil, err
@@ -117,13 +101,12 @@ func (s *server) describe(ctx context.Context, name string) (*keyspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	k := &keyspace{name: name, byName: map[[2]string]*definition{}}
 	for _, row := range rows {
 		d := &definition{kind: string(row[1]), keyspace: name, name: unquote(string(row[2])), create: string(row[3])}
 		if d.kind == kindTable || d.kind == kindView {
 			d.table = &table{definition: d, replication: replication, dropped: map[string]clock.Micros{}}
 		}
-		k.definitions, k.byName[nameOf(d.kind, d.name)] = append(k.definitions, d), d
+		definitions, found[nameOf(d.kind, name, d.name)] = append(definitions, d), d
 	}
 	for _, detail := range details {
 		rows, err := s.rows(ctx, "SELECT "+detail.selection+" WHERE keyspace_name = ?", name)
@@ -131,17 +114,15 @@ func (s *server) describe(ctx context.Context, name string) (*keyspace, error) {
 			return nil, err
 		}
 		for _, row := range rows {
-			if d := k.byName[nameOf(detail.kind, string(row[0]))]; d != nil {
+			if d := found[nameOf(detail.kind, name, string(row[0]))]; d != nil {
 				detail.add(d, row[1:])
 			}
 		}
 	}
-	for _, d := range k.definitions {
-		if d.table != nil {
-			d.table.arrange()
-		}
+	for _, t := range tablesOf(definitions) {
+		t.arrange()
 	}
-	return k, nil
+	return definitions, nil
 }
 
 // details are read from the schema's tables, where they need no parsing. The first column names the definition.

@@ -23,32 +23,32 @@ func lookUp(given string, names []string) (string, bool) {
 }
 
 // choose reads from the source the definitions that the options ask for.
-func (j *job) choose(ctx context.Context) ([]*keyspace, error) {
+func (j *job) choose(ctx context.Context) ([]*definition, error) {
 	names, err := j.chooseKeyspaces(ctx)
 	if err != nil {
 		return nil, err
 	}
-	keyspaces := make([]*keyspace, len(names))
+	keyspaces, all := make([][]*definition, len(names)), catalog{}
 	for i, name := range names {
-		keyspaces[i], err = j.source.describe(ctx, name)
+		keyspaces[i], err = j.source.describe(ctx, name, all)
 		if err != nil {
 			return nil, err
 		}
 	}
-	tables, err := j.chooseTables(keyspaces, names)
+	tables, err := j.chooseTables(keyspaces, names, all)
 	if err != nil {
 		return nil, err
 	}
-	var chosen []*keyspace
-	for _, k := range keyspaces {
-		if err := j.narrow(ctx, k, tables); err != nil {
-			return nil, err
-		}
+	var chosen []*definition
+	for i, keyspace := range keyspaces {
+		kept, err := j.narrow(ctx, keyspace, tables)
 		switch {
-		case len(j.Tables) == 0 || len(tablesOf([]*keyspace{k})) > 0:
-			chosen = append(chosen, k)
+		case err != nil:
+			return nil, err
+		case len(j.Tables) == 0 || len(tablesOf(kept)) > 0:
+			chosen = append(chosen, kept...)
 		case len(j.Keyspaces) > 0:
-			return nil, fmt.Errorf("the keyspace %s is named, but no --table is in it", quote(k.name))
+			return nil, fmt.Errorf("the keyspace %s is named, but no --table is in it", quote(names[i]))
 		}
 	}
 	return chosen, nil
@@ -81,11 +81,11 @@ func (j *job) chooseKeyspaces(ctx context.Context) ([]string, error) {
 	return names, nil
 }
 
-func (j *job) chooseTables(keyspaces []*keyspace, keyspaceNames []string) (map[*table]bool, error) {
-	chosen := map[*table]bool{}
-	for _, t := range tablesOf(keyspaces) {
-		chosen[t] = len(j.Tables) == 0
+func (j *job) chooseTables(keyspaces [][]*definition, keyspaceNames []string, all catalog) (catalog, error) {
+	if len(j.Tables) == 0 {
+		return all, nil
 	}
+	chosen := catalog{}
 	for _, given := range j.Tables {
 		// The name of a keyspace or a table cannot hold a dot.
 		inKeyspace, name, qualified := strings.Cut(given, ".")
@@ -93,13 +93,14 @@ func (j *job) chooseTables(keyspaces []*keyspace, keyspaceNames []string) (map[*
 			name = given
 		}
 		matched := false
-		for _, k := range keyspaces {
+		for i, keyspace := range keyspaces {
 			var names []string
-			for _, t := range tablesOf([]*keyspace{k}) {
+			for _, t := range tablesOf(keyspace) {
 				names = append(names, t.name)
 			}
-			if name, found := lookUp(name, names); found && (!qualified || k.name == inKeyspace) {
-				chosen[k.byName[nameOf(kindTable, name)].table], matched = true, true
+			if name, found := lookUp(name, names); found && (!qualified || keyspaceNames[i] == inKeyspace) {
+				key := nameOf(kindTable, keyspaceNames[i], name)
+				chosen[key], matched = all[key], true
 			}
 		}
 		if !matched {
@@ -110,39 +111,38 @@ func (j *job) chooseTables(keyspaces []*keyspace, keyspaceNames []string) (map[*
 }
 
 // narrow leaves in a keyspace the chosen tables, the types that they need, and their indexes and views.
-func (j *job) narrow(ctx context.Context, k *keyspace, chosen map[*table]bool) error {
+func (j *job) narrow(ctx context.Context, keyspace []*definition, chosen catalog) ([]*definition, error) {
 	var columns []*column
-	for _, t := range tablesOf([]*keyspace{k}) {
-		if !chosen[t] {
+	for _, t := range tablesOf(keyspace) {
+		if chosen.find(t.definition) == nil {
 			continue
 		}
 		if t.compact {
-			return fmt.Errorf("%s has COMPACT STORAGE, which a copy does not support; choose the other tables with --table", t)
+			return nil, fmt.Errorf("%s has COMPACT STORAGE, which a copy does not support; choose the other tables with --table", t)
 		}
 		if err := t.resolve(ctx, j.source); err != nil {
-			return fmt.Errorf("%s: %w", t, err)
+			return nil, fmt.Errorf("%s: %w", t, err)
 		}
 		for _, trigger := range t.triggers {
 			j.report.notef("Not copied: trigger %s on %s. cassd has no triggers.", trigger, t)
 		}
 		columns = append(columns, t.columns...)
 	}
-	k.definitions = slices.DeleteFunc(k.definitions, func(d *definition) bool {
+	return slices.DeleteFunc(keyspace, func(d *definition) bool {
 		switch d.kind {
 		case kindKeyspace:
 			return false
 		case kindType:
-			return len(j.Tables) > 0 && !slices.ContainsFunc(columns, func(c *column) bool { return c.typ.References(k.name, d.name) })
+			return len(j.Tables) > 0 && !slices.ContainsFunc(columns, func(c *column) bool { return c.typ.References(d.keyspace, d.name) })
 		case kindTable:
-			return !chosen[d.table]
+			return chosen.find(d) == nil
 		case kindIndex, kindView:
-			base := k.byName[nameOf(kindTable, d.base)]
-			return base == nil || !chosen[base.table] || d.kind == kindIndex && j.SkipIndexes || d.kind == kindView && j.SkipViews
+			base := chosen[nameOf(kindTable, d.keyspace, d.base)]
+			return base == nil || d.kind == kindIndex && j.SkipIndexes || d.kind == kindView && j.SkipViews
 		}
 		if len(j.Tables) == 0 {
-			j.report.notef("Not copied: %s %s.%s. cassd has no user-defined functions or aggregates.", d.kind, quote(k.name), d.name)
+			j.report.notef("Not copied: %s %s.%s. cassd has no user-defined functions or aggregates.", d.kind, quote(d.keyspace), d.name)
 		}
 		return true
-	})
-	return nil
+	}), nil
 }

@@ -118,7 +118,7 @@ func (c *tableCopy) needsDeletions(p *pair) bool {
 
 // admit holds a row back until the rate allows it.
 func (j *job) admit(ctx context.Context, p *pair) error {
-	if j.RowsPerSecond == 0 || p.ours == nil || !p.ours.counts {
+	if j.limiter == nil || p.ours == nil || !p.ours.counts {
 		return context.Cause(ctx)
 	}
 	return j.limiter.Wait(ctx)

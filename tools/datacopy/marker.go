@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	maxTTL = 20 * 365 * 24 * 60 * 60
+	maxTTL = clock.Seconds(clock.MaxTTL)
 	// lastSecondOf4 is the latest time that Cassandra 4 can be asked about: it takes a later one for a time in 1901, at which
 	// nothing has expired. So may 5.0, whose nodes talk to each other as those of 4 did unless they are told otherwise.
 	lastSecondOf4 = math.MaxInt32 - 1

@@ -11,7 +11,7 @@ import (
 )
 
 // checkMasks refuses to read a masked value, which looks like any other and would be copied or compared as the truth.
-func (j *job) checkMasks(ctx context.Context, chosen []*keyspace, present catalog) error {
+func (j *job) checkMasks(ctx context.Context, chosen []*definition, present catalog) error {
 	for _, t := range tablesOf(chosen) {
 		theirs := present.find(t.definition)
 		if theirs != nil && isMasked(t.definition) && !isMasked(theirs) {

@@ -9,6 +9,8 @@ import (
 
 	"github.com/cassd/cassd/cql/read"
 	"github.com/cassd/cassd/engine/value"
+	"github.com/cassd/cassd/frontend/client"
+	"github.com/cassd/cassd/frontend/wire"
 	"github.com/cassd/cassd/internal/clock"
 )
 
@@ -66,7 +68,9 @@ func (j *job) newReader(s *side) *reader {
 }
 
 func (r *reader) readDeletions(ctx context.Context, of *row, at clock.Seconds) (deletions, error) {
-	answer, err := r.ask(ctx, r.deletionsOf[of.static], r.optionsAt(at, of.key...))
+	answer, err := r.ask(ctx, func(ctx context.Context, conn *client.Conn) (*wire.Response, error) {
+		return r.deletionsOf[of.static].execute(ctx, conn, r.optionsAt(at, of.key...))
+	})
 	if err != nil || len(answer) == 0 || answer[0][0] == nil {
 		return nil, err
 	}

@@ -1,7 +1,6 @@
 package datacopy
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"strconv"
@@ -27,10 +26,6 @@ type reporter struct {
 	mutex       sync.Mutex
 	differences int64
 	lastRetry   time.Time
-}
-
-func newReporter(options Options) *reporter {
-	return &reporter{out: cmp.Or(options.Differences, io.Discard), log: cmp.Or(options.Log, io.Discard), isTerminal: options.LogIsTerminal}
 }
 
 // printable keeps a name or a key from breaking its line, or from steering a terminal.

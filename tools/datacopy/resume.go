@@ -87,7 +87,7 @@ func (b *tableProgress) forget(i int) {
 func shapeSum(t *table) uint32 { return crc32.ChecksumIEEE([]byte(strings.Join(t.shape, "\n"))) }
 
 // openResumeFile reads the resume file if there is one, and otherwise makes sure that it can be written.
-func (j *job) openResumeFile(chosen []*keyspace, present catalog) (*resumeFile, error) {
+func (j *job) openResumeFile(chosen []*definition, present catalog) (*resumeFile, error) {
 	fresh := &resumeFile{
 		Format: resumeFormat, From: j.From.Address, To: j.To.Address, Sample: j.Sample, Replication: j.Replication,
 		CounterTime: j.target.metAt, path: j.ResumeFile,
@@ -167,7 +167,7 @@ func (b *resumeFile) mismatch(wanted *resumeFile, tables []*table, present catal
 }
 
 // begin gives an entry to each table that has none.
-func (b *resumeFile) begin(chosen []*keyspace, created catalog) error {
+func (b *resumeFile) begin(chosen []*definition, created catalog) error {
 	if b.Tables == nil {
 		b.Tables = map[string]*tableProgress{}
 	}

@@ -4,14 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"regexp"
-	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/datastax/go-cassandra-native-protocol/primitive"
 
+	"github.com/cassd/cassd/cql/describe"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/frontend/client"
 )
@@ -26,23 +24,15 @@ func parseReplication(text string) (string, error) {
 	}
 	if parsed, err := syntax.Parse("CREATE KEYSPACE k WITH replication = " + text); err == nil {
 		if properties := parsed.Statement.(*syntax.CreateKeyspace).Properties; len(properties) == 1 && properties[0].Map["class"] != "" {
-			return printMap(properties[0].Map), nil
+			return describe.PrintMap(properties[0].Map), nil
 		}
 	}
 	return "", fmt.Errorf("--replication is a factor, or a map like {'class': 'NetworkTopologyStrategy', 'dc1': 3}, not %q", text)
 }
 
-func printMap(entries map[string]string) string {
-	var parts []string
-	for _, key := range slices.Sorted(maps.Keys(entries)) {
-		parts = append(parts, syntax.QuoteString(key)+": "+syntax.QuoteString(entries[key]))
-	}
-	return "{" + strings.Join(parts, ", ") + "}"
-}
-
-func checkShapes(chosen []*keyspace, present catalog) error {
+func checkShapes(chosen []*definition, present catalog) error {
 	var all []error
-	for _, d := range definitionsOf(chosen) {
+	for _, d := range chosen {
 		if theirs := present.find(d); theirs != nil {
 			if difference := shapeDifference(d, theirs); difference != "" {
 				all = append(all, fmt.Errorf("%s has another shape on the target: %s", d, difference))
@@ -65,9 +55,9 @@ var remedies = map[string]string{
 
 // createSchema makes indexes and views before any row is copied. So a target that refuses one does so early, and they
 // are complete when the rows are.
-func (j *job) createSchema(ctx context.Context, chosen []*keyspace, present catalog) error {
+func (j *job) createSchema(ctx context.Context, chosen []*definition, present catalog) error {
 	changed := false
-	for _, d := range definitionsOf(chosen) {
+	for _, d := range chosen {
 		if present.find(d) != nil {
 			if d.kind == kindKeyspace && j.Replication != "" {
 				j.report.notef("The target has %s already, and it keeps its replication.", d)

@@ -126,13 +126,20 @@ func (s *server) try(ctx context.Context, attempt func(context.Context, *client.
 }
 
 // rows runs a statement whose answer is small, and which may run twice. Its arguments are text.
-func (s *server) rows(ctx context.Context, text string, arguments ...string) (rows [][][]byte, err error) {
+func (s *server) rows(ctx context.Context, text string, arguments ...string) ([][][]byte, error) {
 	options := protocol.Options{Consistency: protocol.One}
 	for _, argument := range arguments {
 		options.Values = append(options.Values, value.FromString(argument))
 	}
+	return s.ask(ctx, func(ctx context.Context, conn *client.Conn) (*wire.Response, error) {
+		return conn.Call(ctx, client.Query(text, options), false)
+	})
+}
+
+// ask retries a request whose answer needs no pages.
+func (s *server) ask(ctx context.Context, send func(context.Context, *client.Conn) (*wire.Response, error)) (rows [][][]byte, err error) {
 	err = s.retry(ctx, func(ctx context.Context, conn *client.Conn) error {
-		response, err := conn.Call(ctx, client.Query(text, options), false)
+		response, err := send(ctx, conn)
 		if err == nil {
 			rows = response.Rows
 		}

@@ -79,20 +79,8 @@ func (s *side) optionsAt(at clock.Seconds, values ...[]byte) protocol.Options {
 	return protocol.Options{Consistency: s.level, Values: values, NowInSeconds: at + s.ahead, HasNowInSeconds: true}
 }
 
-// ask runs a read whose answer needs no pages.
-func (s *side) ask(ctx context.Context, query *statement, options protocol.Options) (rows [][][]byte, err error) {
-	err = s.retry(ctx, func(ctx context.Context, conn *client.Conn) error {
-		response, err := query.execute(ctx, conn, options)
-		if err == nil {
-			rows = response.Rows
-		}
-		return err
-	})
-	return rows, err
-}
-
 // checkReleases refuses the columns whose elements' write times are needed from a server that cannot show them.
-func (j *job) checkReleases(chosen []*keyspace) error {
+func (j *job) checkReleases(chosen []*definition) error {
 	for _, t := range tablesOf(chosen) {
 		for _, c := range t.columns {
 			blind := j.source

@@ -33,7 +33,7 @@ type surveyor struct {
 }
 
 // survey names what the copy cannot carry, and writes nothing.
-func (j *job) survey(ctx context.Context, chosen []*keyspace, present catalog, saved *resumeFile) (findings, error) {
+func (j *job) survey(ctx context.Context, chosen []*definition, present catalog, saved *resumeFile) (findings, error) {
 	if j.SchemaOnly {
 		return nil, nil
 	}

@@ -110,10 +110,10 @@ func (t *table) token() string { return "token(" + each(t.partitionKey, "", ", "
 
 func (t *table) hasCounters() bool { return slices.ContainsFunc(t.columns, (*column).isCounter) }
 
-func (t *table) hasLists() bool { return slices.ContainsFunc(t.columns, (*column).isList) }
-
 // isFragile reports whether writing a row twice would change it.
-func (t *table) isFragile() bool { return t.hasCounters() || t.hasLists() }
+func (t *table) isFragile() bool {
+	return t.hasCounters() || slices.ContainsFunc(t.columns, (*column).isList)
+}
 
 // keyOf returns the columns that name a row, or a partition's static cells.
 func (t *table) keyOf(static bool) []*column {

@@ -71,16 +71,16 @@ type job struct {
 	Options
 	source, target *server
 	started        time.Time
-	limiter        *rate.Limiter
+	limiter        *rate.Limiter // nil for no limit
 	report         *reporter
 }
 
 // Run copies, verifies, or does both.
 func Run(ctx context.Context, options Options) (err error) {
-	j := &job{Options: options, started: time.Now(), limiter: rate.NewLimiter(rate.Inf, 0)}
+	j := &job{Options: options, started: time.Now()}
 	j.Parallel, j.Sample = cmp.Or(j.Parallel, DefaultParallel), cmp.Or(j.Sample, 1)
 	j.Timeout, j.Settle = cmp.Or(j.Timeout, DefaultTimeout), cmp.Or(j.Settle, defaultSettle)
-	j.report = newReporter(j.Options)
+	j.report = &reporter{out: cmp.Or(j.Differences, io.Discard), log: cmp.Or(j.Log, io.Discard), isTerminal: j.LogIsTerminal}
 	if j.RowsPerSecond > 0 {
 		// A burst of 50 ms makes up for a timer that fires late.
 		j.limiter = rate.NewLimiter(rate.Limit(j.RowsPerSecond), j.RowsPerSecond/20+1)
@@ -112,7 +112,7 @@ func Run(ctx context.Context, options Options) (err error) {
 	return j.copy(ctx, chosen)
 }
 
-func (j *job) copy(ctx context.Context, chosen []*keyspace) error {
+func (j *job) copy(ctx context.Context, chosen []*definition) error {
 	present, err := j.target.catalog(ctx, chosen)
 	if err != nil {
 		return err
@@ -149,7 +149,7 @@ func (j *job) copy(ctx context.Context, chosen []*keyspace) error {
 	return err
 }
 
-func (j *job) copyData(ctx context.Context, chosen []*keyspace, found findings, saved *resumeFile) (err error) {
+func (j *job) copyData(ctx context.Context, chosen []*definition, found findings, saved *resumeFile) (err error) {
 	created, err := j.target.catalog(ctx, chosen)
 	if err != nil {
 		return err

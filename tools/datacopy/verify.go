@@ -14,7 +14,7 @@ import (
 // expiryTolerance allows for the two servers' clocks, each of which is known to a second.
 const expiryTolerance = 2
 
-func (j *job) verify(ctx context.Context, chosen []*keyspace) error {
+func (j *job) verify(ctx context.Context, chosen []*definition) error {
 	present, err := j.target.catalog(ctx, chosen)
 	if err != nil {
 		return err
@@ -24,7 +24,7 @@ func (j *job) verify(ctx context.Context, chosen []*keyspace) error {
 			return err
 		}
 	}
-	for _, d := range definitionsOf(chosen) {
+	for _, d := range chosen {
 		switch theirs := present.find(d); {
 		case theirs == nil:
 			j.report.differencef("%s: missing from the target", d)
@@ -44,8 +44,8 @@ func (j *job) verify(ctx context.Context, chosen []*keyspace) error {
 }
 
 // hasSameTypes reports whether the target's values can be read with the source's user types.
-func hasSameTypes(t *table, chosen []*keyspace, present catalog) bool {
-	return !slices.ContainsFunc(definitionsOf(chosen), func(d *definition) bool {
+func hasSameTypes(t *table, chosen []*definition, present catalog) bool {
+	return !slices.ContainsFunc(chosen, func(d *definition) bool {
 		theirs := present.find(d)
 		return d.kind == kindType && (theirs == nil || shapeDifference(d, theirs) != "") &&
 			slices.ContainsFunc(t.columns, func(c *column) bool { return c.typ.References(d.keyspace, d.name) })

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/cassd/cassd/compat/system"
+	"github.com/cassd/cassd/cql/describe"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/engine/value"
@@ -100,11 +101,7 @@ func (l *linter) setOptions(verb, keyspace string, properties syntax.Properties)
 	for i, property := range properties {
 		text := syntax.QuoteString(property.Value)
 		if property.Map != nil {
-			var entries []string
-			for key, v := range inOneDatacenter(property.Map) {
-				entries = append(entries, syntax.QuoteString(key)+": "+syntax.QuoteString(v))
-			}
-			text = "{" + strings.Join(entries, ", ") + "}"
+			text = describe.PrintMap(inOneDatacenter(property.Map))
 		}
 		options[i] = value.QuoteIdentifier(property.Name) + " = " + text
 	}

@@ -135,12 +135,7 @@ func Check(ctx context.Context, files []File) (report Report, err error) {
 
 func (s *script) writesRows() bool {
 	return slices.ContainsFunc(s.statements, func(s *statement) bool {
-		switch s.tree.(type) {
-		case *syntax.Insert, *syntax.Update, *syntax.Delete, *syntax.Batch:
-			return true
-		default:
-			return false
-		}
+		return s.tree != nil && s.startsWith("insert", "update", "delete", "begin")
 	})
 }
 

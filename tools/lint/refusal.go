@@ -130,7 +130,7 @@ func (l *linter) propose(found *Finding, tree syntax.Statement, table *schema.Ta
 	query, isRead := tree.(*syntax.Select)
 	if !isRead {
 		query = &syntax.Select{Table: syntax.Name{Name: table.Name}, Where: whereOf(tree)}
-		for _, column := range slices.Concat(table.PartitionKey, table.Clustering) {
+		for _, column := range keyOf(table) {
 			query.Selectors = append(query.Selectors, syntax.Selector{Expr: &syntax.Column{Name: column.Name}})
 		}
 	}
