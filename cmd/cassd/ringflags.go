@@ -64,9 +64,6 @@ func (o *serverOptions) adoptRing(ctx context.Context, cassandra *config.Config,
 	return nil
 }
 
-// neighbourCacheBytes is the default cache of a node that shares its machine with the rest of its ring.
-const neighbourCacheBytes = 24 << 20
-
 // readSecret ignores the white space and the UTF-8 byte order mark that editors put round it. A secret is bytes and is
 // never decoded, for that could make different ones equal.
 func readSecret(path string) ([]byte, error) {
