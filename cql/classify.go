@@ -26,7 +26,7 @@ func (s *Statement) Uses() string {
 
 // Table returns the table whose rows the statement reads or writes, if it has just one.
 func (s *Statement) Table() syntax.Name {
-	table := tableOf(s.parsed.Statement)
+	table := syntax.TableOf(s.parsed.Statement)
 	if table.Name != "" {
 		table.Keyspace = cmp.Or(table.Keyspace, s.Keyspace)
 	}

@@ -163,25 +163,7 @@ func isQualified(statement syntax.Statement) bool {
 	if batch, ok := statement.(*syntax.Batch); ok {
 		return !slices.ContainsFunc(batch.Statements, func(part syntax.Statement) bool { return !isQualified(part) })
 	}
-	return tableOf(statement).Keyspace != ""
-}
-
-// tableOf returns the table whose rows a statement reads or writes, as it is written, if it has just one.
-func tableOf(statement syntax.Statement) syntax.Name {
-	switch statement := statement.(type) {
-	case *syntax.Select:
-		return statement.Table
-	case *syntax.Insert:
-		return statement.Table
-	case *syntax.Update:
-		return statement.Table
-	case *syntax.Delete:
-		return statement.Table
-	case *syntax.Truncate:
-		return statement.Table
-	default:
-		return syntax.Name{}
-	}
+	return syntax.TableOf(statement).Keyspace != ""
 }
 
 // readsLike reports whether a driver that holds other's metadata would encode and decode this statement's values rightly.

@@ -203,3 +203,21 @@ type Describe struct {
 	Only      bool // ONLY KEYSPACE
 	Internals bool // WITH INTERNALS
 }
+
+// TableOf returns the table whose rows a statement reads or writes, as it is written, if it has just one.
+func TableOf(statement Statement) Name {
+	switch statement := statement.(type) {
+	case *Select:
+		return statement.Table
+	case *Insert:
+		return statement.Table
+	case *Update:
+		return statement.Table
+	case *Delete:
+		return statement.Table
+	case *Truncate:
+		return statement.Table
+	default:
+		return Name{}
+	}
+}

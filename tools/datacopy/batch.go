@@ -19,8 +19,6 @@ const (
 	mixedBatchPartitions = 10
 	// A batch in one partition is a single write, and only the size of a request limits it.
 	batchBytes = 64 << 10
-
-	requestsPerRange = 16
 )
 
 // sender writes batches to one table. It is safe for concurrent use.

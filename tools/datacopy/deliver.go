@@ -9,8 +9,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/cassd/cassd/frontend/client"
 	"github.com/cassd/cassd/internal/protocol"
 )
@@ -77,8 +75,7 @@ func (r *rangeCopy) cannotCopy(p *pair, obstacle string) error {
 // write sends batches side by side, and begins none after the first doubt, which it returns. All the writes of one row go
 // to one sender, which keeps their order.
 func (r *rangeCopy) write(ctx context.Context, pending []*delivery) (*doubtError, error) {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(requestsPerRange)
+	group, ctx := requestGroup(ctx)
 	readAt := r.walk.source.readAt
 	var firstDoubt atomic.Pointer[doubtError]
 	isStopped := func() bool { return firstDoubt.Load() != nil }
@@ -176,8 +173,7 @@ func (r *rangeCopy) readBack(ctx context.Context, pairs []*pair, level protocol.
 
 // checkDeletions makes sure, where the target shows it, that what hides an acknowledged value is later than that value.
 func (r *rangeCopy) checkDeletions(ctx context.Context, pending []*delivery) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(requestsPerRange)
+	group, ctx := requestGroup(ctx)
 	for _, d := range pending {
 		if !r.to.showsMarkers || !d.acknowledged || d.ours == nil {
 			continue

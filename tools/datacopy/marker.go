@@ -6,8 +6,6 @@ import (
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/internal/protocol"
 )
@@ -101,8 +99,7 @@ func (f *markerFinder) search(ctx context.Context, p *probe, open []*search, rea
 			at := f.nextTime(s, readAt)
 			byTime[at] = append(byTime[at], s)
 		}
-		group, ctx := errgroup.WithContext(ctx)
-		group.SetLimit(requestsPerRange)
+		group, ctx := requestGroup(ctx)
 		for at, searches := range byTime {
 			p.ask(ctx, group, searches, at, f.probeLevel, func(s *search, isThere bool) {
 				if isThere {

@@ -5,8 +5,6 @@ import (
 	"context"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/cassd/cassd/cql/read"
 	"github.com/cassd/cassd/engine/value"
 	"github.com/cassd/cassd/frontend/client"
@@ -157,8 +155,7 @@ func (s *sides) findTargetEnds(ctx context.Context, pairs []*pair, readAt clock.
 
 // findDeletions asks each side that shows them about the wanted rows, if they differ.
 func (w *walk) findDeletions(ctx context.Context, pairs []*pair, wanted func(*pair) bool) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(requestsPerRange)
+	group, ctx := requestGroup(ctx)
 	for _, p := range pairs {
 		if !wanted(p) || p.theirs != nil && w.table.differenceAt(p.ours, p.theirs, w.source.readAt) == "" {
 			continue

@@ -32,8 +32,7 @@ func (p *probe) alignReplicas(ctx context.Context, open []*search, readAt clock.
 		return nil
 	}
 	readAll := func(level protocol.Consistency) error {
-		group, ctx := errgroup.WithContext(ctx)
-		group.SetLimit(requestsPerRange)
+		group, ctx := requestGroup(ctx)
 		p.ask(ctx, group, open, readAt, level, func(*search, bool) {})
 		return group.Wait()
 	}

@@ -43,6 +43,14 @@ func (j *job) eachRange(ctx context.Context, work func(ctx context.Context, i in
 	return group.Wait()
 }
 
+// requestGroup bounds the requests that the work on one range has under way.
+func requestGroup(ctx context.Context) (*errgroup.Group, context.Context) {
+	const requestsPerRange = 16
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(requestsPerRange)
+	return group, ctx
+}
+
 // share is the part of a table that lies between two tokens.
 func (j *job) share(after, through int64) float64 {
 	return float64(through-after) / (j.Sample * rangeWidth * rangeCount)

@@ -112,16 +112,8 @@ func parseStatement(piece syntax.Piece) *statement {
 func (s *statement) noteNames(tree syntax.Statement) {
 	need := func(name syntax.Name) { s.needs = append(s.needs, name) }
 	switch tree := tree.(type) {
-	case *syntax.Select:
-		need(tree.Table)
-	case *syntax.Insert:
-		need(tree.Table)
-	case *syntax.Update:
-		need(tree.Table)
-	case *syntax.Delete:
-		need(tree.Table)
-	case *syntax.Truncate:
-		need(tree.Table)
+	case *syntax.Select, *syntax.Insert, *syntax.Update, *syntax.Delete, *syntax.Truncate:
+		need(syntax.TableOf(tree))
 	case *syntax.Batch:
 		for _, part := range tree.Statements {
 			s.noteNames(part)
