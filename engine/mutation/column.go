@@ -2,6 +2,7 @@ package mutation
 
 import (
 	"encoding/binary"
+	"sort"
 
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/engine/value"
@@ -10,24 +11,12 @@ import (
 
 // CellsOf returns the cells of one column.
 func (r *Row) CellsOf(column schema.ColumnID) []Cell {
-	start := r.firstCellFrom(column)
+	start := sort.Search(len(r.Cells), func(i int) bool { return r.Cells[i].Column >= column })
 	end := start
 	for end < len(r.Cells) && r.Cells[end].Column == column {
 		end++
 	}
 	return r.Cells[start:end]
-}
-
-func (r *Row) firstCellFrom(column schema.ColumnID) int {
-	low, high := 0, len(r.Cells)
-	for low < high {
-		if middle := int(uint(low+high) >> 1); r.Cells[middle].Column < column {
-			low = middle + 1
-		} else {
-			high = middle
-		}
-	}
-	return low
 }
 
 // LiveRow is a row as CQL sees it, made of what a Cursor returned. Row is nil where only the static columns exist.

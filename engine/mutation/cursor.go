@@ -121,9 +121,4 @@ func (c *Cursor) proceed() bool {
 
 // Close frees the stream and returns the error that ended the read early, if any. Until it has returned nil, the
 // caller cannot know that it has seen every row.
-func (c *Cursor) Close() error {
-	if err := c.stream.Close(); err != nil {
-		return err
-	}
-	return c.err
-}
+func (c *Cursor) Close() error { return cmp.Or(c.stream.Close(), c.err) }

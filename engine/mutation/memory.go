@@ -1,19 +1,17 @@
 package mutation
 
-import (
-	"slices"
-)
+import "slices"
 
 // memoryStream is a Stream over rows that are already in memory.
 type memoryStream struct {
 	query      *Query
 	partitions []*Update
-	rows       []Row
+	Fragments  // of the partition being read
 }
 
 // NewMemoryStream answers a query from coalesced updates of one table that hold no range tombstones. It takes them over.
 func NewMemoryStream(updates []Update, query *Query) Stream {
-	stream := &memoryStream{query: query}
+	stream := &memoryStream{query: query, Fragments: Fragments{Reversed: query.Reversed}}
 	if query.IsRange {
 		for i := range updates {
 			if token := updates[i].Key.Token; query.First <= token && token <= query.Last {
@@ -39,24 +37,12 @@ func (s *memoryStream) NextPartition() *Partition {
 		if !ahead {
 			continue
 		}
-		s.rows = slices.DeleteFunc(update.Rows, func(row Row) bool {
+		s.Rows = slices.DeleteFunc(update.Rows, func(row Row) bool {
 			return !slices.ContainsFunc(wanted, func(slice Slice) bool { return slice.Contains(row.Key) })
 		})
-		if s.query.Reversed {
-			slices.Reverse(s.rows)
-		}
 		return &Partition{Key: update.Key, Deletion: update.Deletion, Static: update.Static}
 	}
 	return nil
-}
-
-func (s *memoryStream) Next() (*Row, *RangeTombstone) {
-	if len(s.rows) == 0 {
-		return nil, nil
-	}
-	row := &s.rows[0]
-	s.rows = s.rows[1:]
-	return row, nil
 }
 
 func (s *memoryStream) Close() error { return nil }

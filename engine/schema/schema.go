@@ -6,6 +6,7 @@
 package schema
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -56,7 +57,7 @@ func (k *Keyspace) Views(base *Table) []*Table {
 			views = append(views, table)
 		}
 	}
-	slices.SortFunc(views, compareNames)
+	slices.SortFunc(views, func(a, b *Table) int { return cmp.Compare(a.Name, b.Name) })
 	return views
 }
 

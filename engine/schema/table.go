@@ -153,8 +153,6 @@ func signedInitial(name string) int8 {
 	return int8(name[0])
 }
 
-func compareNames(a, b *Table) int { return cmp.Compare(a.Name, b.Name) }
-
 // Column returns the named column, or nil.
 func (t *Table) Column(name string) *Column { return t.byName[name] }
 

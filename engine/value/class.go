@@ -35,7 +35,7 @@ func (t *Type) className(insideFrozen bool) string {
 		return t.Name
 	}
 	if t.IsNative() {
-		return marshalPackage + nativeNames[t.Kind].class
+		return marshalPackage + kinds[t.Kind].class
 	}
 	params := make([]string, len(t.Params))
 	for i, param := range t.Params {
@@ -44,23 +44,14 @@ func (t *Type) className(insideFrozen bool) string {
 			params[i] = hex.EncodeToString([]byte(t.Fields[i])) + ":" + params[i]
 		}
 	}
-	var class string
 	inside := strings.Join(params, ",")
 	switch t.Kind {
-	case KindList:
-		class = "ListType"
-	case KindSet:
-		class = "SetType"
-	case KindMap:
-		class = "MapType"
 	case KindUser:
-		class, inside = "UserType", t.Keyspace+","+hex.EncodeToString([]byte(t.Name))+","+inside
+		inside = t.Keyspace + "," + hex.EncodeToString([]byte(t.Name)) + "," + inside
 	case KindVector:
-		class, inside = "VectorType", inside+" , "+strconv.Itoa(t.Dimension)
-	default:
-		class = "TupleType"
+		inside += " , " + strconv.Itoa(t.Dimension)
 	}
-	text := marshalPackage + class + "(" + inside + ")"
+	text := marshalPackage + kinds[t.Kind].class + "(" + inside + ")"
 	if t.Frozen && !insideFrozen {
 		return marshalPackage + "FrozenType(" + text + ")"
 	}
@@ -77,7 +68,7 @@ func FromClassName(name string) (*Type, error) {
 	if !strings.Contains(class, ".") {
 		class = marshalPackage + class
 	}
-	for _, native := range nativeNames[KindASCII:] {
+	for _, native := range kinds[KindASCII : KindVarint+1] {
 		if class == marshalPackage+native.class {
 			return native.typ, nil
 		}

@@ -87,15 +87,9 @@ func (t *Type) extends(previous *Type, compatible func(a, b *Type) bool) bool {
 // fixedSize returns the size of each value of a type that a vector packs without lengths, and 0 for other types.
 // Tinyint, smallint, date and time are among the others: Cassandra never declared their sizes.
 func (t *Type) fixedSize() int {
-	switch t.representation() {
-	case KindBoolean:
-		return 1
-	case KindInt, KindFloat:
-		return 4
-	case KindBigint, KindDouble, KindTimestamp:
-		return 8
-	case KindUUID, KindTimeUUID:
-		return 16
+	switch kind := t.representation(); kind {
+	case KindBoolean, KindInt, KindFloat, KindBigint, KindDouble, KindTimestamp, KindUUID, KindTimeUUID:
+		return sizes[kind].size
 	case KindVector:
 		// No value is as long as the cap, which keeps the product of nested dimensions from overflowing.
 		return int(min(int64(t.Elem().fixedSize())*int64(t.Dimension), 1<<31-1))

@@ -6,9 +6,9 @@ import (
 	"strings"
 )
 
-// nativeNames gives each native kind its CQL name and its marshal class.
-var nativeNames = [...]struct {
-	typ        *Type
+// kinds gives each kind its CQL name and its marshal class.
+var kinds = [...]struct {
+	typ        *Type // of a native kind
 	cql, class string
 }{
 	KindASCII:     {ASCII, "ascii", "AsciiType"},
@@ -31,6 +31,12 @@ var nativeNames = [...]struct {
 	KindTinyint:   {Tinyint, "tinyint", "ByteType"},
 	KindUUID:      {UUID, "uuid", "UUIDType"},
 	KindVarint:    {Varint, "varint", "IntegerType"},
+	KindList:      {nil, "list", "ListType"},
+	KindSet:       {nil, "set", "SetType"},
+	KindMap:       {nil, "map", "MapType"},
+	KindTuple:     {nil, "tuple", "TupleType"},
+	KindUser:      {nil, "UDT", "UserType"}, // only messages call it that
+	KindVector:    {nil, "vector", "VectorType"},
 }
 
 // Native returns the native type with a lower-case CQL name. Both text and varchar give Text.
@@ -38,7 +44,7 @@ func Native(name string) (*Type, bool) {
 	if name == "varchar" {
 		return Text, true
 	}
-	for _, native := range nativeNames[KindASCII:] {
+	for _, native := range kinds[KindASCII : KindVarint+1] {
 		if native.cql == name {
 			return native.typ, true
 		}
@@ -198,14 +204,8 @@ func (t *Type) Equal(other *Type) bool {
 func (t *Type) String() string {
 	var text string
 	switch t.Kind {
-	case KindList:
-		text = "list<" + joinTypes(t.Params) + ">"
-	case KindSet:
-		text = "set<" + joinTypes(t.Params) + ">"
-	case KindMap:
-		text = "map<" + joinTypes(t.Params) + ">"
-	case KindTuple:
-		text = "tuple<" + joinTypes(t.Params) + ">"
+	case KindList, KindSet, KindMap, KindTuple:
+		text = t.noun() + "<" + joinTypes(t.Params) + ">"
 	case KindUser:
 		text = QuoteIdentifier(t.Name)
 	case KindVector:
@@ -216,13 +216,16 @@ func (t *Type) String() string {
 			text = "empty"
 		}
 	default:
-		text = nativeNames[t.Kind].cql
+		text = t.noun()
 	}
 	if t.Frozen || t.Kind == KindTuple {
 		return "frozen<" + text + ">"
 	}
 	return text
 }
+
+// noun is the type's name without its parameters.
+func (t *Type) noun() string { return kinds[t.Kind].cql }
 
 func joinTypes(types []*Type) string {
 	names := make([]string, len(types))

@@ -3,6 +3,7 @@ package value
 import (
 	"encoding/binary"
 	"encoding/hex"
+	"net/netip"
 	"strconv"
 	"strings"
 
@@ -52,14 +53,10 @@ func (t *Type) Format(v []byte) string {
 
 // formatInet prints as Java does, which never shortens the zeros of an IPv6 address.
 func formatInet(v []byte) string {
-	const mappedIPv4 = "\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\xff\xff"
-	var fields []string
-	if len(v) == 4 || strings.HasPrefix(string(v), mappedIPv4) {
-		for _, b := range v[len(v)-4:] {
-			fields = append(fields, strconv.Itoa(int(b)))
-		}
-		return strings.Join(fields, ".")
+	if address, _ := netip.AddrFromSlice(v); address.Unmap().Is4() {
+		return address.Unmap().String()
 	}
+	var fields []string
 	for ; len(v) >= 2; v = v[2:] {
 		fields = append(fields, strconv.FormatUint(uint64(binary.BigEndian.Uint16(v)), 16))
 	}

@@ -1,11 +1,14 @@
 package value
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // QuoteIdentifier returns a name as CQL must spell it: bare where that reads back the same, else in double quotes.
 // Cassandra's own output leaves true and false bare, though its parser takes them for constants.
 func QuoteIdentifier(name string) string {
-	if isBareIdentifier(name) && !IsReserved(name) && name != "true" && name != "false" {
+	if isBareIdentifier(name) && !slices.Contains(quotedWords, name) {
 		return name
 	}
 	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
@@ -22,12 +25,4 @@ const ReservedWords = "add allow alter and apply asc authorize batch begin by co
 	"modify nan norecursive not null of on or order primary rename revoke schema select set table to token " +
 	"truncate unlogged update use using view where with"
 
-// IsReserved reports whether a lower-case word is one of ReservedWords.
-func IsReserved(word string) bool {
-	for reserved := range strings.SplitSeq(ReservedWords, " ") {
-		if reserved == word {
-			return true
-		}
-	}
-	return false
-}
+var quotedWords = strings.Fields(ReservedWords + " true false")

@@ -55,15 +55,15 @@ func jsonForms(kind Kind) (expected string, others []jsonKind) {
 	case KindBigint, KindCounter:
 		return "a bigint value", []jsonKind{jsonInteger, jsonLong}
 	case KindFloat, KindDouble:
-		return "a " + nativeNames[kind].cql + " value", numbers
+		return "a " + kinds[kind].cql + " value", numbers
 	case KindTimestamp:
 		return "a long or a datestring representation of a timestamp value", []jsonKind{jsonLong}
 	case KindInet:
 		return "a string representation of an inet value", nil
 	case KindDate, KindTime:
-		return "a string representation of a " + nativeNames[kind].cql + " value", nil
+		return "a string representation of a " + kinds[kind].cql + " value", nil
 	default:
-		return "a string representation of a " + nativeNames[kind].cql, nil
+		return "a string representation of a " + kinds[kind].cql, nil
 	}
 }
 
@@ -114,7 +114,6 @@ func (t *Type) partsFromJSON(j JSON) ([]byte, error) {
 			}
 			items[index] = member
 		}
-	default:
 	}
 	parts, size := make([][]byte, len(items)), 0
 	for i, item := range items {
@@ -139,7 +138,6 @@ func (t *Type) checkJSONShape(j JSON) error {
 		expected = "a list representation of a tuple"
 	case KindMap, KindUser:
 		expected, kind = "a map", jsonObject
-	default:
 	}
 	switch count := len(j.items); {
 	case j.kind == jsonNull:

@@ -1,6 +1,7 @@
 package value
 
 import (
+	"fmt"
 	"math/big"
 	"strconv"
 	"strings"
@@ -48,11 +49,7 @@ func formatDecimal(v []byte) string {
 		if len(digits) > 1 {
 			digits = withPoint(digits, 1)
 		}
-		digits += "E"
-		if exponent > 0 {
-			digits += "+"
-		}
-		digits += strconv.FormatInt(exponent, 10)
+		digits += fmt.Sprintf("E%+d", exponent)
 	case exponent < 0:
 		digits = "0." + strings.Repeat("0", int(-exponent-1)) + digits
 	default:

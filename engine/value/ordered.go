@@ -29,7 +29,7 @@ import (
 //	          01, then the 16 bytes of uuidOrder
 //	decimal   sign, exponent and digits (appendOrderedDecimal)
 //	ascii, text, blob, inet, duration
-//	          the bytes, escaped and terminated (appendEscaped)
+//	          the bytes, escaped and terminated (AppendEscaped)
 //	list, set, map, tuple, user type, vector
 //	          each part behind a mark, and an end mark (appendOrderedParts)
 func (t *Type) AppendOrdered(dst, v []byte) []byte {
@@ -65,7 +65,7 @@ func (t *Type) AppendOrdered(dst, v []byte) []byte {
 	case KindList, KindSet, KindMap, KindTuple, KindUser, KindVector:
 		return t.appendOrderedParts(dst, v)
 	default:
-		return appendEscaped(dst, v)
+		return AppendEscaped(dst, v)
 	}
 }
 
@@ -142,8 +142,8 @@ func appendOrderedDecimal(dst, v []byte) []byte {
 	return dst
 }
 
-// appendEscaped writes 00 as 01 01 and 01 as 01 02, and ends with 00.
-func appendEscaped(dst, v []byte) []byte {
+// AppendEscaped writes 00 as 01 01 and 01 as 01 02, and ends with 00. Partition keys are stored in this form too.
+func AppendEscaped(dst, v []byte) []byte {
 	start := 0
 	for i, b := range v {
 		if b <= 1 {

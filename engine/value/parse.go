@@ -51,7 +51,7 @@ func parseNumber(kind Kind, text string) ([]byte, error) {
 		if v, ok := parseFloat(text, 8*sizes[kind].size); ok {
 			return v, nil
 		}
-		return nil, failure.Invalidf("Unable to make %s from '%s'", nativeNames[kind].cql, clip(text))
+		return nil, failure.Invalidf("Unable to make %s from '%s'", kinds[kind].cql, clip(text))
 	case KindVarint:
 		if n, ok := parseBigInt(text); ok {
 			return FromBigInt(n), nil

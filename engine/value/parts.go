@@ -99,12 +99,6 @@ func (c *cursor) fieldsError() error {
 	return failure.Invalidf("Not enough bytes to read %dth %s", c.index, part)
 }
 
-// noun is what messages call a type that has parts.
-func (t *Type) noun() string {
-	return [...]string{KindList: "list", KindSet: "set", KindMap: "map", KindTuple: "tuple", KindUser: "UDT",
-		KindVector: "vector"}[t.Kind]
-}
-
 // Split returns the parts of a collection, tuple, user type or vector value. They alias v, and are not validated.
 // A map's keys and values alternate. A tuple or user type always gives one part for each field, nil where v has
 // none; for the other types, null and the empty value give no parts.

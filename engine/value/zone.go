@@ -1,6 +1,7 @@
 package value
 
 import (
+	"slices"
 	"strings"
 	"time"
 	_ "time/tzdata" // zones must not depend on what the host has installed
@@ -26,7 +27,12 @@ func zoneOffset(suffix string, local time.Time) (time.Duration, bool) {
 			return offset, ok || rest == ""
 		}
 	}
-	name = regionOf(name)
+	for _, region := range regions {
+		if slices.Contains(region.aliases, name) {
+			name = region.name
+			break
+		}
+	}
 	if name == "" || name == "Local" || strings.HasPrefix(name, "Etc/GMT") && name != "Etc/GMT" ||
 		name[0] < 'A' || name[0] > 'Z' {
 		return 0, false
@@ -63,57 +69,33 @@ func parseOffset(text string) (time.Duration, bool) {
 	return offset, minutes < 60 && offset.Abs() <= 18*time.Hour
 }
 
-// regionOf maps the common names of zones to the regions that Cassandra takes them for, and leaves other names as
-// they are. A name stands for its region in every season: PST in July is daylight time.
-func regionOf(name string) string {
-	switch name {
-	case "PST", "PDT", "PT", "Pacific Standard Time", "Pacific Daylight Time":
-		return "America/Los_Angeles"
-	case "MST", "MDT", "Mountain Standard Time", "Mountain Daylight Time":
-		return "America/Denver"
-	case "CST", "CDT", "CT", "Central Standard Time", "Central Daylight Time":
-		return "America/Chicago"
-	case "EST", "EDT", "ET", "Eastern Standard Time", "Eastern Daylight Time":
-		return "America/New_York"
-	case "AST", "ADT":
-		return "America/Halifax"
-	case "AKST", "AKDT":
-		return "America/Juneau"
-	case "HST":
-		return "Pacific/Honolulu"
-	case "BRT":
-		return "America/Sao_Paulo"
-	case "WET", "WEST":
-		return "Atlantic/Canary"
-	case "CET", "CEST", "Central European Standard Time", "Central European Summer Time":
-		return "Europe/Paris"
-	case "EET", "EEST":
-		return "Europe/Bucharest"
-	case "MSK":
-		return "Europe/Moscow"
-	case "SAST":
-		return "Africa/Johannesburg"
-	case "India Standard Time":
-		return "Asia/Kolkata"
-	case "IST": // Cassandra takes it for neither India nor Ireland, and BST not for Britain
-		return "Atlantic/Reykjavik"
-	case "BST":
-		return "Pacific/Bougainville"
-	case "SGT":
-		return "Asia/Singapore"
-	case "HKT":
-		return "Asia/Hong_Kong"
-	case "JST":
-		return "Asia/Tokyo"
-	case "KST":
-		return "Asia/Seoul"
-	case "AEST", "AEDT":
-		return "Australia/Sydney"
-	case "NZST", "NZDT":
-		return "Pacific/Auckland"
-	case "Coordinated Universal Time", "Greenwich Mean Time":
-		return "UTC"
-	default:
-		return name
-	}
+// regions lists the common names of zones, by the region that Cassandra takes them for. A name stands for its region in
+// every season: PST in July is daylight time.
+var regions = [...]struct {
+	name    string
+	aliases []string
+}{
+	{"America/Los_Angeles", []string{"PST", "PDT", "PT", "Pacific Standard Time", "Pacific Daylight Time"}},
+	{"America/Denver", []string{"MST", "MDT", "Mountain Standard Time", "Mountain Daylight Time"}},
+	{"America/Chicago", []string{"CST", "CDT", "CT", "Central Standard Time", "Central Daylight Time"}},
+	{"America/New_York", []string{"EST", "EDT", "ET", "Eastern Standard Time", "Eastern Daylight Time"}},
+	{"America/Halifax", []string{"AST", "ADT"}},
+	{"America/Juneau", []string{"AKST", "AKDT"}},
+	{"Pacific/Honolulu", []string{"HST"}},
+	{"America/Sao_Paulo", []string{"BRT"}},
+	{"Atlantic/Canary", []string{"WET", "WEST"}},
+	{"Europe/Paris", []string{"CET", "CEST", "Central European Standard Time", "Central European Summer Time"}},
+	{"Europe/Bucharest", []string{"EET", "EEST"}},
+	{"Europe/Moscow", []string{"MSK"}},
+	{"Africa/Johannesburg", []string{"SAST"}},
+	{"Asia/Kolkata", []string{"India Standard Time"}},
+	{"Atlantic/Reykjavik", []string{"IST"}}, // Cassandra takes it for neither India nor Ireland, and BST not for Britain
+	{"Pacific/Bougainville", []string{"BST"}},
+	{"Asia/Singapore", []string{"SGT"}},
+	{"Asia/Hong_Kong", []string{"HKT"}},
+	{"Asia/Tokyo", []string{"JST"}},
+	{"Asia/Seoul", []string{"KST"}},
+	{"Australia/Sydney", []string{"AEST", "AEDT"}},
+	{"Pacific/Auckland", []string{"NZST", "NZDT"}},
+	{"UTC", []string{"Coordinated Universal Time", "Greenwich Mean Time"}},
 }

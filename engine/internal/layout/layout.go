@@ -16,6 +16,7 @@ import (
 
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/schema"
+	"github.com/cassd/cassd/engine/value"
 )
 
 // The kinds of key in a partition, in their order. The tombstones and the static row come first, so a read from the
@@ -69,15 +70,7 @@ func appendSeptets(dst []byte, n uint64, size int) []byte {
 
 // AppendPartition appends the part of a prefix that follows the storage ID.
 func AppendPartition(dst []byte, key mutation.PartitionKey) []byte {
-	dst = AppendToken(dst, key.Token)
-	for _, b := range key.Bytes {
-		if b <= 1 {
-			dst = append(dst, 1, b+1)
-		} else {
-			dst = append(dst, b)
-		}
-	}
-	return append(dst, 0)
+	return value.AppendEscaped(AppendToken(dst, key.Token), key.Bytes)
 }
 
 // AppendPrefix appends a partition's whole prefix.

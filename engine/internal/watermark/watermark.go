@@ -59,10 +59,9 @@ func Check(files vfs.FS, dir string, done func(path string) error) error {
 			return err
 		}
 		if m, isWhole := decode(content); isWhole {
-			err = m.check(files, files.PathJoin(dir, m.file), path)
-		}
-		if err != nil {
-			return err
+			if err := m.check(files, files.PathJoin(dir, m.file), path); err != nil {
+				return err
+			}
 		}
 		if err := done(path); err != nil {
 			return err
