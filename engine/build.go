@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"time"
 
@@ -89,18 +90,9 @@ func (c *catalog) builds() []build {
 // startBuilds completes the small new builds, and leaves the rest, and any that fail, to the background.
 func (s *Store) startBuilds() {
 	for _, b := range s.catalog.Load().builds() {
-		ctx, giveUp := context.WithCancel(context.Background())
-		if b.from != mutation.MinToken || s.runBuild(ctx, b, func(rows int) {
-			if rows > promptRows {
-				giveUp()
-			}
-		}) != nil {
-			select {
-			case s.buildWanted <- struct{}{}:
-			default:
-			}
+		if b.from != mutation.MinToken || s.runBuild(context.Background(), b, promptRows) != nil {
+			wake(s.buildWanted)
 		}
-		giveUp()
 	}
 }
 
@@ -115,7 +107,7 @@ func (s *Store) buildInBackground(ctx context.Context) {
 		}
 		for _, b := range s.catalog.Load().builds() {
 			// A stale build needs no retry: the change that made it so has asked for another round.
-			if err := s.runBuild(ctx, b, func(int) {}); err != nil && ctx.Err() == nil && !errors.Is(err, ErrStaleSchema) {
+			if err := s.runBuild(ctx, b, math.MaxInt); err != nil && ctx.Err() == nil && !errors.Is(err, ErrStaleSchema) {
 				s.config.Logger.Error("building an index or view failed", "keyspace", b.base.Keyspace, "table", b.base.Name, "error", err)
 				retry = time.After(buildRetry)
 			}
@@ -123,9 +115,9 @@ func (s *Store) buildInBackground(ctx context.Context) {
 	}
 }
 
-func (s *Store) runBuild(ctx context.Context, b build, progress func(rows int)) error {
+func (s *Store) runBuild(ctx context.Context, b build, maxRows int) error {
 	rows, nextSave := 0, saveEveryRows
-	err := s.walk(ctx, b.base, b.from, mutation.MaxToken, func(partition *mutation.Partition, _ mutation.Stream) error {
+	err := s.walk(ctx, tokenRange(b.base, b.from, mutation.MaxToken), func(partition *mutation.Partition, _ mutation.Stream) error {
 		if rows >= nextSave {
 			nextSave = rows + saveEveryRows
 			if err := s.saveBuildProgress(b, 0, partition.Key.Token); err != nil {
@@ -141,7 +133,9 @@ func (s *Store) runBuild(ctx context.Context, b build, progress func(rows int)) 
 			}
 			w.derive(b.pending, c.key, []mutation.Slice{c.slice}, w.set)
 			rows += max(c.rows, 1)
-			progress(rows)
+			if rows > maxRows {
+				w.check(errLimitReached)
+			}
 		})
 	})
 	if err != nil {

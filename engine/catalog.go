@@ -16,13 +16,15 @@ import (
 // storage that has been retired.
 var ErrStaleSchema = errors.New("the table's definition has changed")
 
-// The storage IDs up to LastReservedStorage never hold a table.
+// The storage IDs up to LastReservedStorage never hold a table. The engine keeps two local tables there, and its owner the rest.
 const (
-	metadataStorage   schema.StorageID = 0 // the records that Alter is given
-	stateStorage      schema.StorageID = 1 // the storageState of each table and index
-	firstLocalStorage schema.StorageID = 2
-
+	firstLocalStorage   schema.StorageID = 2
 	LastReservedStorage schema.StorageID = 63
+)
+
+var (
+	metadataTable = LocalTable{ID: 0} // the records that Alter is given, by name
+	stateTable    = LocalTable{ID: 1} // the storageState of each table and index
 )
 
 // catalog is the schema as the engine needs it. It is immutable, and replaced under the schema lock.
@@ -55,7 +57,7 @@ func spanOptions(id schema.StorageID) *pebble.IterOptions {
 
 // Metadata returns the records that Alter has stored.
 func (s *Store) Metadata() (map[string][]byte, error) {
-	iter, err := s.db.NewIter(spanOptions(metadataStorage))
+	iter, err := s.db.NewIter(spanOptions(metadataTable.ID))
 	if err != nil {
 		return nil, err
 	}
@@ -68,13 +70,6 @@ func readRecords(iter *pebble.Iterator) map[string][]byte {
 		records[string(iter.Key()[layout.StorageSize:])] = slices.Clone(iter.Value())
 	}
 	return records
-}
-
-// metadataKey is the key of one record.
-//
-//	| metadataStorage (5) | name |  ->  | record |
-func metadataKey(name string) []byte {
-	return append(layout.AppendStorage(nil, metadataStorage), name...)
 }
 
 // Alter brings a schema into force and stores some metadata records, as one durable step; a nil record is deleted.
@@ -117,11 +112,7 @@ func (s *Store) replaceCatalog(next schema.Schema, records map[string][]byte, pu
 	w := s.newWriter(false)
 	defer w.release()
 	for name, encoded := range records {
-		if key := metadataKey(name); encoded == nil {
-			w.delete(key)
-		} else {
-			w.set(key, encoded)
-		}
+		w.put(metadataTable.key([]byte(name)), encoded)
 	}
 	for id := range old.states {
 		if fresh.states[id] == nil {

@@ -13,15 +13,11 @@ import (
 func (s *Store) Evict(ctx context.Context, definition *schema.Table, first, last mutation.Token, allowed func() error) (
 	partitions int, err error,
 ) {
-	err = s.walk(ctx, definition, first, last, func(partition *mutation.Partition, _ mutation.Stream) error {
+	err = s.walk(ctx, tokenRange(definition, first, last), func(partition *mutation.Partition, _ mutation.Stream) error {
 		partitions++
 		return s.rework(ctx, definition, partition.Key, func(w *writer, c *chunk) {
 			w.check(allowed())
-			if c.table.hasDerived() {
-				w.keepDerived(c.table, c.key, []mutation.Slice{c.slice}, func() { w.evict(c) })
-			} else {
-				w.evict(c)
-			}
+			w.evict(c)
 		})
 	})
 	return partitions, err
@@ -29,17 +25,15 @@ func (s *Store) Evict(ctx context.Context, definition *schema.Table, first, last
 
 // evict removes a chunk's rows. The tombstones go with the last chunk, so that an interruption uncovers nothing.
 func (w *writer) evict(c *chunk) {
-	w.enter(c.table.Storage, c.key)
-	w.store.rowCache.take(c.table.Storage, c.key.Bytes)
-	w.read(c.table, c.key, []mutation.Slice{c.slice}, func(partition *mutation.Partition, stream mutation.Stream) {
+	w.rewrite(c, func(partition *mutation.Partition, stream mutation.Stream) {
 		eachFragment(partition, stream, nil, func(row *mutation.Row, _ mutation.Deletion) bool {
 			w.delete(w.keyOf(layout.Row, row.Key))
 			return true
 		})
+		if c.last && c.table.state.has(hadPartitionHead) {
+			w.takeFragments(&mutation.AllRows()[0])
+			w.delete(w.keyOf(layout.StaticRow, nil))
+			w.delete(w.keyOf(layout.PartitionDeletion, nil))
+		}
 	})
-	if c.last && c.table.state.has(hadPartitionHead) {
-		w.takeFragments(&mutation.AllRows()[0])
-		w.delete(w.keyOf(layout.StaticRow, nil))
-		w.delete(w.keyOf(layout.PartitionDeletion, nil))
-	}
 }

@@ -56,10 +56,9 @@ func (w *writer) copyKeys(ctx context.Context, iter *pebble.Iterator, lower, upp
 func (s *Store) DiscardAbove(last schema.StorageID) error {
 	_, firstData := layout.Span(last)
 	_, endOfData := layout.Span(math.MaxUint32)
-	_, endOfStates := layout.Span(stateStorage)
-	firstState := append(layout.AppendStorage(nil, stateStorage), firstData...)
+	_, endOfStates := layout.Span(stateTable.ID)
 	defer s.retiredAudit.markWritten()
-	return errors.Join(s.discardIfAny(firstData, endOfData), s.discardIfAny(firstState, endOfStates))
+	return errors.Join(s.discardIfAny(firstData, endOfData), s.discardIfAny(stateTable.key(firstData), endOfStates))
 }
 
 // discardIfAny looks first, since a range deletion slows reads until it has been flushed.

@@ -80,11 +80,7 @@ func sealManifest(files vfs.FS, dir string) error {
 	if err != nil {
 		return err
 	}
-	file, err := files.Create(files.PathJoin(dir, seal), vfs.WriteCategoryUnspecified)
-	if err != nil {
-		return err
-	}
-	return file.Close()
+	return createEmpty(files, files.PathJoin(dir, seal))
 }
 
 // checkSeals checks the manifest against its seal, if it has one, and then gives the seal's path to done.

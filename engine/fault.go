@@ -1,26 +1,9 @@
 package engine
 
-import (
-	"fmt"
-
-	"github.com/cockroachdb/pebble/v2"
-
-	"github.com/cassd/cassd/engine/internal/failstop"
-)
+import "fmt"
 
 // Fault returns the error after which the store cannot be trusted with writes, such as a full disk, or nil.
 func (s *Store) Fault() error { return s.fault.Err() }
-
-// faultKeeper remembers the first error that Pebble calls fatal.
-type faultKeeper struct {
-	pebble.Logger
-	fault *failstop.Fault
-}
-
-func (k faultKeeper) Fatalf(format string, args ...any) {
-	_ = k.fault.Keep(fmt.Errorf(format, args...))
-	k.Logger.Fatalf(format, args...)
-}
 
 // logged runs a write to Pebble's log, unless there has been a fault. Pebble answers a fatal error with a panic, which
 // on most goroutines would end the process.

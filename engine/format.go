@@ -50,11 +50,10 @@ func (s *Store) checkFormat(files vfs.FS, dir string) error {
 		}
 	}
 	// Pebble syncs this folder, as the parent of its own, when it opens.
-	marker, err := files.Create(formatPath(files, dir, formatVersion), vfs.WriteCategoryUnspecified)
-	if err != nil {
+	if err := createEmpty(files, formatPath(files, dir, formatVersion)); err != nil {
 		return fmt.Errorf("cannot write to the data folder %s: %w", dir, err)
 	}
-	return marker.Close()
+	return nil
 }
 
 // raiseFormat migrates a store of an earlier format. All that those hold is read as it stands, so only the marker changes,

@@ -227,7 +227,7 @@ func TestAWriteUnderATombstoneThatIsBeingPurgedDoesNotReappearUnindexed(t *testi
 		judge := mutation.Judge{Table: table, Now: f.now() + gcGrace + 1}
 		for next := (chunk{key: partitionKey(0)}); !next.last; {
 			next.slice = mutation.Slice{Start: next.slice.End, End: mutation.AllRows()[0].End}
-			f.must(f.reworkChunk(table, &next, func(w *writer, c *chunk) { w.sweep(judge, c) }))
+			f.must(f.reworkChunk(table, &next, func(w *writer, c *chunk) { w.purge(judge, c) }))
 			if !next.last {
 				f.must(f.apply(insertion(table, 0, -1, -1, mutation.Stamp{Time: 1})))
 			}

@@ -17,7 +17,7 @@ import (
 //
 //	| the local table's ID (5) | key |  ->  | value |
 type LocalTable struct {
-	// ID is a reserved storage ID, from 2 to LastReservedStorage.
+	// ID is a reserved storage ID. The owner's are from 2 to LastReservedStorage.
 	ID schema.StorageID
 	// Limited lets a store in memory refuse new values when it is full.
 	Limited bool
@@ -44,18 +44,16 @@ func (t LocalTable) key(rest []byte) []byte {
 
 // PutLocal makes some changes, all or none. They are durable as a write is.
 func (s *Store) PutLocal(local LocalTable, entries ...Entry) error {
-	if err := s.checkRoomOn(local, entries); err != nil {
-		return err
+	if local.Limited && slices.ContainsFunc(entries, func(e Entry) bool { return e.Value != nil }) {
+		if err := s.checkRoom(forDeletes, 0); err != nil {
+			return err
+		}
 	}
 	defer s.localAudit.markWritten()
 	w := s.newWriter(false)
 	defer w.release()
 	for _, entry := range entries {
-		if entry.Value == nil {
-			w.delete(local.key(entry.Key))
-		} else {
-			w.set(local.key(entry.Key), entry.Value)
-		}
+		w.put(local.key(entry.Key), entry.Value)
 	}
 	return w.commit()
 }

@@ -100,19 +100,9 @@ func (s *Store) checkRoomFor(updates []mutation.Update, kind allowance) error {
 	if !slices.ContainsFunc(updates, addsData) {
 		kind = forDeletes
 	} else if kind == forReplicas && s.room.measured.Load()+s.room.written.Load() > s.room.limit {
-		select { // a replica's write cannot wait for garbage to be freed, so that must begin before it is refused
-		case s.sweepWanted <- struct{}{}:
-		default:
-		}
+		wake(s.sweepWanted) // a replica's write cannot wait for garbage to be freed, so that must begin before it is refused
 	}
 	return s.checkRoom(kind, 0)
-}
-
-func (s *Store) checkRoomOn(local LocalTable, entries []Entry) error {
-	if !local.Limited || !slices.ContainsFunc(entries, func(e Entry) bool { return e.Value != nil }) {
-		return nil
-	}
-	return s.checkRoom(forDeletes, 0)
 }
 
 func addsData(update mutation.Update) bool {

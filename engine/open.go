@@ -22,31 +22,33 @@ import (
 
 const fsyncPeriod = time.Second
 
+func (s *Store) pebbleDir() string { return s.files.PathJoin(s.dir, "pebble") }
+
 func (s *Store) openPebble() error {
 	files, dir := cmp.Or(s.config.fs, vfs.Default), s.config.Dir
 	if s.config.Memory {
 		files, dir = cmp.Or(s.config.Disk, NewDisk()).files, "memory"
 	}
-	pebbleDir := files.PathJoin(dir, "pebble")
+	s.files, s.dir = files, dir
 	if err := makeDurableDir(files, dir); err != nil {
 		return fmt.Errorf("cannot create the data folder %s: %w", dir, err)
 	}
 	if err := s.checkFormat(files, dir); err != nil {
 		return err
 	}
-	if err := files.MkdirAll(pebbleDir, 0o750); err != nil {
+	if err := files.MkdirAll(s.pebbleDir(), 0o750); err != nil {
 		return fmt.Errorf("cannot write to the data folder %s: %w", dir, err)
 	}
-	lock, err := pebble.LockDirectory(pebbleDir, files)
+	lock, err := pebble.LockDirectory(s.pebbleDir(), files)
 	if _, isFileError := errors.AsType[*fs.PathError](err); isFileError {
 		return fmt.Errorf("cannot write to the data folder %s: %w", dir, err)
 	} else if err != nil {
 		return fmt.Errorf("the data folder %s is locked by another cassd: %w", dir, err)
 	}
-	if err := cmp.Or(raiseFormat(files, dir), s.beginAfresh(files, dir, pebbleDir)); err != nil {
+	if err := cmp.Or(raiseFormat(files, dir), s.beginAfresh()); err != nil {
 		return errors.Join(fmt.Errorf("cannot write to the data folder %s: %w", dir, err), lock.Close())
 	}
-	if err := s.startPebble(files, pebbleDir, lock); err != nil {
+	if err := s.startPebble(files, s.pebbleDir(), lock); err != nil {
 		return errors.Join(fmt.Errorf("cannot open the store in %s: %w", dir, nameCorruption(err)), lock.Close())
 	}
 	return nil
@@ -59,14 +61,14 @@ func (s *Store) startPebble(files vfs.FS, dir string, lock *pebble.Lock) (err er
 	if err := watermark.Check(files, dir, files.Remove); err != nil {
 		return err
 	}
-	options := pebbleOptions(s.config)
+	options := s.pebbleOptions()
 	s.logs.FS, options.FS = watermark.Wrap(files, dir), &s.logs
 	if !s.config.SyncEveryCommit {
 		s.lazyLog = lazysync.Wrap(&s.logs, dir, fsyncPeriod)
 		options.FS = s.lazyLog
 	}
 	options.FS, options.Lock = failstop.Wrap(bigwrites.Wrap(options.FS), dir, &s.fault), lock
-	options.Logger, options.EventListener = faultKeeper{options.Logger, &s.fault}, s.eventListener()
+	options.EventListener = s.eventListener()
 	s.db, err = pebble.Open(dir, options)
 	if err != nil {
 		return cmp.Or(s.Fault(), err)
@@ -74,7 +76,7 @@ func (s *Store) startPebble(files vfs.FS, dir string, lock *pebble.Lock) (err er
 	if fault := s.Fault(); fault != nil {
 		return errors.Join(fault, s.db.Close())
 	}
-	s.dirLock, s.seal = lock, func() error { return sealManifest(files, dir) }
+	s.dirLock = lock
 	return nil
 }
 
@@ -98,13 +100,23 @@ func syncDir(files vfs.FS, dir string) error {
 	return errors.Join(handle.Sync(), handle.Close())
 }
 
-func pebbleOptions(config Config) *pebble.Options {
+// createEmpty makes a file that says all that it has to by its name.
+func createEmpty(files vfs.FS, path string) error {
+	file, err := files.Create(path, vfs.WriteCategoryUnspecified)
+	if err != nil {
+		return err
+	}
+	return file.Close()
+}
+
+func (s *Store) pebbleOptions() *pebble.Options {
+	config := s.config
 	options := &pebble.Options{
 		Comparer: layout.Comparer(),
 		Merger:   record.Merger(),
 		// The format can be raised later, never lowered, and lazysync is unsafe above this one.
 		FormatMajorVersion: pebble.FormatColumnarBlocks,
-		Logger:             pebbleLogger{config.Logger},
+		Logger:             pebbleLogger{config.Logger, &s.fault},
 		DisableWAL:         config.Memory,
 		// Memtables are charged to the cache, so it must be several of them large.
 		CacheSize:                   config.CacheBytes - config.CacheBytes/rowCacheShare,
@@ -134,7 +146,10 @@ func pebbleOptions(config Config) *pebble.Options {
 }
 
 // pebbleLogger keeps Pebble from ending the process, which may be somebody's test run.
-type pebbleLogger struct{ logger *slog.Logger }
+type pebbleLogger struct {
+	logger *slog.Logger
+	fault  *failstop.Fault
+}
 
 func (l pebbleLogger) Infof(format string, args ...any) {
 	l.logger.Debug("storage", "detail", fmt.Sprintf(format, args...))
@@ -144,8 +159,9 @@ func (l pebbleLogger) Errorf(format string, args ...any) {
 	l.logger.Error("storage error", "detail", fmt.Sprintf(format, args...))
 }
 
-// Fatalf must not return. The panic fails the request that met the fault.
+// Fatalf must not return. The error becomes the store's fault, and the panic fails the request that met it.
 func (l pebbleLogger) Fatalf(format string, args ...any) {
+	err := l.fault.Keep(fmt.Errorf(format, args...))
 	l.Errorf(format, args...)
-	panic(fmt.Errorf(format, args...))
+	panic(err)
 }

@@ -1,13 +1,12 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"slices"
-
-	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
 // provisionalMarker is the name of an empty file that lies in the data folder from before a provisional store's first
@@ -15,36 +14,45 @@ import (
 const provisionalMarker = "cassd-provisional"
 
 // beginAfresh discards a store that was never settled, and marks a new one. The caller holds the folder's lock.
-func (s *Store) beginAfresh(files vfs.FS, dir, pebbleDir string) error {
-	names, err := files.List(pebbleDir)
+func (s *Store) beginAfresh() error {
+	names, err := s.files.List(s.pebbleDir())
 	if err != nil {
 		return err
 	}
 	names = slices.DeleteFunc(names, func(name string) bool { return name == "LOCK" })
-	marker := files.PathJoin(dir, provisionalMarker)
-	_, err = files.Stat(marker)
+	_, err = s.files.Stat(s.provisionalPath())
 	unsettled := err == nil
-	s.unsettle = func() error { return markProvisional(files, dir) }
 	if !unsettled && (len(names) > 0 || !s.config.Provisional) {
 		return nil
 	}
 	if unsettled {
-		s.config.Logger.Warn("Discarding a store whose initialisation did not finish, or that was given up for another ring", "folder", dir)
+		s.config.Logger.Warn("Discarding a store whose initialisation did not finish, or that was given up for another ring",
+			"folder", s.dir)
 		for _, name := range names {
-			if err := files.RemoveAll(files.PathJoin(pebbleDir, name)); err != nil {
+			if err := s.files.RemoveAll(s.files.PathJoin(s.pebbleDir(), name)); err != nil {
 				return err
 			}
 		}
-		if err := syncDir(files, pebbleDir); err != nil {
+		if err := syncDir(s.files, s.pebbleDir()); err != nil {
 			return err
 		}
 	}
-	s.settle = func() error { return errors.Join(files.Remove(marker), syncDir(files, dir)) }
 	s.provisional = s.config.Provisional
 	if !s.provisional {
-		return s.settle()
+		return s.unmarkProvisional()
 	}
-	return s.unsettle()
+	return s.Abandon()
+}
+
+func (s *Store) provisionalPath() string { return s.files.PathJoin(s.dir, provisionalMarker) }
+
+// Abandon makes the store count for nothing, as a provisional one does: the next Open starts afresh.
+func (s *Store) Abandon() error {
+	return cmp.Or(createEmpty(s.files, s.provisionalPath()), syncDir(s.files, s.dir))
+}
+
+func (s *Store) unmarkProvisional() error {
+	return errors.Join(s.files.Remove(s.provisionalPath()), syncDir(s.files, s.dir))
 }
 
 // IsProvisional reports whether the store was made with Config.Provisional by this Open, and is not yet settled.
@@ -59,7 +67,7 @@ func (s *Store) Settle() error {
 		}
 	}
 	s.provisional = false
-	return s.settle()
+	return s.unmarkProvisional()
 }
 
 // refuseCassandraFiles keeps cassd out of a folder that Cassandra has used: an empty store beside its files would

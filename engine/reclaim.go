@@ -144,10 +144,9 @@ func (s *Store) reclaimSpan(ctx context.Context, span keySpan, share int64) (bef
 
 // storedBytes estimates the size before compression of all that the files hold between two keys, garbage included.
 func (s *Store) storedBytes(lower, upper []byte) (total int64, err error) {
-	levels, err := s.db.SSTables(pebble.WithKeyRangeFilter(lower, upper), pebble.WithApproximateSpanBytes(), pebble.WithProperties())
-	for _, file := range slices.Concat(levels...) {
-		raw := file.Properties.RawKeySize + file.Properties.RawValueSize
-		total += int64(float64(raw) * float64(file.ApproximateSpanBytes) / float64(file.Size))
+	shares, err := s.fileShares(lower, upper)
+	for _, share := range shares {
+		total += share.UncompressedBytes
 	}
 	return total, err
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/cassd/cassd/engine/mutation"
@@ -21,13 +22,21 @@ type chunk struct {
 	last  bool
 }
 
-// walk lends visit each partition from one token to another, inclusive, taking no lock.
-func (s *Store) walk(ctx context.Context, definition *schema.Table, first, last mutation.Token,
-	visit func(*mutation.Partition, mutation.Stream) error,
-) error {
-	stream, err := s.Scan(&mutation.Query{
-		Table: definition, IsRange: true, First: first, Last: last, Slices: mutation.AllRows(),
-	})
+// errLimitReached ends a walk early.
+var errLimitReached = errors.New("the walk has reached its limit")
+
+// tokenRange asks for whole partitions from one token to another, inclusive.
+func tokenRange(definition *schema.Table, first, last mutation.Token) *mutation.Query {
+	return &mutation.Query{Table: definition, IsRange: true, First: first, Last: last, Slices: mutation.AllRows()}
+}
+
+func allPartitions(definition *schema.Table) *mutation.Query {
+	return tokenRange(definition, mutation.MinToken, mutation.MaxToken)
+}
+
+// walk lends visit each partition of a query, taking no lock.
+func (s *Store) walk(ctx context.Context, query *mutation.Query, visit func(*mutation.Partition, mutation.Stream) error) error {
+	stream, err := s.Scan(query)
 	if err != nil {
 		return err
 	}
@@ -38,9 +47,7 @@ func (s *Store) walk(ctx context.Context, definition *schema.Table, first, last 
 }
 
 // rework gives a whole partition to work, a chunk at a time, and commits what it writes to each.
-func (s *Store) rework(ctx context.Context, definition *schema.Table, key mutation.PartitionKey,
-	work func(*writer, *chunk),
-) error {
+func (s *Store) rework(ctx context.Context, definition *schema.Table, key mutation.PartitionKey, work func(*writer, *chunk)) error {
 	for next := (chunk{key: key}); !next.last; {
 		next.slice = mutation.Slice{Start: next.slice.End, End: mutation.AllRows()[0].End}
 		if err := cmp.Or(ctx.Err(), s.reworkChunk(definition, &next, work)); err != nil {
@@ -74,4 +81,16 @@ func (s *Store) reworkChunk(definition *schema.Table, c *chunk, work func(*write
 	work(w, c)
 	defer c.table.state.markWritten()
 	return w.commit()
+}
+
+// rewrite lends a chunk to change, which removes or replaces its rows, and keeps the row cache, indexes and views in step.
+func (w *writer) rewrite(c *chunk, change func(*mutation.Partition, mutation.Stream)) {
+	wanted := []mutation.Slice{c.slice}
+	w.enter(c.table.Storage, c.key)
+	w.store.rowCache.take(c.table.Storage, c.key.Bytes)
+	if c.table.hasDerived() {
+		w.keepDerived(c.table, c.key, wanted, func() { w.read(c.table, c.key, wanted, change) })
+	} else {
+		w.read(c.table, c.key, wanted, change)
+	}
 }

@@ -34,7 +34,7 @@ type Cutter func(records map[string][]byte) (Part, error)
 // copyPart makes a new store in folder of a part of source. One iterator reads the metadata and the rows, so they are
 // of one point in time, and nothing has to wait.
 func (s *Store) copyPart(ctx context.Context, source *pebble.DB, cut Cutter, snapshot *Snapshot, folder string) (err error) {
-	iter, err := source.NewIter(spanOptions(metadataStorage))
+	iter, err := source.NewIter(spanOptions(metadataTable.ID))
 	if err != nil {
 		return err
 	}
@@ -89,7 +89,7 @@ func (s *Store) fill(ctx context.Context, source *pebble.Iterator, part Part) er
 	w := s.newWriter(false)
 	defer w.release()
 	for name, record := range part.Records {
-		w.set(metadataKey(name), record)
+		w.set(metadataTable.key([]byte(name)), record)
 	}
 	ids := part.storage()
 	for _, id := range ids {

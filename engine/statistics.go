@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -11,7 +12,6 @@ import (
 	"github.com/cassd/cassd/engine/internal/record"
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/schema"
-	"github.com/cassd/cassd/internal/measure"
 )
 
 // Statistics is the state of the whole store. The counts are since it was opened.
@@ -33,7 +33,7 @@ func (s *Store) Statistics() Statistics {
 	return Statistics{
 		Files: int64(m.Table.Local.LiveCount), FileBytes: int64(m.Table.Local.LiveSize),
 		LogBytes: int64(m.WAL.Size), MemtableBytes: int64(m.MemTable.Size),
-		CacheEntries: m.BlockCache.Count, CacheBytes: m.BlockCache.Size, CacheCapacity: pebbleOptions(s.config).CacheSize,
+		CacheEntries: m.BlockCache.Count, CacheBytes: m.BlockCache.Size, CacheCapacity: s.pebbleOptions().CacheSize,
 		CacheHits: m.BlockCache.Hits, CacheMisses: m.BlockCache.Misses,
 		Flushes: m.Flush.Count, RunningFlushes: m.Flush.NumInProgress,
 		Compactions: m.Compact.Count, CompactionDebtBytes: int64(m.Compact.EstimatedDebt),
@@ -43,10 +43,8 @@ func (s *Store) Statistics() Statistics {
 // UncompressedBytes returns the size of the keys and values in all the store's files.
 func (s *Store) UncompressedBytes() (total int64, err error) {
 	levels, err := s.db.SSTables(pebble.WithProperties())
-	for _, level := range levels {
-		for _, file := range level {
-			total += int64(file.Properties.RawKeySize + file.Properties.RawValueSize)
-		}
+	for _, file := range slices.Concat(levels...) {
+		total += int64(file.Properties.RawKeySize + file.Properties.RawValueSize)
 	}
 	return total, err
 }
@@ -63,7 +61,7 @@ type FileShare struct {
 // Files returns a table's share of each file that holds some of it.
 func (s *Store) Files(table *schema.Table) ([]FileShare, error) {
 	lower, upper := layout.Span(table.Storage)
-	levels, err := s.db.SSTables(pebble.WithKeyRangeFilter(lower, upper), pebble.WithApproximateSpanBytes(), pebble.WithProperties())
+	shares, err := s.fileShares(lower, upper)
 	if err != nil {
 		return nil, err
 	}
@@ -75,20 +73,23 @@ func (s *Store) Files(table *schema.Table) ([]FileShare, error) {
 	if !flushed.First() {
 		return nil, flushed.Close()
 	}
-	var shares []FileShare
-	for _, level := range levels {
-		for _, file := range level {
-			part := func(whole uint64) int64 {
-				return int64(float64(whole) * float64(file.ApproximateSpanBytes) / float64(file.Size))
-			}
-			shares = append(shares, FileShare{
-				File: fileName(file), Bytes: int64(file.ApproximateSpanBytes),
-				FilterBytes: part(file.Properties.FilterSize), DataBytes: part(file.Properties.DataSize),
-				UncompressedBytes: part(file.Properties.RawKeySize + file.Properties.RawValueSize),
-			})
-		}
-	}
 	return shares, flushed.Close()
+}
+
+// fileShares returns the part of each file that lies between two keys.
+func (s *Store) fileShares(lower, upper []byte) (shares []FileShare, err error) {
+	levels, err := s.db.SSTables(pebble.WithKeyRangeFilter(lower, upper), pebble.WithApproximateSpanBytes(), pebble.WithProperties())
+	for _, file := range slices.Concat(levels...) {
+		part := func(whole uint64) int64 {
+			return int64(float64(whole) * float64(file.ApproximateSpanBytes) / float64(file.Size))
+		}
+		shares = append(shares, FileShare{
+			File: fileName(file), Bytes: int64(file.ApproximateSpanBytes),
+			FilterBytes: part(file.Properties.FilterSize), DataBytes: part(file.Properties.DataSize),
+			UncompressedBytes: part(file.Properties.RawKeySize + file.Properties.RawValueSize),
+		})
+	}
+	return shares, err
 }
 
 func fileName(file pebble.SSTableInfo) string { return file.BackingSSTNum.String() + ".sst" }
@@ -122,64 +123,4 @@ func (s *Store) Unflushed(ctx context.Context, table *schema.Table) (cells, size
 		}
 	}
 	return cells, size, cmp.Or(err, all.Close())
-}
-
-// Census describes every stored partition of a table, flushed or not. Sizes are before compression.
-type Census struct {
-	PartitionBytes, PartitionCells measure.Histogram
-	MinBytes, MaxBytes             int64
-	// Items counts cells and deletions, and Droppable those of them that Compact would remove.
-	Items, Droppable int64
-}
-
-// Census reads the whole table, and takes no lock.
-func (s *Store) Census(ctx context.Context, table *schema.Table) (*Census, error) {
-	c := censusTaker{Census: new(Census), judge: mutation.Judge{Table: table, Now: s.now()}}
-	const first, last = mutation.MinToken, mutation.MaxToken
-	return c.Census, s.walk(ctx, table, first, last, func(partition *mutation.Partition, stream mutation.Stream) error {
-		c.bytes, c.cells = int64(len(partition.Key.Bytes)), 0
-		c.addDeletion(partition.Deletion)
-		if !partition.Static.IsEmpty() {
-			c.addRow(&partition.Static, partition.Deletion)
-		}
-		eachFragment(partition, stream, func(tombstone *mutation.RangeTombstone) {
-			c.bytes += int64(len(tombstone.Start.Key) + len(tombstone.End.Key))
-			c.addDeletion(tombstone.Deletion)
-		}, func(row *mutation.Row, outer mutation.Deletion) bool {
-			c.addRow(row, outer)
-			return ctx.Err() == nil
-		})
-		c.PartitionBytes.Add(c.bytes)
-		c.PartitionCells.Add(c.cells)
-		c.MaxBytes = max(c.MaxBytes, c.bytes)
-		if c.MinBytes == 0 || c.bytes < c.MinBytes {
-			c.MinBytes = c.bytes
-		}
-		return nil
-	})
-}
-
-type censusTaker struct {
-	*Census
-	judge        mutation.Judge
-	bytes, cells int64 // of the partition being read
-	encoded      []byte
-}
-
-func (c *censusTaker) addDeletion(deletion mutation.Deletion) {
-	if deletion.Present {
-		c.Items++
-		if c.judge.Purgeable(deletion) {
-			c.Droppable++
-		}
-	}
-}
-
-func (c *censusTaker) addRow(row *mutation.Row, outer mutation.Deletion) {
-	c.encoded = record.AppendRow(c.encoded[:0], row)
-	cells := int64(len(row.Cells))
-	c.bytes, c.cells, c.Items = c.bytes+int64(len(c.encoded)), c.cells+cells, c.Items+cells
-	c.addDeletion(row.Deletion)
-	c.judge.Purge(row, outer)
-	c.Droppable += cells - int64(len(row.Cells))
 }

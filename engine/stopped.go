@@ -32,7 +32,7 @@ func OpenStopped(dir string) (*Stopped, error) {
 		return nil, fmt.Errorf("%s holds no store that this cassd can read", dir)
 	}
 	s := &Store{config: Config{CacheBytes: stoppedCacheBytes, Logger: slog.New(slog.DiscardHandler)}}
-	options := pebbleOptions(s.config)
+	options := s.pebbleOptions()
 	options.ReadOnly, options.FS, options.EventListener = true, readerFS{vfs.Default}, s.eventListener()
 	pebbleDir := filepath.Join(dir, "pebble")
 	keep := func(string) error { return nil }

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"encoding/binary"
-	"errors"
 	"sync"
 	"sync/atomic"
 
@@ -26,7 +25,7 @@ const (
 
 // storageState is what the engine knows about one storage ID. Two of its fields are stored, big-endian:
 //
-//	| stateStorage (5) | storage ID (5) |  ->  | flags (4) | builtBelow (8) |
+//	| stateTable's ID (5) | storage ID (5) |  ->  | flags (4) | builtBelow (8) |
 type storageState struct {
 	id    schema.StorageID
 	flags atomic.Uint32
@@ -41,25 +40,21 @@ type storageState struct {
 	vectors *vectorIndex // set for an index on a vector column
 }
 
-func stateKey(id schema.StorageID) []byte {
-	return layout.AppendStorage(layout.AppendStorage(nil, stateStorage), id)
-}
+func stateKey(id schema.StorageID) []byte { return stateTable.key(layout.AppendStorage(nil, id)) }
 
 func (s *Store) loadState(id schema.StorageID) (*storageState, error) {
 	state := &storageState{id: id, builtBelow: mutation.MinToken}
 	state.sweepDue.Store(int64(mutation.Never))
-	stored, closer, err := s.db.Get(stateKey(id))
-	if errors.Is(err, pebble.ErrNotFound) {
-		return state, nil
-	} else if err != nil {
-		return nil, nameCorruption(err)
+	stored, err := s.GetLocal(stateTable, layout.AppendStorage(nil, id))
+	if err != nil || stored == nil {
+		return state, err
 	}
 	if len(stored) != 4+8 {
-		return nil, errors.Join(record.ErrMalformed, closer.Close())
+		return nil, record.ErrMalformed
 	}
 	state.flags.Store(binary.BigEndian.Uint32(stored))
 	state.builtBelow = mutation.Token(binary.BigEndian.Uint64(stored[4:]))
-	return state, closer.Close()
+	return state, nil
 }
 
 func (state *storageState) has(flags storageFlags) bool {

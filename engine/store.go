@@ -60,15 +60,14 @@ const DefaultCacheBytes = 256 << 20
 // Store is a node's data. It is safe for concurrent use.
 type Store struct {
 	config  Config
+	files   vfs.FS // the real file system, or one in memory
+	dir     string // the data folder, which holds Pebble's
 	db      *pebble.DB
 	dirLock *pebble.Lock
-	seal    func() error
 	logs    logRecycler
 	lazyLog *lazysync.FS // nil if every Sync waits for the disk
 
 	provisional bool
-	settle      func() error
-	unsettle    func() error
 
 	schemaLock sync.RWMutex
 	catalog    atomic.Pointer[catalog]
@@ -155,9 +154,17 @@ func (s *Store) Close() error {
 	}
 	err := errors.Join(s.Flush(), s.db.Close())
 	if err == nil {
-		err = s.seal()
+		err = sealManifest(s.files, s.pebbleDir())
 	}
 	return errors.Join(err, s.dirLock.Close())
 }
 
 func (s *Store) now() clock.Seconds { return clock.Seconds(s.config.Clock.Now().Unix()) }
+
+// wake asks a background worker for another round, without waiting for it.
+func wake(wanted chan<- struct{}) {
+	select {
+	case wanted <- struct{}{}:
+	default:
+	}
+}

@@ -35,6 +35,13 @@ const (
 	maxCoveredRows = 1000
 )
 
+// SetHorizon keeps the tombstones that were made from that moment on, whatever their grace, since another replica may
+// not have them yet. Zero, which a store starts with, keeps none.
+func (s *Store) SetHorizon(horizon clock.Seconds) { s.horizon.Store(int64(horizon)) }
+
+// Horizon returns what SetHorizon was last given.
+func (s *Store) Horizon() clock.Seconds { return clock.Seconds(s.horizon.Load()) }
+
 // ReportCovered is told how many covered rows a read passed over. Those that were written after their tombstone
 // have made no sweep due, so one is brought forward if they slow reads down.
 func (s *Store) ReportCovered(definition *schema.Table, rows int) {
@@ -71,11 +78,11 @@ func (s *Store) sweepDue(ctx context.Context, pace urgency) error {
 
 func (s *Store) sweepTable(ctx context.Context, t *table, now clock.Seconds, spared int64) (*survey, error) {
 	found := &survey{judge: mutation.Judge{Table: t.Table, Now: now, Horizon: s.Horizon()}, next: mutation.Never, spared: spared}
-	err := s.walk(ctx, t.Table, mutation.MinToken, mutation.MaxToken, func(partition *mutation.Partition, stream mutation.Stream) error {
+	err := s.walk(ctx, allPartitions(t.Table), func(partition *mutation.Partition, stream mutation.Stream) error {
 		if !found.needsPurge(partition, stream) {
 			return nil
 		}
-		return s.rework(ctx, t.Table, partition.Key, func(w *writer, c *chunk) { w.sweep(found.judge, c) })
+		return s.rework(ctx, t.Table, partition.Key, func(w *writer, c *chunk) { w.purge(found.judge, c) })
 	})
 	t.state.sweepBy(found.next)
 	for _, v := range t.vectors {
@@ -172,19 +179,9 @@ func (v *survey) isWorthPurging(row *mutation.Row, outer mutation.Deletion) bool
 	return v.spared <= 0
 }
 
-func (w *writer) sweep(judge mutation.Judge, c *chunk) {
-	if c.table.hasDerived() {
-		w.keepDerived(c.table, c.key, []mutation.Slice{c.slice}, func() { w.purge(judge, c) })
-	} else {
-		w.purge(judge, c)
-	}
-}
-
 // purge removes what is due from a chunk. A tombstone goes only with or after the last row that it covers.
 func (w *writer) purge(judge mutation.Judge, c *chunk) {
-	w.enter(c.table.Storage, c.key)
-	w.store.rowCache.take(c.table.Storage, c.key.Bytes)
-	w.read(c.table, c.key, []mutation.Slice{c.slice}, func(partition *mutation.Partition, stream mutation.Stream) {
+	w.rewrite(c, func(partition *mutation.Partition, stream mutation.Stream) {
 		w.purgeRow(judge, layout.StaticRow, &partition.Static, partition.Deletion)
 		eachFragment(partition, stream, func(tombstone *mutation.RangeTombstone) {
 			if judge.Purgeable(tombstone.Deletion) && bytes.Compare(tombstone.End.Key, c.slice.End.Key) <= 0 {

@@ -60,15 +60,8 @@ func (s *Store) queueVectorWrite(v *vectorIndex, update *mutation.Update) {
 	// A generation starts serving before it stops building, so in this order it cannot be missed.
 	for _, g := range [...]*generation{v.building.Load(), v.serving.Load()} {
 		if g != nil && g.enqueue(update) >= catchUpStep {
-			s.wakeVectors()
+			wake(s.vectorsWanted)
 		}
-	}
-}
-
-func (s *Store) wakeVectors() {
-	select {
-	case s.vectorsWanted <- struct{}{}:
-	default:
 	}
 }
 
@@ -78,7 +71,7 @@ func (s *Store) askForBuild(v *vectorIndex) <-chan struct{} {
 	defer v.mutex.Unlock()
 	if v.asked == nil {
 		v.asked = make(chan struct{})
-		s.wakeVectors()
+		wake(s.vectorsWanted)
 	}
 	return v.asked
 }

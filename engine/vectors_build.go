@@ -6,7 +6,6 @@ import (
 	"errors"
 
 	"github.com/cassd/cassd/engine/internal/ivf"
-	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/internal/clock"
 )
 
@@ -83,7 +82,7 @@ func (s *Store) buildIfAsked(ctx context.Context, t *table, v *vectorIndex) erro
 	} else {
 		if err == nil {
 			v.serving.Store(g)
-			s.wakeVectors()
+			wake(s.vectorsWanted)
 		}
 		// Once as many rows have been written as there were, the centres may no longer suit them.
 		v.respite.Add(int64(max(count, least)))
@@ -99,7 +98,6 @@ func (s *Store) buildIfAsked(ctx context.Context, t *table, v *vectorIndex) erro
 // buildGeneration reads the table twice, to find the centres and to fill the lists, and returns the number of its vectors.
 // It makes no index of fewer than least.
 func (s *Store) buildGeneration(ctx context.Context, t *table, v *vectorIndex, g *generation, least int) (int, error) {
-	all := mutation.Query{Table: t.Table, IsRange: true, First: mutation.MinToken, Last: mutation.MaxToken, Slices: mutation.AllRows()}
 	sample, room := ivf.NewSample(v.space), s.roomFor(v)
 	stopped := func(bytes int64) error {
 		switch {
@@ -111,7 +109,7 @@ func (s *Store) buildGeneration(ctx context.Context, t *table, v *vectorIndex, g
 		return ctx.Err()
 	}
 	var needed int64
-	err := s.eachVector(&all, v.column, func(key, vector []byte, _ clock.Seconds) error {
+	err := s.eachVector(ctx, allPartitions(t.Table), v.column, func(key, vector []byte, _ clock.Seconds) error {
 		if vector != nil {
 			sample.Offer(vector)
 			needed += v.space.EntryBytes(len(key))
@@ -126,7 +124,7 @@ func (s *Store) buildGeneration(ctx context.Context, t *table, v *vectorIndex, g
 	if err != nil {
 		return count, err
 	}
-	err = s.eachVector(&all, v.column, func(key, vector []byte, expiry clock.Seconds) error {
+	err = s.eachVector(ctx, allPartitions(t.Table), v.column, func(key, vector []byte, expiry clock.Seconds) error {
 		g.index.Put(key, vector, expiry)
 		return stopped(g.index.Bytes())
 	})

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -107,7 +106,7 @@ func (s *Store) catchUpStep(ctx context.Context, g *generation, base *schema.Tab
 	defer g.lock.Unlock()
 	for _, changed := range g.takeStep() {
 		query := mutation.Query{Table: base, Keys: []mutation.PartitionKey{changed.key}, Slices: []mutation.Slice{changed.slice}}
-		if err := s.eachVector(&query, g.column, func(key, vector []byte, expiry clock.Seconds) error {
+		if err := s.eachVector(ctx, &query, g.column, func(key, vector []byte, expiry clock.Seconds) error {
 			g.index.Put(key, vector, expiry)
 			return ctx.Err()
 		}); err != nil {
@@ -137,16 +136,12 @@ func (s *Store) search(g *generation, base *schema.Table, nearest *mutation.Near
 
 // eachVector lends visit every stored row of a query: its key without the storage ID, and its vector, which is nil if
 // it is absent or deleted. It ignores the clock, since each search brings its own.
-func (s *Store) eachVector(query *mutation.Query, column schema.ColumnID,
+func (s *Store) eachVector(ctx context.Context, query *mutation.Query, column schema.ColumnID,
 	visit func(key, vector []byte, expiry clock.Seconds) error,
 ) error {
-	stream, err := s.Scan(query)
-	if err != nil {
-		return err
-	}
 	timeless := mutation.Judge{Table: query.Table, Now: math.MinInt64}
 	var key []byte
-	for partition := stream.NextPartition(); partition != nil && err == nil; partition = stream.NextPartition() {
+	return s.walk(ctx, query, func(partition *mutation.Partition, stream mutation.Stream) (err error) {
 		eachFragment(partition, stream, nil, func(row *mutation.Row, outer mutation.Deletion) bool {
 			key = append(append(layout.AppendPartition(key[:0], partition.Key), layout.Row), row.Key...)
 			timeless.KeepLive(row, outer)
@@ -160,6 +155,6 @@ func (s *Store) eachVector(query *mutation.Query, column schema.ColumnID,
 			}
 			return err == nil
 		})
-	}
-	return cmp.Or(err, stream.Close())
+		return err
+	})
 }

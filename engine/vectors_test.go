@@ -156,7 +156,7 @@ func TestATableThatOutgrowsTheMemoryIsSearchedExactly(t *testing.T) {
 	f := newVectorFixture(t, Config{Memory: true, maxVectorBytes: ivf.Space{Dimension: 2}.EntryBytes(30) * vectorRows * 5 / 4})
 	f.expectProposed(5, 4, 5, 6)
 	f.place(vectorRows, 2*vectorRows)
-	f.wakeVectors()
+	wake(f.vectorsWanted)
 	f.await("the index to go", func() bool { return f.vectorIndex().serving.Load() == nil })
 	f.expectProposed(5)
 }

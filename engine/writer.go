@@ -64,6 +64,15 @@ func (w *writer) check(err error)       { w.err = cmp.Or(w.err, err) }
 func (w *writer) set(key, value []byte) { w.check(w.batch.Set(key, value, nil)) }
 func (w *writer) delete(key []byte)     { w.check(w.batch.Delete(key, nil)) }
 
+// put deletes the key if the value is nil.
+func (w *writer) put(key, value []byte) {
+	if value == nil {
+		w.delete(key)
+	} else {
+		w.set(key, value)
+	}
+}
+
 func (w *writer) commit() error {
 	if w.err != nil || w.batch.Empty() {
 		return w.err
