@@ -43,6 +43,9 @@ type Config struct {
 	OnEvent func(wire.Frame)
 }
 
+// PasswordToken returns a login as SASL's PLAIN mechanism carries it.
+func PasswordToken(name, password string) []byte { return []byte("\x00" + name + "\x00" + password) }
+
 // Transport is a connection that has been through its handshake. Its owner numbers the streams, and may send from one
 // goroutine while it receives in another.
 type Transport struct {
@@ -109,7 +112,7 @@ func (t *Transport) handshake(config Config) error {
 		if token == nil && config.Username == "" {
 			return &ChallengeError{Authenticator: answer.Authenticator, Version: t.version}
 		} else if token == nil {
-			token = []byte("\x00" + config.Username + "\x00" + config.Password)
+			token = PasswordToken(config.Username, config.Password)
 		}
 		if answer, err = t.greet(&message.AuthResponse{Token: token}); err != nil {
 			return err

@@ -110,11 +110,12 @@ func (c *Cluster) Start(listener Listener) {
 }
 
 // Close fails the requests in flight and closes every connection. No session may be used after it.
-func (c *Cluster) Close() {
+func (c *Cluster) Close() error {
 	c.mutex.Lock() // so that no link is started unseen
 	c.stop()
 	c.mutex.Unlock()
 	c.goroutines.Wait()
+	return nil
 }
 
 // Trouble says why the cluster cannot be reached, or returns nil.

@@ -196,7 +196,7 @@ func (c *Cluster) AdmitSuperuser(ctx context.Context, role, password, deed strin
 	if _, err := s.Startup(ctx, wire.V4, 0); err != nil {
 		return err
 	}
-	if err := s.Login(ctx, []byte("\x00"+role+"\x00"+password)); err != nil {
+	if err := s.Login(ctx, client.PasswordToken(role, password)); err != nil {
 		return err
 	}
 	return s.RequireSuperuser(ctx, deed)

@@ -16,12 +16,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/cassd/cassd/compat/dump"
 	"github.com/cassd/cassd/compat/nodetool"
-	"github.com/cassd/cassd/compat/nodetool/operations"
-	"github.com/cassd/cassd/cql/auth"
-	"github.com/cassd/cassd/frontend/proxy"
-	"github.com/cassd/cassd/internal/clock"
+	"github.com/cassd/cassd/internal/measure"
+	"github.com/cassd/cassd/server/console"
 )
 
 const (
@@ -35,15 +32,11 @@ const (
 
 // Config is what the port serves.
 type Config struct {
-	Node  *operations.Node
-	Clock *clock.Clock
-	// Gate is nil if the node has no logins.
-	Gate *auth.Gate
-	// Cluster is nil unless the node is a proxy, whose logins are the cluster's.
-	Cluster *proxy.Cluster
+	Subject Subject
 	// TLS is CQL's, or nil. NeedsCertificates says that every CQL client must show one.
 	TLS               *tls.Config
 	NeedsCertificates bool
+	Requests          *measure.Requests
 	// Connections returns the number of CQL clients.
 	Connections func() int
 	// Console makes the handler of the console's routes, which checks its own logins.
@@ -112,44 +105,21 @@ func (s *Server) Close() error {
 
 // NewHandler returns the routes, behind their guards.
 func NewHandler(config Config) http.Handler {
-	// A node that is never scraped does not pay for a registry.
-	metrics := sync.OnceValue(config.metricsHandler)
 	routes := http.NewServeMux()
-	routes.Handle("GET /metrics", config.guard(func(w http.ResponseWriter, r *http.Request) { metrics().ServeHTTP(w, r) }))
-	serveDump, serveCommand := config.serveDump, config.guard(config.serveCommand)
-	if config.Cluster != nil {
-		serveDump, serveCommand = refuseInProxy, refuseInProxy
-	}
-	routes.HandleFunc(dump.Route, serveDump)
-	routes.Handle("POST "+nodetool.Route, serveCommand)
-	config.routeConsole(routes)
+	routes.Handle("GET /metrics", config.guard(onDemand(config.metricsHandler)))
+	config.Subject.route(routes, config)
+	routes.Handle("GET /{$}", http.RedirectHandler(console.Root, http.StatusFound))
+	routes.Handle(console.Root, config.guardConsole(onDemand(config.Console)))
 	all := http.NewServeMux()
 	all.HandleFunc("GET "+nodetool.HealthRoute, config.serveHealth)
 	all.Handle("/", config.guardTransport(routes))
 	return all
 }
 
-func refuseInProxy(w http.ResponseWriter, _ *http.Request) {
-	http.Error(w, "This is cassd proxy, which holds no data: use Cassandra's own tools on the cluster's nodes", http.StatusNotImplemented)
-}
-
-// unhealthy says why queries will not be answered, or returns "".
-func (c Config) unhealthy() string {
-	if c.Cluster == nil {
-		if c.Node.HasLeft() {
-			return "this node has left its ring"
-		}
-		if trouble := c.Node.Ring.Cluster().Health(); trouble != nil {
-			return trouble.Error()
-		}
-	}
-	switch {
-	case !c.Node.Serving():
-		return "not serving CQL clients"
-	case c.Cluster != nil && c.Cluster.Trouble() != nil:
-		return "the cluster cannot be reached; see the log"
-	}
-	return ""
+// onDemand makes a handler when it is first asked for, so that a node pays for no route that it never serves.
+func onDemand(newHandler func() http.Handler) http.HandlerFunc {
+	handler := sync.OnceValue(newHandler)
+	return func(w http.ResponseWriter, r *http.Request) { handler().ServeHTTP(w, r) }
 }
 
 func (c Config) serveHealth(w http.ResponseWriter, r *http.Request) {
@@ -157,14 +127,14 @@ func (c Config) serveHealth(w http.ResponseWriter, r *http.Request) {
 	if c.lacksTLS(r) {
 		w.Header().Set(nodetool.TLSHeader, "true")
 	}
-	if reason := c.unhealthy(); reason != "" {
+	if reason := c.Subject.unhealthy(); reason != "" {
 		http.Error(w, reason, http.StatusServiceUnavailable)
 		return
 	}
 	_, _ = fmt.Fprintln(w, "ok")
 }
 
-func (c Config) serveCommand(w http.ResponseWriter, r *http.Request) {
+func (n Node) serveCommand(w http.ResponseWriter, r *http.Request) {
 	// A form cannot send this type, and a script on another origin has to ask first, and is not answered.
 	if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind != "application/json" {
 		http.Error(w, "A command must be sent as application/json", http.StatusUnsupportedMediaType)
@@ -178,7 +148,7 @@ func (c Config) serveCommand(w http.ResponseWriter, r *http.Request) {
 	deadlines := http.NewResponseController(w)
 	_ = deadlines.SetReadDeadline(time.Time{})
 	_ = deadlines.SetWriteDeadline(time.Time{})
-	outcome := c.Node.Run(r.Context(), request)
+	outcome := n.Run(r.Context(), request)
 	_ = deadlines.SetWriteDeadline(time.Now().Add(transferTimeout))
 	w.Header().Set("Content-Type", "application/json")
 	_ = json.NewEncoder(w).Encode(outcome) // it fails only if the caller has gone

@@ -1,34 +1,30 @@
 package admin
 
 import (
+	"context"
 	"errors"
 	"net/http"
+	"net/netip"
 	"time"
 
 	"github.com/cassd/cassd/compat/dump"
 	"github.com/cassd/cassd/cql/auth"
+	"github.com/cassd/cassd/frontend/client"
 )
 
 // stallTimeout is how long a dump waits for its reader, who may be paging through it. All that while it pins old files.
 const stallTimeout = 10 * time.Minute
 
-// serveDump shows stored data, so unlike guard it trusts no caller for where it is.
-func (c Config) serveDump(w http.ResponseWriter, r *http.Request) {
-	if !c.hasFixedHost(r) {
-		http.Error(w, fixedHostRule, http.StatusForbidden)
-		return
-	}
-	if c.lacksCertificate(r) && c.Gate == nil {
-		http.Error(w, certificateRule, http.StatusForbidden)
-		return
-	}
+func (n Node) serveDump(w http.ResponseWriter, r *http.Request) {
 	var rights *auth.Rights
-	if c.Gate != nil {
-		if rights = c.logIn(w, r, "Credentials required: log in as a role that may read the table"); rights == nil {
-			return
-		}
+	logIn := func(ctx context.Context, from netip.Addr, name, password string) (err error) {
+		rights, err = n.Gate.Login(ctx, from, client.PasswordToken(name, password))
+		return err
 	}
-	job, status, err := c.planDump(r, rights)
+	if n.hasLogins() && !checkLogin(w, r, "Credentials required: log in as a role that may read the table", logIn) {
+		return
+	}
+	job, status, err := n.planDump(r, rights)
 	if err != nil {
 		http.Error(w, err.Error(), status)
 		return
@@ -38,16 +34,16 @@ func (c Config) serveDump(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Cache-Control", "no-store")
 	deadlines := http.NewResponseController(w)
 	_ = deadlines.SetReadDeadline(time.Time{})
-	if err := job.Write(r.Context(), patientWriter{w, deadlines}, c.Node.Ring.Store(), c.Clock.Now()); err != nil {
-		c.Logger.Info("A dump was cut short", "keyspace", job.Table.Keyspace, "table", job.Table.Name, "error", err)
+	if err := job.Write(r.Context(), patientWriter{w, deadlines}, n.Ring.Store(), n.Clock.Now()); err != nil {
+		n.Logger.Info("A dump was cut short", "keyspace", job.Table.Keyspace, "table", job.Table.Name, "error", err)
 		panic(http.ErrAbortHandler) // the status has gone, so only a broken connection can say that this is not the whole
 	}
 }
 
-func (c Config) planDump(r *http.Request, rights *auth.Rights) (job *dump.Job, status int, err error) {
+func (n Node) planDump(r *http.Request, rights *auth.Rights) (job *dump.Job, status int, err error) {
 	request, err := dump.RequestOf(r)
 	if err == nil {
-		job, err = request.Prepare(c.Node.Ring.State().Schema)
+		job, err = request.Prepare(n.Ring.State().Schema)
 	}
 	switch {
 	case errors.Is(err, dump.ErrNoTable):

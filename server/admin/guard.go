@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cassd/cassd/cql/auth"
 	"github.com/cassd/cassd/internal/failure"
 )
 
@@ -17,26 +16,54 @@ import (
 //   - By pointing its own DNS name at this node, which makes the origins the same. The Host header then holds that
 //     name, so only addresses and localhost are accepted, and over TLS the names in the node's certificate.
 
-// guard lets through the callers that may do more than ask for health.
-func (c Config) guard(next http.HandlerFunc) http.HandlerFunc {
+// sameOrigin closes the first of those ways.
+func sameOrigin(next http.HandlerFunc) http.HandlerFunc {
 	origins := http.NewCrossOriginProtection()
 	return func(w http.ResponseWriter, r *http.Request) {
+		if origins.Check(r) != nil {
+			http.Error(w, "A request from another origin is refused", http.StatusForbidden)
+			return
+		}
+		next(w, r)
+	}
+}
+
+// guard lets through the callers that may do more than ask for health.
+func (c Config) guard(next http.HandlerFunc) http.HandlerFunc {
+	const demand = "Credentials required: from another host, log in as a superuser"
+	return sameOrigin(func(w http.ResponseWriter, r *http.Request) {
 		caller := callerOf(r)
 		// Prometheus on another host scrapes by whatever name the node has there. Through a container's mapped port, the
 		// user's browser seems to be on another host too.
 		isScrape := r.Method != http.MethodPost && !caller.IsLoopback() && !isFromBrowser(r)
 		switch {
-		case origins.Check(r) != nil:
-			http.Error(w, "A request from another origin is refused", http.StatusForbidden)
 		case !isScrape && !c.hasFixedHost(r):
 			http.Error(w, fixedHostRule, http.StatusForbidden)
-		case !c.hasLogins() || caller.IsLoopback() || c.admitSuperuser(w, r):
+		case !c.Subject.hasLogins() || caller.IsLoopback() || checkLogin(w, r, demand, c.Subject.admitSuperuser):
+			next(w, r)
+		}
+	})
+}
+
+// guardData is for a route that shows stored data and checks its own logins. Unlike guard, it trusts no caller for where it is.
+func (c Config) guardData(hostRule string, next http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case !c.hasFixedHost(r):
+			http.Error(w, hostRule, http.StatusForbidden)
+		case c.lacksCertificate(r) && !c.Subject.hasLogins():
+			http.Error(w, certificateRule, http.StatusForbidden)
+		default:
 			next(w, r)
 		}
 	}
 }
 
-func (c Config) hasLogins() bool { return c.Gate != nil || c.Cluster != nil && c.Cluster.NeedsLogin() }
+// guardConsole relies on the console to show or change something only for a POST.
+func (c Config) guardConsole(next http.HandlerFunc) http.HandlerFunc {
+	const hostRule = "Open the console by localhost or an IP address, or over https by a name in the node's certificate"
+	return sameOrigin(c.guardData(hostRule, next))
+}
 
 const fixedHostRule = "The Host header must be localhost or an IP address"
 
@@ -55,32 +82,10 @@ func isFromBrowser(r *http.Request) bool {
 		slices.ContainsFunc([]string{"Accept-Language", "Origin", "Referer", "Sec-Fetch-Site", "Sec-Fetch-Mode"}, isSent)
 }
 
-// admitSuperuser checks the request's login, and answers it if that is not a superuser's.
-func (c Config) admitSuperuser(w http.ResponseWriter, r *http.Request) bool {
-	const demand, deed = "Credentials required: from another host, log in as a superuser", "use the admin port from another host"
-	if c.Cluster != nil {
-		return checkLogin(w, r, demand, func(ctx context.Context, name, password string) error {
-			return c.Cluster.AdmitSuperuser(ctx, name, password, deed)
-		})
-	}
-	rights := c.logIn(w, r, demand)
-	if rights != nil && !rights.IsSuperuser() {
-		http.Error(w, "Only a superuser may "+deed, http.StatusForbidden)
-	}
-	return rights != nil && rights.IsSuperuser()
-}
-
-// logIn returns the rights of the request's login. If it has none, logIn answers it, and returns nil.
-func (c Config) logIn(w http.ResponseWriter, r *http.Request, demand string) (rights *auth.Rights) {
-	checkLogin(w, r, demand, func(ctx context.Context, name, password string) (err error) {
-		rights, err = c.Gate.Login(ctx, callerOf(r), []byte("\x00"+name+"\x00"+password))
-		return err
-	})
-	return rights
-}
+type loginCheck func(ctx context.Context, from netip.Addr, name, password string) error
 
 // checkLogin answers the request unless it has a login that passes.
-func checkLogin(w http.ResponseWriter, r *http.Request, demand string, check func(ctx context.Context, name, password string) error) bool {
+func checkLogin(w http.ResponseWriter, r *http.Request, demand string, check loginCheck) bool {
 	challenge := func(reason string) {
 		w.Header().Set("WWW-Authenticate", `Basic realm="cassd", charset="UTF-8"`)
 		http.Error(w, reason, http.StatusUnauthorized)
@@ -95,7 +100,7 @@ func checkLogin(w http.ResponseWriter, r *http.Request, demand string, check fun
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), transferTimeout/2)
 	defer cancel()
-	err := check(ctx, name, password)
+	err := check(ctx, callerOf(r), name, password)
 	switch {
 	case err == nil:
 	case failure.From(err).Kind == failure.BadCredentials:

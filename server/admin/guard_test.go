@@ -50,7 +50,7 @@ func newFixture(t *testing.T, logins bool) *fixture {
 	must(t, err)
 	t.Cleanup(func() { must(t, r.Close()) })
 	f := new(fixture)
-	config := Config{Logger: logger, Connections: func() int { return 0 }, Node: &operations.Node{
+	subject := Node{Logger: logger, Node: &operations.Node{
 		Ring: r, Requests: new(measure.Requests), Address: netip.IPv6Loopback,
 		Serving: func() bool { return true }, Drain: func() error { f.drains++; return nil },
 	}}
@@ -64,10 +64,11 @@ func newFixture(t *testing.T, logins bool) *fixture {
 				"app":     {Name: "app", CanLogin: true, PasswordHash: string(hash)},
 			}}, nil
 		}))
-		config.Gate, err = auth.NewGate(backend.Ring(r), now, auth.Options{})
+		subject.Gate, err = auth.NewGate(backend.Ring(r), now, auth.Options{})
 		must(t, err)
 	}
-	f.config, f.Handler = config, NewHandler(config)
+	f.config = Config{Subject: subject, Requests: subject.Requests, Connections: func() int { return 0 }, Logger: logger}
+	f.Handler = NewHandler(f.config)
 	return f
 }
 

@@ -33,75 +33,83 @@ type collector struct{ Config }
 // Describe sends nothing, since the tables come and go.
 func (collector) Describe(chan<- *prometheus.Desc) {}
 
-func (c collector) Collect(metrics chan<- prometheus.Metric) {
-	describe := func(name, help string, labels ...string) *prometheus.Desc {
-		return prometheus.NewDesc("cassd_"+name, help, labels, nil)
-	}
-	gauge := func(name, help string, value int64) {
-		metrics <- prometheus.MustNewConstMetric(describe(name, help), prometheus.GaugeValue, float64(value))
-	}
-	counter := func(name, help string, value int64) {
-		metrics <- prometheus.MustNewConstMetric(describe(name, help), prometheus.CounterValue, float64(value))
-	}
+// scrape takes the metrics of one collection.
+type scrape chan<- prometheus.Metric
+
+func describe(name, help string, labels ...string) *prometheus.Desc {
+	return prometheus.NewDesc("cassd_"+name, help, labels, nil)
+}
+
+func (s scrape) gauge(name, help string, value int64) {
+	s <- prometheus.MustNewConstMetric(describe(name, help), prometheus.GaugeValue, float64(value))
+}
+
+func (s scrape) counter(name, help string, value int64) {
+	s <- prometheus.MustNewConstMetric(describe(name, help), prometheus.CounterValue, float64(value))
+}
+
+func (c collector) Collect(to chan<- prometheus.Metric) {
+	metrics := scrape(to)
 	var healthy int64
-	if c.unhealthy() == "" {
+	if c.Subject.unhealthy() == "" {
 		healthy = 1
 	}
-	gauge("healthy", "1 if queries will be answered, as /healthz says.", healthy)
-	gauge("client_connections", "Open CQL connections.", int64(c.Connections()))
+	metrics.gauge("healthy", "1 if queries will be answered, as /healthz says.", healthy)
+	metrics.gauge("client_connections", "Open CQL connections.", int64(c.Connections()))
 
-	requests := c.Node.Requests
-	metrics <- latency(describe("statement_duration_seconds", "Time to run a planned statement or batch."), &requests.StatementNanos)
+	metrics <- latency(describe("statement_duration_seconds", "Time to run a planned statement or batch."), &c.Requests.StatementNanos)
 	errors := describe("request_errors_total", "Errors sent to CQL clients.", "kind")
 	for kind := range failure.Kinds {
-		metrics <- prometheus.MustNewConstMetric(errors, prometheus.CounterValue, float64(requests.Errors(kind)), kind.String())
+		metrics <- prometheus.MustNewConstMetric(errors, prometheus.CounterValue, float64(c.Requests.Errors(kind)), kind.String())
 	}
+	c.Subject.collect(metrics)
+}
 
-	if c.Cluster != nil {
-		up, all := c.Cluster.Nodes()
-		gauge("proxy_nodes", "Nodes of the cluster behind the proxy.", int64(all))
-		gauge("proxy_nodes_up", "Those of them that the proxy can reach.", int64(up))
-		return
-	}
+func (p Proxy) collect(metrics scrape) {
+	up, all := p.Cluster.Nodes()
+	metrics.gauge("proxy_nodes", "Nodes of the cluster behind the proxy.", int64(all))
+	metrics.gauge("proxy_nodes_up", "Those of them that the proxy can reach.", int64(up))
+}
 
+func (n Node) collect(metrics scrape) {
 	var up, down, hintBytes, moving int64
-	for _, member := range c.Node.Ring.Members() {
+	for _, member := range n.Ring.Members() {
 		if hintBytes += member.HintBytes; member.IsUp {
 			up++
 		} else {
 			down++
 		}
 	}
-	if c.Node.Ring.State().Move != nil {
+	if n.Ring.State().Move != nil {
 		moving = 1
 	}
-	gauge("ring_members_up", "Members of the ring that this node reaches, itself included.", up)
-	gauge("ring_members_down", "Members that it does not reach.", down)
-	gauge("ring_hint_bytes", "Size of the writes that this node holds for others.", hintBytes)
-	gauge("ring_moving", "1 while a change of members or of replication moves data.", moving)
+	metrics.gauge("ring_members_up", "Members of the ring that this node reaches, itself included.", up)
+	metrics.gauge("ring_members_down", "Members that it does not reach.", down)
+	metrics.gauge("ring_hint_bytes", "Size of the writes that this node holds for others.", hintBytes)
+	metrics.gauge("ring_moving", "1 while a change of members or of replication moves data.", moving)
 
 	reads := describe("table_read_duration_seconds", "Time to read a table's rows from this node's store.", "keyspace", "table")
 	writes := describe("table_write_duration_seconds", "Time to store a change to a partition, before the log's sync.", "keyspace", "table")
-	for _, keyspace := range c.Node.Ring.State().Schema {
+	for _, keyspace := range n.Ring.State().Schema {
 		for _, table := range keyspace.Tables {
-			if usage := c.Node.Ring.Usage(table); usage != nil && !table.Computed {
+			if usage := n.Ring.Usage(table); usage != nil && !table.Computed {
 				metrics <- latency(reads, &usage.ReadNanos, keyspace.Name, table.Name)
 				metrics <- latency(writes, &usage.WriteNanos, keyspace.Name, table.Name)
 			}
 		}
 	}
 
-	store := c.Node.Ring.Store().Statistics()
-	gauge("storage_files", "Sorted files in use.", store.Files)
-	gauge("storage_file_bytes", "Size of the sorted files in use.", store.FileBytes)
-	gauge("storage_log_bytes", "Size of the writes that a start after a crash would replay.", store.LogBytes)
-	gauge("storage_memtable_bytes", "Memory reserved for memtables.", store.MemtableBytes)
-	gauge("storage_cache_bytes", "Size of the blocks in the cache.", store.CacheBytes)
-	gauge("storage_compaction_debt_bytes", "Estimate of the bytes that wait to be compacted.", store.CompactionDebtBytes)
-	counter("storage_cache_hits_total", "Blocks found in the cache.", store.CacheHits)
-	counter("storage_cache_misses_total", "Blocks read from files.", store.CacheMisses)
-	counter("storage_flushes_total", "Memtable flushes.", store.Flushes)
-	counter("storage_compactions_total", "Compactions.", store.Compactions)
+	store := n.Ring.Store().Statistics()
+	metrics.gauge("storage_files", "Sorted files in use.", store.Files)
+	metrics.gauge("storage_file_bytes", "Size of the sorted files in use.", store.FileBytes)
+	metrics.gauge("storage_log_bytes", "Size of the writes that a start after a crash would replay.", store.LogBytes)
+	metrics.gauge("storage_memtable_bytes", "Memory reserved for memtables.", store.MemtableBytes)
+	metrics.gauge("storage_cache_bytes", "Size of the blocks in the cache.", store.CacheBytes)
+	metrics.gauge("storage_compaction_debt_bytes", "Estimate of the bytes that wait to be compacted.", store.CompactionDebtBytes)
+	metrics.counter("storage_cache_hits_total", "Blocks found in the cache.", store.CacheHits)
+	metrics.counter("storage_cache_misses_total", "Blocks read from files.", store.CacheMisses)
+	metrics.counter("storage_flushes_total", "Memtable flushes.", store.Flushes)
+	metrics.counter("storage_compactions_total", "Compactions.", store.Compactions)
 }
 
 func latency(description *prometheus.Desc, nanos *measure.Histogram, labels ...string) prometheus.Metric {

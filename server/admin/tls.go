@@ -1,20 +1,17 @@
 package admin
 
 import (
-	"bytes"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"io"
 	"net"
 	"net/http"
+
+	"github.com/cassd/cassd/frontend"
 )
 
 // With TLS, the one port serves both HTTP and HTTPS, since health checks and local tools have no certificates to trust.
 // The guards then decide what a plain caller may have.
-
-// handshakeRecord is the first byte that a TLS client sends. It begins no HTTP request.
-const handshakeRecord = 0x16
 
 // eitherListener accepts connections that may or may not begin with a TLS handshake.
 type eitherListener struct {
@@ -49,14 +46,14 @@ type eitherConn struct {
 
 func (c *eitherConn) Read(p []byte) (int, error) {
 	if c.stream == nil {
-		first := make([]byte, 1)
-		if _, err := io.ReadFull(c.Conn, first); err != nil {
+		stream, isTLS, err := frontend.SniffTLS(c.Conn)
+		if err != nil {
 			return 0, err
 		}
-		c.stream = peeked{c.Conn, io.MultiReader(bytes.NewReader(first), c.Conn)}
-		if first[0] == handshakeRecord {
-			c.stream = tls.Server(c.stream, c.config)
+		if isTLS {
+			stream = tls.Server(stream, c.config)
 		}
+		c.stream = stream
 	}
 	return c.stream.Read(p)
 }
@@ -67,14 +64,6 @@ func (c *eitherConn) Write(p []byte) (int, error) {
 	}
 	return c.stream.Write(p)
 }
-
-// peeked is a connection whose first byte has been read and put back.
-type peeked struct {
-	net.Conn
-	input io.Reader
-}
-
-func (p peeked) Read(b []byte) (int, error) { return p.input.Read(b) }
 
 type connectionKey struct{}
 

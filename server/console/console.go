@@ -14,6 +14,7 @@ import (
 	"mime"
 	"net/http"
 	"net/netip"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -22,7 +23,6 @@ import (
 	"github.com/cassd/cassd/cql/advisor"
 	"github.com/cassd/cassd/cql/auth"
 	"github.com/cassd/cassd/frontend/activity"
-	"github.com/cassd/cassd/frontend/proxy"
 	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/internal/failure"
 	"github.com/cassd/cassd/ring"
@@ -45,18 +45,12 @@ const (
 //go:embed web
 var embedded embed.FS
 
-// Config is the node that the console shows.
+// Config is what a node and a proxy both have to show.
 type Config struct {
-	Ring     *ring.Ring
 	Clock    *clock.Clock
 	Executor *cql.Executor
 	Advisor  *advisor.Advisor
 	Activity *activity.Log
-	// Gate is nil if the node has no logins.
-	Gate *auth.Gate
-	// Cluster is nil unless the node is a proxy. Only the cluster's superusers can then log in, and no view shows rows.
-	Cluster     *proxy.Cluster
-	ClusterName string
 	// Address is where the node serves CQL, and Serving reports whether it still does.
 	Address netip.AddrPort
 	Serving func() bool
@@ -64,6 +58,8 @@ type Config struct {
 
 type console struct {
 	Config
+	subject subject
+	Ring    *ring.Ring // nil if there is no store, so only a storeRoute may use it
 	logins  logins
 	running *semaphore.Weighted
 }
@@ -79,9 +75,10 @@ type call struct {
 	rights *auth.Rights
 }
 
-// New returns the handler of every path under Root.
-func New(config Config) http.Handler {
-	c := &console{Config: config, running: semaphore.NewWeighted(maxRunningCalls)}
+// newHandler returns the handler of every path under Root.
+func newHandler(config Config, shown subject, own *ring.Ring) http.Handler {
+	c := &console{Config: config, subject: shown, Ring: own, running: semaphore.NewWeighted(maxRunningCalls)}
+	c.logins.byDigest = map[digest]login{}
 	files, _ := fs.Sub(embedded, "web") // it fails only for a malformed name
 	routes := http.NewServeMux()
 	routes.Handle("GET "+Root, http.StripPrefix(Root, http.FileServerFS(files)))
@@ -134,7 +131,7 @@ func route[In, Out any](c *console, answer func(*call, In) (Out, error)) http.Ha
 // storeRoute is route for one that needs the node's own store.
 func storeRoute[In, Out any](c *console, answer func(*call, In) (Out, error)) http.Handler {
 	return route(c, func(k *call, in In) (out Out, err error) {
-		if c.Cluster != nil {
+		if c.Ring == nil {
 			return out, failure.Invalidf("This view is not supported by cassd proxy, which holds no data")
 		}
 		return answer(k, in)
@@ -151,7 +148,8 @@ func serve[In, Out any](c *console, answer func(*call, In) (Out, error)) http.Ha
 		ctx, cancel := context.WithTimeout(r.Context(), callTimeout)
 		defer cancel()
 		remote, _ := netip.ParseAddrPort(r.RemoteAddr)
-		out, err := answer(&call{console: c, ctx: ctx, from: remote.Addr().Unmap(), token: bearerToken(r)}, in)
+		token := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+		out, err := answer(&call{console: c, ctx: ctx, from: remote.Addr().Unmap(), token: token}, in)
 		if err != nil {
 			refuse(w, err)
 			return

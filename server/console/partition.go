@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/cassd/cassd/compat/dump"
+	"github.com/cassd/cassd/cql/auth"
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/internal/failure"
 )
@@ -25,10 +26,7 @@ func (b *boundedText) Write(p []byte) (int, error) {
 
 // partition gives the start of one partition as a dump. It goes as text, so that the page can keep every digit of a number.
 func (k *call) partition(name partitionName) (string, error) {
-	table, err := findIn(k.Ring.State().Schema, name.tableName)
-	if err == nil && k.rights != nil {
-		err = k.rights.CheckRawRead(table)
-	}
+	table, err := k.findReadable(name.tableName, (*auth.Rights).CheckRawRead)
 	if err != nil {
 		return "", err
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cassd/cassd/cql/auth"
 	"github.com/cassd/cassd/cql/describe"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/engine/value"
@@ -140,13 +141,13 @@ func findIn(current schema.Schema, name tableName) (*schema.Table, error) {
 	}
 }
 
-// findReadable is findIn for a route that shows what is stored.
-func (k *call) findReadable(name tableName) (*schema.Table, error) {
+// findReadable is findIn for a route that shows what is stored, to a caller whose rights pass the check.
+func (k *call) findReadable(name tableName, check func(*auth.Rights, *schema.Table) error) (*schema.Table, error) {
 	table, err := findIn(k.Ring.State().Schema, name)
 	if err != nil || k.rights == nil {
 		return table, err
 	}
-	return table, k.rights.CheckRead(table)
+	return table, check(k.rights, table)
 }
 
 // hides reports whether the caller may see some of these columns of a table only through their masks.

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/cassd/cassd/cql/auth"
 	"github.com/cassd/cassd/engine"
 	"github.com/cassd/cassd/engine/mutation"
 )
@@ -43,7 +44,7 @@ type namedPartition struct {
 }
 
 func (k *call) sizes(name tableName) (*tableSizes, error) {
-	table, err := k.findReadable(name)
+	table, err := k.findReadable(name, (*auth.Rights).CheckRead)
 	if err != nil {
 		return nil, err
 	}

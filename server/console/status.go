@@ -1,10 +1,6 @@
 package console
 
-import (
-	"cmp"
-
-	"github.com/cassd/cassd/cql/advisor"
-)
+import "github.com/cassd/cassd/cql/advisor"
 
 // status is what the frame round every view shows.
 type status struct {
@@ -21,17 +17,9 @@ type status struct {
 }
 
 func (k *call) status(nothing) (status, error) {
-	now := status{
-		Cluster: k.ClusterName, Address: k.Address.String(), IsServing: k.Serving(),
-		Role: k.role, SeesAll: k.seesAll(), Advise: k.Advisor.Mode(),
-	}
-	now.IsProxy = k.Cluster != nil
-	if now.IsProxy {
-		now.Cluster = "Proxy for " + cmp.Or(k.Cluster.Name(), "a cluster")
-		if err := k.Cluster.Trouble(); err != nil {
-			now.Trouble = err.Error()
-		}
-	}
+	now := k.subject.status()
+	now.Address, now.IsServing, now.Advise = k.Address.String(), k.Serving(), k.Advisor.Mode()
+	now.Role, now.SeesAll = k.role, k.seesAll()
 	if now.SeesAll {
 		now.Findings = len(k.Advisor.Findings())
 	}

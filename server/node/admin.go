@@ -7,10 +7,8 @@ import (
 	"net/http"
 	"net/netip"
 	"strconv"
-	"time"
 
 	"github.com/cassd/cassd/compat/nodetool"
-	"github.com/cassd/cassd/compat/nodetool/operations"
 	"github.com/cassd/cassd/frontend"
 	"github.com/cassd/cassd/server/admin"
 	"github.com/cassd/cassd/server/console"
@@ -77,7 +75,7 @@ func localAddress(listener net.Listener) string {
 }
 
 // startAdmin opens the admin port, if it is wanted, of a node whose CQL server has been made.
-func (n *Node) startAdmin(config Config) error {
+func (n *Node) startAdmin(config Config, subject admin.Subject, newConsole func() http.Handler) error {
 	if !config.Admin.On {
 		return nil
 	}
@@ -86,18 +84,11 @@ func (n *Node) startAdmin(config Config) error {
 		return err
 	}
 	n.adminAddress = localAddress(listeners[len(listeners)-1])
-	n.admin = admin.Serve(listeners, admin.Config{
-		Clock: config.Clock, TLS: n.tls, NeedsCertificates: n.needsCertificates(config),
-		Node: &operations.Node{
-			Ring: n.ring, ClusterName: config.ClusterName, Address: n.ownAddress, Started: time.Now(),
-			Requests: n.server.Requests(), Serving: n.server.IsServing, Drain: n.drain,
-		},
-		Gate:        n.gate,
-		Cluster:     n.cluster,
-		Connections: func() int { return len(n.server.Clients()) },
-		Console:     func() http.Handler { return n.newConsole(config) },
-		Logger:      config.Logger,
+	server := admin.Serve(listeners, admin.Config{
+		Subject: subject, Console: newConsole, TLS: n.tls, NeedsCertificates: n.needsCertificates(config),
+		Requests: n.server.Requests(), Connections: func() int { return len(n.server.Clients()) }, Logger: config.Logger,
 	})
+	n.stops = append(n.stops, server.Close)
 	config.Logger.Info("Admin port open", "address", frontend.AddressOf(listeners[0].Addr()),
 		"console", n.consoleURL(config))
 	return nil
@@ -112,19 +103,11 @@ func (n *Node) consoleURL(config Config) string {
 	return "http://" + n.adminAddress + console.Root
 }
 
-func (n *Node) newConsole(config Config) http.Handler {
-	return console.New(console.Config{
-		Ring: n.ring, Clock: config.Clock, Executor: n.executor, Advisor: n.Advisor(), Activity: n.server.Activity(), Gate: n.gate,
-		Cluster:     n.cluster,
-		ClusterName: config.ClusterName, Address: netip.AddrPortFrom(n.ownAddress(), n.address.Port()), Serving: n.server.IsServing,
-	})
-}
-
-func (n *Node) closeAdmin() error {
-	if n.admin == nil {
-		return nil
+func (n *Node) consoleConfig(config Config) console.Config {
+	return console.Config{
+		Clock: config.Clock, Executor: n.executor, Advisor: n.Advisor(), Activity: n.server.Activity(),
+		Address: netip.AddrPortFrom(n.ownAddress(), n.address.Port()), Serving: n.server.IsServing,
 	}
-	return n.admin.Close()
 }
 
 // AdminAddr returns the HOST:PORT at which this machine reaches the admin port, or "" if it is off.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/netip"
+	"net"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -72,9 +72,7 @@ func (m *LocalMember) start(ctx context.Context, world *simulated.World) error {
 		return fmt.Errorf("node %s: %w", m.config.Ring.Address.Addr(), err)
 	}
 	m.config.Listen, m.config.advisor = started.Addr(), started.Advisor()
-	if admin, err := netip.ParseAddrPort(started.AdminAddr()); err == nil {
-		m.config.Admin.Port = fmt.Sprint(admin.Port())
-	}
+	_, m.config.Admin.Port, _ = net.SplitHostPort(started.AdminAddr()) // it fails only if the port is off
 	m.latest.Store(started)
 	m.isRunning.Store(true)
 	return nil
@@ -184,10 +182,8 @@ func (l *Local) change(ctx context.Context, apply func() error) error {
 	if err := apply(); err != nil {
 		return err
 	}
-	return l.settle(ctx)
+	return await(ctx, l.unsettled)
 }
-
-func (l *Local) settle(ctx context.Context) error { return await(ctx, l.unsettled) }
 
 // await returns when there is no obstacle.
 func await(ctx context.Context, obstacle func() error) error {

@@ -3,32 +3,40 @@ package node
 import (
 	"fmt"
 	"net"
+	"net/http"
 	"net/netip"
 
 	"github.com/cassd/cassd/compat/system"
 	"github.com/cassd/cassd/cql/backend"
 	"github.com/cassd/cassd/frontend"
 	"github.com/cassd/cassd/frontend/proxy"
-	"github.com/cassd/cassd/server/controls"
+	"github.com/cassd/cassd/server/admin"
+	"github.com/cassd/cassd/server/console"
 )
 
-// startProxy opens neither a store nor a ring.
-func (n *Node) startProxy(config Config) (*Node, error) {
+// startProxy wires a node that opens neither a store nor a ring.
+func (n *Node) startProxy(config Config) error {
 	n.backend = backend.SchemaOnly(system.Keyspaces())
-	n.cluster = proxy.New(*config.Proxy, n.backend, config.Logger)
-	n.controls = &controls.Controls{Clock: config.Clock, Enabled: config.TestControls, Advisor: newAdvisor(config)}
-	if err := n.serve(config); err != nil {
-		return nil, err
+	cluster := proxy.New(*config.Proxy, n.backend, config.Logger)
+	n.stops = append(n.stops, cluster.Close)
+	open, err := n.openPorts(config)
+	if err != nil {
+		return err
 	}
-	return n, nil
-}
-
-// ended is closed when the ring will not have this node's store, and so never for a proxy.
-func (n *Node) ended() <-chan struct{} {
-	if n.ring == nil {
-		return nil
+	n.buildServer(config, open, cluster.System(n.address.Port()), frontend.Config{NewHandler: cluster.NewHandler})
+	if err := checkNotItself(config.Proxy.Seeds, n.address); err != nil {
+		return err
 	}
-	return n.ring.Cluster().Ended()
+	newConsole := func() http.Handler { return console.OfProxy(n.consoleConfig(config), cluster) }
+	if err := n.startAdmin(config, admin.Proxy{Cluster: cluster, Serving: n.server.IsServing}, newConsole); err != nil {
+		return err
+	}
+	cluster.Start(n.server)
+	n.takeClients(func() error {
+		n.controls.Faults.Clear() // so that no request waits out a delay
+		return n.server.Close()
+	})
+	return nil
 }
 
 // checkNotItself catches what the defaults invite: a cluster and its proxy both on 127.0.0.1:9042.

@@ -173,12 +173,3 @@ func (c *RingConfig) credentials(clusterName string) (credentials rpc.Credential
 	}
 	return credentials, nil
 }
-
-// serveRing has the other nodes send drivers to this one, and this one tell its drivers of them.
-func (n *Node) serveRing(ctx context.Context, config Config) {
-	n.ring.Cluster().Watch(n.server.MemberChanged, func(why string) {
-		n.logger.Warn("This node " + why + ", and serves no more clients")
-		n.leaving.Go(func() { _ = n.drain() }) // Close reports the same error
-	})
-	n.ring.Cluster().Serve(ctx, n.clientAddress(config))
-}

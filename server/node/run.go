@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"errors"
+	"net"
 	"net/netip"
 	"strconv"
 
@@ -22,7 +23,7 @@ func Run(ctx context.Context, config Config, ready, draining func()) error {
 			case <-ctx.Done():
 				draining()
 				return n.Close()
-			case <-n.ended():
+			case <-n.ended:
 			}
 			n.keepPorts(&config)
 			err = errors.Join(n.ring.Cluster().Fate(), n.Close())
@@ -42,7 +43,5 @@ func (n *Node) keepPorts(config *Config) {
 		config.Listen = n.Addr()
 	}
 	config.Ring.Port = strconv.Itoa(int(n.ring.Cluster().Address().Port()))
-	if admin, err := netip.ParseAddrPort(n.AdminAddr()); err == nil {
-		config.Admin.Port = strconv.Itoa(int(admin.Port()))
-	}
+	_, config.Admin.Port, _ = net.SplitHostPort(n.AdminAddr()) // it fails only if the port is off
 }

@@ -1,0 +1,120 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"net/netip"
+	"sync"
+	"time"
+
+	"github.com/cassd/cassd/compat/nodetool/operations"
+	"github.com/cassd/cassd/compat/system"
+	"github.com/cassd/cassd/cql/auth"
+	"github.com/cassd/cassd/cql/backend"
+	"github.com/cassd/cassd/cql/trace"
+	"github.com/cassd/cassd/frontend"
+	"github.com/cassd/cassd/frontend/wire"
+	"github.com/cassd/cassd/server/admin"
+	"github.com/cassd/cassd/server/console"
+)
+
+// startDatabase wires a node that has a store and a ring of its own.
+func (n *Node) startDatabase(ctx context.Context, config Config) (err error) {
+	n.ring, err = n.openRing(ctx, config)
+	if err != nil {
+		return err
+	}
+	var leaving sync.WaitGroup // the drain that follows its removal from the ring
+	n.stops = append(n.stops, func() error {
+		defer leaving.Wait()
+		return n.ring.Close()
+	})
+	cluster := n.ring.Cluster()
+	n.backend, n.controls.Ring, n.ended = backend.Ring(n.ring), n.ring, cluster.Ended()
+	if config.Auth {
+		n.gate, err = auth.NewGate(n.backend, config.Clock, config.Logins)
+		if err != nil {
+			return err
+		}
+	}
+	if err := n.initialize(config); err != nil {
+		return err
+	}
+	cluster.ExpectClients()
+	if err := n.listen(config); err != nil {
+		return err
+	}
+	subject := admin.Node{Clock: config.Clock, Gate: n.gate, Logger: config.Logger, Node: &operations.Node{
+		Ring: n.ring, ClusterName: config.ClusterName, Address: n.ownAddress, Started: time.Now(),
+		Requests: n.server.Requests(), Serving: n.server.IsServing, Drain: n.drain,
+	}}
+	newConsole := func() http.Handler {
+		return console.OfNode(n.consoleConfig(config), n.ring, n.gate, config.ClusterName)
+	}
+	if err := n.startAdmin(config, subject, newConsole); err != nil {
+		return err
+	}
+	config.logMemoryLimit()
+	n.takeClients(n.drain)
+
+	// This node tells its drivers of the others, and they send drivers to it.
+	cluster.Watch(n.server.MemberChanged, func(why string) {
+		n.logger.Warn("This node " + why + ", and serves no more clients")
+		leaving.Go(func() { _ = n.drain() }) // Close reports the same error
+	})
+	cluster.Serve(ctx, n.clientAddress(config))
+	return nil
+}
+
+func (n *Node) drain() error {
+	n.controls.Faults.Clear() // so that no request waits out a delay
+	n.ring.Cluster().Serve(context.Background(), netip.AddrPort{})
+	return n.server.Close()
+}
+
+// listen opens the CQL ports, and builds their server. Init's private node has its own.
+func (n *Node) listen(config Config) error {
+	open, err := n.openPorts(config)
+	if err != nil {
+		return err
+	}
+	n.advertised = netip.AddrPortFrom(cmp.Or(open.advertise, n.ownAddress()), n.address.Port())
+	traces := new(trace.Store)
+	tables := system.New(system.Config{
+		Ring:            n.ring,
+		ClusterName:     config.ClusterName,
+		Address:         n.address,
+		Advertise:       open.advertise,
+		ProtocolVersion: int(wire.V5),
+		Started:         time.Now(),
+		Settings:        config.settings(),
+		Clients:         n.clients,
+		Prepared:        n.prepared,
+		Traces:          traces,
+	})
+	n.buildServer(config, open, tables, frontend.Config{Traces: traces})
+	return nil
+}
+
+func (n *Node) prepared() []system.Prepared {
+	var prepared []system.Prepared
+	for _, s := range n.executor.Prepared() {
+		// An ID is the text's bare MD5, against which a password in the text could be guessed at speed.
+		if s.PublicText() == s.Text {
+			prepared = append(prepared, system.Prepared{ID: s.ID, Keyspace: s.Keyspace, Text: s.Text})
+		}
+	}
+	return prepared
+}
+
+func (n *Node) clients() []system.Client {
+	var clients []system.Client
+	for _, c := range n.server.Clients() {
+		clients = append(clients, system.Client{
+			Address: c.Address, Options: c.Options, Ready: c.Ready, User: c.Role, Keyspace: c.Keyspace,
+			ProtocolVersion: int(c.Version), Requests: c.Requests, TLS: c.TLS,
+		})
+	}
+	return clients
+}
