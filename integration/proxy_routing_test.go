@@ -129,7 +129,7 @@ func TestProxyRoutesByTokenAndDatacenterAndMovesOn(t *testing.T) {
 	}
 	expectRouted()
 
-	// A write that is sent as its link breaks would time out, so a read finds the break first.
+	// A write that is sent as its connection breaks would time out, so a read finds the break first.
 	stop := func(m *member, left int) {
 		must(t, m.server.Close())
 		eventually(t, "the node to be missed", func() bool {

@@ -31,7 +31,7 @@ func startProxy(t *testing.T, config node.Config, seeds ...string) managed {
 	if config.Proxy == nil {
 		config.Proxy = new(proxy.Config)
 	}
-	config.Proxy.Seeds = seeds
+	config.Proxy.ContactPoints = seeds
 	return startManaged(t, config)
 }
 
@@ -136,7 +136,7 @@ func TestProxyClientsKeepTheirOwnRightsAndKeyspace(t *testing.T) {
 	clients.Wait()
 	root.refused(rawQuery("SELECT owner FROM t"), primitive.ErrorCodeInvalid, "No keyspace")
 
-	// A link that is open under the old password lets nobody in.
+	// A connection that is open under the old password lets nobody in.
 	root.run("SELECT * FROM system_cassd.findings")
 	eventually(t, "Cassandra to take a new password, and its cache to expire", func() bool {
 		ask[message.Message](root, rawQuery("ALTER ROLE ann WITH PASSWORD = 'new'"))
@@ -175,7 +175,7 @@ func TestProxyClientsShareConnections(t *testing.T) {
 	server := startNode(t, node.Config{})
 	front, direct := startProxy(t, node.Config{}, server.Addr()), connect(t, server.Addr())
 	execute(t, direct, createKeyspace)
-	links := func() int {
+	connections := func() int {
 		return strings.Count(firstColumn(t, direct, "SELECT driver_name FROM system_views.clients"), "cassd proxy")
 	}
 	var clients []*rawClient
@@ -183,11 +183,11 @@ func TestProxyClientsShareConnections(t *testing.T) {
 		clients = append(clients, startRaw(t, front.Addr(), v4))
 		clients[i].run("DESCRIBE KEYSPACES", "USE ks")
 	}
-	same(t, links(), 3) // the control, and one for each keyspace
+	same(t, connections(), 3) // the control, and one for each keyspace
 	for _, c := range clients {
 		must(t, c.socket.Close())
 	}
-	eventually(t, "unused links to close", func() bool { return links() == 1 })
+	eventually(t, "unused connections to close", func() bool { return connections() == 1 })
 }
 
 func TestProxyPassesSchemaEventsAndFollowsAKeyspaceThatIsMadeAgain(t *testing.T) {

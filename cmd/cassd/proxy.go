@@ -79,7 +79,7 @@ func (o *proxyOptions) complete(flags *pflag.FlagSet) (err error) {
 		if err := parsed.Set(strings.TrimSpace(seed)); err != nil {
 			return fmt.Errorf("invalid node %q in --to: %w", seed, err)
 		}
-		o.Proxy.Seeds = append(o.Proxy.Seeds, withDefaultPort(string(parsed)))
+		o.Proxy.ContactPoints = append(o.Proxy.ContactPoints, withDefaultPort(string(parsed)))
 	}
 	o.Listen = withDefaultPort(o.Listen)
 	if o.lz4 {

@@ -23,21 +23,27 @@ type ConnectError struct {
 func (e *ConnectError) Error() string { return "cannot connect: " + e.Cause.Error() }
 func (e *ConnectError) Unwrap() error { return e.Cause }
 
-// Session is a connection to one node that is opened when it is needed, and again after a loss, in the keyspace that it
-// was in. It never sends a request twice: only its user knows which may be, and says so with a RetryPolicy.
+// Session is a connection that is opened when it is needed, and again after a loss. It never sends a request twice: only
+// its user knows which may be, and says so with a RetryPolicy.
 // It is safe for concurrent use.
 type Session struct {
-	config         Config
-	connectTimeout time.Duration
+	open func(context.Context) (*Conn, error) // called with the mutex held
 
 	mutex    sync.Mutex
 	conn     *Conn
 	keyspace string
 }
 
-// NewSession does not connect yet. The keyspace may be "".
+// NewSession returns a session with one node, which returns to the keyspace that it was in. That may be "" at first.
 func NewSession(config Config, connectTimeout time.Duration, keyspace string) *Session {
-	return &Session{config: config, connectTimeout: connectTimeout, keyspace: keyspace}
+	s := &Session{keyspace: keyspace}
+	s.open = func(ctx context.Context) (*Conn, error) { return s.dial(ctx, config, connectTimeout) }
+	return s
+}
+
+// NewSessionThrough returns a session whose user chooses the node for each connection, and makes the connection ready.
+func NewSessionThrough(open func(context.Context) (*Conn, error)) *Session {
+	return &Session{open: open}
 }
 
 // Close ends the connection, if there is one.
@@ -63,16 +69,24 @@ func (s *Session) Version() wire.Version {
 	return s.conn.Version()
 }
 
-// Connect returns a connection that has not ended, or a *ConnectError.
+// Connect returns a connection that has not ended. With one node, its error is a *ConnectError.
 func (s *Session) Connect(ctx context.Context) (*Conn, error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if s.conn != nil && s.conn.Err() == nil {
 		return s.conn, nil
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, s.connectTimeout, ErrTimeout)
+	conn, err := s.open(ctx)
+	if err == nil {
+		s.conn = conn
+	}
+	return conn, err
+}
+
+func (s *Session) dial(ctx context.Context, config Config, timeout time.Duration) (*Conn, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, ErrTimeout)
 	defer cancel()
-	conn, err := Dial(ctx, s.config)
+	conn, err := Dial(ctx, config)
 	if err != nil {
 		return nil, &ConnectError{Cause: err}
 	}
@@ -85,7 +99,6 @@ func (s *Session) Connect(ctx context.Context) (*Conn, error) {
 			return nil, &ConnectError{keyspace, err}
 		}
 	}
-	s.conn = conn
 	return conn, nil
 }
 

@@ -1,6 +1,6 @@
 // Package proxy is a frontend.Handler that passes clients' requests on to a Cassandra cluster, which they see as one node.
 //
-// A request goes as the client sent it, over a link that is shared only by clients with the same protocol version, login
+// A request goes as the client sent it, over a connection that is shared only by clients with the same protocol version, login
 // and keyspace. One more connection, the control, follows the cluster's nodes and schema. What it learns serves only to
 // route and to advise: whether a statement is valid is always for the cluster to say.
 // It is a part of the server, not a supported API.
@@ -17,12 +17,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/datastax/go-cassandra-native-protocol/message"
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/sync/singleflight"
 
 	"github.com/cassd/cassd/cql"
 	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/frontend"
 	"github.com/cassd/cassd/frontend/client"
 	"github.com/cassd/cassd/frontend/wire"
 	"github.com/cassd/cassd/internal/failure"
@@ -41,19 +41,12 @@ const (
 
 // Config says how to reach a cluster.
 type Config struct {
-	// Seeds are the HOST:PORT of some of its nodes.
-	Seeds []string
+	// ContactPoints are the HOST:PORT of some of its nodes.
+	ContactPoints []string
 	// Datacenter is the local one. It defaults to that of the first node that answers.
 	Datacenter  string
 	TLS         *tls.Config
 	Compression wire.Compression
-}
-
-// Listener hears of a cluster's schema. Neither method may block.
-type Listener interface {
-	SchemaChanged(event *message.SchemaChangeEvent)
-	// EventsMissed says that the schema changed while the proxy had no connection to hear of it.
-	EventsMissed()
 }
 
 // Cluster is what a proxy's clients share. It is safe for concurrent use.
@@ -103,15 +96,15 @@ func New(config Config, mirror request.Backend, logger *slog.Logger) *Cluster {
 	return c
 }
 
-// Start follows the cluster until Close, and waits for nothing.
-func (c *Cluster) Start(listener Listener) {
-	c.goroutines.Go((&control{Cluster: c, listener: listener}).run)
+// Start follows the cluster until Close, and waits for nothing. The server's clients hear of changes to the schema.
+func (c *Cluster) Start(server *frontend.Server) {
+	c.goroutines.Go((&control{Cluster: c, server: server}).run)
 	c.goroutines.Go(c.probeDownNodes)
 }
 
 // Close fails the requests in flight and closes every connection. No session may be used after it.
 func (c *Cluster) Close() error {
-	c.mutex.Lock() // so that no link is started unseen
+	c.mutex.Lock() // so that no connection is started unseen
 	c.stop()
 	c.mutex.Unlock()
 	c.goroutines.Wait()
@@ -121,7 +114,7 @@ func (c *Cluster) Close() error {
 // Trouble says why the cluster cannot be reached, or returns nil.
 func (c *Cluster) Trouble() error {
 	if trouble := c.contact.Load().trouble; trouble != nil {
-		return fmt.Errorf("cannot reach the cluster at %s: %w", strings.Join(c.config.Seeds, ", "), trouble)
+		return fmt.Errorf("cannot reach the cluster at %s: %w", strings.Join(c.config.ContactPoints, ", "), trouble)
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/datastax/go-cassandra-native-protocol/message"
 	"github.com/datastax/go-cassandra-native-protocol/primitive"
 
+	"github.com/cassd/cassd/frontend"
 	"github.com/cassd/cassd/frontend/client"
 	"github.com/cassd/cassd/frontend/wire"
 )
@@ -28,51 +29,40 @@ const (
 // with that it reads only the nodes and the schema, which Cassandra shows to every role.
 type control struct {
 	*Cluster
-	listener Listener
+	server *frontend.Server
 
-	conn        *client.Conn // nil between connections
+	// These describe the latest connection that was dialled.
+	conn        *client.Conn
 	address     string
 	loggedIn    bool
 	membersRead time.Time
 }
 
+// run does one round at a time. If that fails it ends the connection, and the session replaces it before the round is over.
 func (c *control) run() {
+	session := client.NewSessionThrough(c.connect)
+	defer session.Close()
 	for c.context.Err() == nil {
 		this := c.chores.take()
-		if c.conn != nil {
+		if c.contact.Load().isFollowed {
 			if err := c.do(this); err != nil && c.context.Err() == nil {
 				err = cmp.Or(c.conn.Err(), err)
 				c.logger.Warn("Lost the node through which the cluster was followed", "node", c.address, "error", err)
 				c.topology.Load().followed.markDown(c.logger, err)
-				c.hangUp()
+				c.conn.Close()
 			}
 		}
-		if c.conn == nil {
-			c.report(c.connect())
+		pause, ended := retryPause, (<-chan struct{})(nil)
+		if conn, err := session.Connect(c.context); err == nil {
+			pause, ended = heartbeatPause, conn.Ended()
 		}
 		close(this.done)
-		c.rest()
-	}
-	c.hangUp()
-}
-
-func (c *control) rest() {
-	pause, ended := retryPause, (<-chan struct{})(nil)
-	if c.conn != nil {
-		pause, ended = heartbeatPause, c.conn.Ended()
-	}
-	select {
-	case <-c.chores.wake:
-	case <-time.After(pause):
-	case <-ended:
-	case <-c.context.Done():
-	}
-}
-
-func (c *control) hangUp() {
-	if c.conn != nil {
-		c.conn.Close()
-		c.conn = nil
+		select {
+		case <-c.chores.wake:
+		case <-time.After(pause):
+		case <-ended:
+		case <-c.context.Done():
+		}
 	}
 }
 
@@ -110,25 +100,29 @@ func (c *control) do(this *round) error {
 	return c.copySchema(this.keyspaces)
 }
 
-// connect tries each node in turn, until one can be followed.
-func (c *control) connect() (outcome contact) {
+// connect tries each node in turn, until one can be followed, and reports the outcome.
+func (c *control) connect(ctx context.Context) (*client.Conn, error) {
+	var outcome contact
 	var first error
 	for _, candidate := range c.candidates() {
-		found := c.try(candidate)
+		found := c.try(ctx, candidate)
 		if found.isFollowed {
-			return found
+			c.report(found)
+			return c.conn, nil
 		}
-		if first = cmp.Or(first, found.trouble); found.authenticator != "" {
+		first = cmp.Or(first, found.trouble)
+		if found.authenticator != "" {
 			outcome = found
 		}
 	}
 	if outcome.authenticator == "" {
 		outcome.trouble = first
 	}
-	return outcome
+	c.report(outcome)
+	return nil, errNotFollowed
 }
 
-// candidates lists the nodes that are thought to be up, then the seeds, and then the rest. The followed node, whose
+// candidates lists the nodes that are thought to be up, then the contact points, and then the rest. The followed node, whose
 // identity is proven, comes first, and the local ones next.
 func (c *Cluster) candidates() []*node {
 	var up, down []*node
@@ -137,25 +131,25 @@ func (c *Cluster) candidates() []*node {
 		switch {
 		case n == nodes.followed && n.isUp():
 			up = slices.Insert(up, 0, n)
-		case n.unvouched || slices.Contains(c.config.Seeds, n.address) && !n.isUp():
+		case n.unvouched || slices.Contains(c.config.ContactPoints, n.address) && !n.isUp():
 		case n.isUp():
 			up = append(up, n)
 		default:
 			down = append(down, n)
 		}
 	}
-	for _, seed := range c.config.Seeds {
-		up = append(up, &node{address: seed})
+	for _, point := range c.config.ContactPoints {
+		up = append(up, &node{address: point})
 	}
 	return append(up, down...)
 }
 
-func (c *control) try(candidate *node) (found contact) {
-	err := c.dial(candidate.address, 0, nil)
+func (c *control) try(ctx context.Context, candidate *node) (found contact) {
+	err := c.dial(ctx, candidate.address, 0, nil)
 	if challenge, ok := errors.AsType[*client.ChallengeError](err); ok {
 		found.authenticator, found.version = challenge.Authenticator, challenge.Version
 		for _, token := range c.logins(maxBorrowedLogins) {
-			if err = c.dial(candidate.address, found.version, token); err == nil {
+			if err = c.dial(ctx, candidate.address, found.version, token); err == nil {
 				break
 			}
 		}
@@ -163,19 +157,19 @@ func (c *control) try(candidate *node) (found contact) {
 			return found
 		}
 	}
-	if err == nil {
-		found.version, err = c.conn.Version(), c.follow(candidate)
-	}
-	found.isFollowed = err == nil
 	if err != nil {
-		c.hangUp()
-		found.trouble = err
+		return contact{trouble: err}
+	}
+	found.version, found.trouble = c.conn.Version(), c.follow(candidate)
+	found.isFollowed = found.trouble == nil
+	if !found.isFollowed {
+		c.conn.Close()
 	}
 	return found
 }
 
-func (c *control) dial(address string, version wire.Version, token []byte) (err error) {
-	ctx, cancel := context.WithTimeoutCause(c.context, connectTimeout, errNoAnswer(address))
+func (c *control) dial(ctx context.Context, address string, version wire.Version, token []byte) (err error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, connectTimeout, errNoAnswer(address))
 	defer cancel()
 	config := c.dialling(address, version, token)
 	config.OnEvent = c.hear
@@ -201,7 +195,7 @@ func (c *control) follow(candidate *node) error {
 		return err
 	}
 	if before != nil && !bytes.Equal((*before)["schema_version"], (*c.local.Load())["schema_version"]) {
-		c.listener.EventsMissed()
+		c.server.EventsMissed()
 	}
 	if err := c.readMembers(); err != nil {
 		return err
@@ -213,17 +207,18 @@ func (c *control) hear(frame wire.Frame) {
 	event, err := wire.DecodeEvent(frame)
 	if err != nil {
 		c.logger.Warn("Cannot read an event of the cluster", "error", err)
-		c.listener.EventsMissed()
+		c.server.EventsMissed()
 		return
 	}
 	if change, ok := event.(*message.SchemaChangeEvent); ok {
 		c.chores.ask(func(next *round) { next.keyspaces[change.Keyspace] = true })
-		c.listener.SchemaChanged(change)
+		c.server.SchemaChanged(change)
 		return
 	}
 	if change, ok := event.(*message.StatusChangeEvent); ok && change.ChangeType == primitive.StatusChangeTypeDown {
-		if n := c.topology.Load().at(joinAddress(change.Address.Addr, int(change.Address.Port))); n != nil {
-			n.markDown(c.logger, errors.New("the cluster reports it down"))
+		nodes, address := c.topology.Load().all, joinAddress(change.Address.Addr, int(change.Address.Port))
+		if i := slices.IndexFunc(nodes, func(n *node) bool { return n.address == address }); i >= 0 {
+			nodes[i].markDown(c.logger, errors.New("the cluster reports it down"))
 		}
 	}
 	c.chores.ask(func(next *round) { next.nodes = true })

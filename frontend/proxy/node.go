@@ -2,19 +2,17 @@ package proxy
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"sync/atomic"
-	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/cassd/cassd/frontend/client"
 )
 
-// node is a member of the cluster at one address. A seed that has not yet named itself has no id.
+// node is a member of the cluster at one address. A contact point that has not yet named itself has no id.
 type node struct {
 	id      uuid.UUID
 	address string
@@ -61,13 +59,8 @@ func (n *node) checkIdentity(query func(text string) ([]row, error)) error {
 }
 
 func (c *Cluster) probeDownNodes() {
-	for ticks := time.Tick(retryPause); ; {
-		select {
-		case <-ticks:
-			c.probe()
-		case <-c.context.Done():
-			return
-		}
+	for client.Pause(c.context, retryPause) == nil {
+		c.probe()
 	}
 }
 
@@ -79,12 +72,7 @@ func (c *Cluster) probe() {
 		}
 		c.goroutines.Go(func() {
 			defer n.probing.Store(false)
-			ctx, cancel := context.WithTimeoutCause(c.context, connectTimeout, errNoAnswer(n.address))
-			defer cancel()
-			line, err := client.Open(ctx, c.dialling(n.address, 0, nil))
-			if err == nil {
-				line.Close()
-			}
+			err := c.verifyAt(c.context, &node{address: n.address}, 0, nil) // with no id, it is asked for none
 			if err == nil || errors.Is(err, client.ErrLoginNeeded) {
 				n.markUp(c.logger)
 			} else if c.context.Err() == nil {

@@ -20,7 +20,7 @@ type poolKey struct {
 	keyspace string
 }
 
-// pool has a link to each node that has been needed. It lasts as long as a session or a request holds it.
+// pool has a connection to each node that has been needed. It lasts as long as a session or a request holds it.
 type pool struct {
 	poolKey
 	cluster *Cluster
@@ -29,8 +29,8 @@ type pool struct {
 	close   context.CancelCauseFunc
 	holders atomic.Int64
 
-	mutex sync.RWMutex
-	links map[*node]*link
+	mutex       sync.RWMutex
+	connections map[*node]*connection
 }
 
 var errUnused = errors.New("the connection is no longer needed")
@@ -46,7 +46,7 @@ func (c *Cluster) holdPool(version wire.Version, token []byte, keyspace string) 
 			"Server is in overloaded state: cassd proxy's clients use %d combinations of login and keyspace", maxPools)
 	}
 	if p == nil {
-		p = &pool{poolKey: key, cluster: c, token: token, links: map[*node]*link{}}
+		p = &pool{poolKey: key, cluster: c, token: token, connections: map[*node]*connection{}}
 		p.context, p.close = context.WithCancelCause(c.context)
 		c.pools[key] = p
 	}
@@ -83,28 +83,28 @@ func (c *Cluster) logins(most int) (tokens [][]byte) {
 	return tokens
 }
 
-// post queues a parcel for a node. If it returns an error, the parcel will not be settled.
-func (p *pool) post(to *node, item *parcel) error {
+// post queues a request for a node. If it returns an error, the request will not be settled.
+func (p *pool) post(to *node, item *pendingRequest) error {
 	p.mutex.RLock()
-	l := p.links[to]
+	conn := p.connections[to]
 	p.mutex.RUnlock()
-	if l == nil {
+	if conn == nil {
 		var err error
-		if l, err = p.open(to); err != nil {
+		if conn, err = p.open(to); err != nil {
 			return err
 		}
 	}
-	err := l.post(item)
-	if err != nil && l.wasOpen.Load() { // it broke a moment ago, which says little about its node
-		p.forget(l)
-		if l, err = p.open(to); err == nil {
-			err = l.post(item)
+	err := conn.post(item)
+	if err != nil && conn.wasOpen.Load() { // it broke a moment ago, which says little about its node
+		p.forget(conn)
+		if conn, err = p.open(to); err == nil {
+			err = conn.post(item)
 		}
 	}
 	return err
 }
 
-func (p *pool) open(to *node) (*link, error) {
+func (p *pool) open(to *node) (*connection, error) {
 	p.cluster.mutex.Lock()
 	defer p.cluster.mutex.Unlock()
 	p.mutex.Lock()
@@ -112,22 +112,22 @@ func (p *pool) open(to *node) (*link, error) {
 	if p.context.Err() != nil {
 		return nil, context.Cause(p.context)
 	}
-	if p.links[to] == nil {
-		p.links[to] = newLink(p, to)
-		p.cluster.goroutines.Go(p.links[to].run)
+	if p.connections[to] == nil {
+		p.connections[to] = newConnection(p, to)
+		p.cluster.goroutines.Go(p.connections[to].run)
 	}
-	return p.links[to], nil
+	return p.connections[to], nil
 }
 
-func (p *pool) forget(l *link) {
+func (p *pool) forget(conn *connection) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	if p.links[l.node] == l {
-		delete(p.links, l.node)
+	if p.connections[conn.node] == conn {
+		delete(p.connections, conn.node)
 	}
 }
 
 // ask sends a request of the proxy's own, and waits for the answer.
 func (p *pool) ask(ctx context.Context, to *node, frame wire.Frame) (*wire.Response, error) {
-	return await(ctx, frame, func(item *parcel) error { return p.post(to, item) })
+	return await(ctx, frame, func(item *pendingRequest) error { return p.post(to, item) })
 }

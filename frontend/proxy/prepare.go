@@ -68,7 +68,7 @@ func (r *Request) prepareAgain(id []byte, refusal wire.Frame) {
 		case !statement.isStill(now):
 			r.finish(refusal, nil)
 		default:
-			if err := r.pool.post(r.node, &r.parcel); err != nil {
+			if err := r.pool.post(r.node, &r.pending); err != nil {
 				r.moveOn(err)
 			}
 		}

@@ -39,7 +39,7 @@ type Request struct {
 
 	session  *Session
 	pool     *pool
-	parcel   parcel
+	pending  pendingRequest
 	node     *node   // the latest that was tried
 	tried    []*node // those that have failed
 	attempts int
@@ -54,13 +54,13 @@ func (r *Request) Start(ctx context.Context) {
 			"Server is in overloaded state: the requests that await the cluster exceed %d bytes", maxForwardedBytes))
 		return
 	}
-	// A USE goes over a link that is in its keyspace already, and so changes nothing for other clients.
+	// A USE goes over a connection that is in its keyspace already, and so changes nothing for other clients.
 	keyspace := s.local.Keyspace()
 	if len(r.Items) == 1 && r.Frame.Opcode != primitive.OpCodePrepare {
 		keyspace = cmp.Or(r.Items[0].Statement.Uses(), keyspace)
 	}
 	var err error
-	r.parcel = parcel{frame: r.Frame, settle: r.settle}
+	r.pending = pendingRequest{frame: r.Frame, settle: r.settle}
 	r.pool, err = s.holdPool(keyspace)
 	if err != nil {
 		r.finish(wire.Frame{}, err)
@@ -87,14 +87,13 @@ func (r *Request) dispatch(cause error) {
 		if r.node == nil {
 			break
 		}
-		cause = r.pool.post(r.node, &r.parcel)
+		cause = r.pool.post(r.node, &r.pending)
 		if cause == nil {
 			return
 		}
 		r.tried = append(r.tried, r.node)
 	}
-	refusal, refused := errors.AsType[*wire.ServerError](cause)
-	if refused && refusal.Code == primitive.ErrorCodeAuthenticationError || errors.Is(cause, client.ErrLoginNeeded) {
+	if client.HasCode(cause, primitive.ErrorCodeAuthenticationError) || errors.Is(cause, client.ErrLoginNeeded) {
 		lapsed := failure.Unauthorizedf("cassd proxy: the cluster no longer accepts this connection's login: %v", cause)
 		r.finish(wire.Frame{}, errors.Join(frontend.ErrLoginLapsed, lapsed))
 		return
@@ -113,15 +112,15 @@ func (r *Request) ChangesNothing() bool {
 }
 
 func (r *Request) settle(reply wire.Frame, err error) {
-	if r.parcel.wasSent {
+	if r.pending.wasSent {
 		r.attempts++
 	}
 	mayRepeat := r.attempts < maxAttempts && r.ChangesNothing()
 	switch outline := wire.OutlineOf(reply); {
-	case err != nil && !r.parcel.wasSent:
+	case err != nil && !r.pending.wasSent:
 		r.moveOn(err)
 	case err != nil && mayRepeat:
-		r.dispatch(err) // if it is the node that has gone, and not only the link, the request will come back unsent
+		r.dispatch(err) // if it is the node that has gone, and not only the connection, the request will come back unsent
 	case err != nil:
 		r.finish(wire.Frame{}, r.OutcomeUnknown(err))
 	case outline.Is(primitive.ErrorCodeUnprepared):

@@ -74,7 +74,7 @@ func (s *Session) Role() string {
 	return ""
 }
 
-// Login has the cluster check a token. That a link is open with the same one is no proof: its password may have changed.
+// Login has the cluster check a token. That a connection is open with the same one is no proof: its password may have changed.
 func (s *Session) Login(ctx context.Context, token []byte) error {
 	if s.authenticator == "" {
 		return nil

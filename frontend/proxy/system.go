@@ -21,7 +21,7 @@ const PassOn = " /* cassd proxy: pass on */"
 
 // answersItself reports whether a statement is for the proxy and not for the cluster: one on system_cassd, or a read of
 // the tables from which a driver would learn of the real nodes. It also refuses a USE that it cannot read, which could
-// change the keyspace of a link under other clients.
+// change the keyspace of a connection under other clients.
 func answersItself(statement *cql.Statement) bool {
 	switch statement.SystemKeyspace() {
 	case request.ControlKeyspace:

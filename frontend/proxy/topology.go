@@ -40,13 +40,6 @@ type tokenRange struct {
 // maxCachedRanges bounds the cache of replicas, which is emptied when it is full.
 const maxCachedRanges = 1 << 16
 
-func (t *topology) at(address string) *node {
-	if i := slices.IndexFunc(t.all, func(n *node) bool { return n.address == address }); i >= 0 {
-		return t.all[i]
-	}
-	return nil
-}
-
 func (t *topology) localReplicas(keyspace *schema.Keyspace, token mutation.Token) []*node {
 	if keyspace == nil || len(t.tokens) == 0 {
 		return nil
@@ -84,7 +77,7 @@ func (c *control) readMembers() error {
 		byID:       map[uuid.UUID]*node{}, replicas: map[tokenRange][]*node{},
 	}
 	var members []*placement.Node
-	seeds := sync.OnceValue(c.resolveSeeds)
+	named := sync.OnceValue(c.resolveContactPoints)
 	for i, described := range append([]row{local}, peers...) {
 		member, address := memberOf(described), c.address
 		if i > 0 {
@@ -94,8 +87,8 @@ func (c *control) readMembers() error {
 			continue
 		}
 		n := old.byID[member.ID]
-		unvouched := i > 0 && !c.vouchesFor(address, local) && !slices.Contains(seeds(), address)
-		if n == nil || n.address != address && (i == 0 || !n.isUp() || !slices.Contains(c.config.Seeds, n.address)) ||
+		unvouched := i > 0 && !c.vouchesFor(address, local) && !slices.Contains(named(), address)
+		if n == nil || n.address != address && (i == 0 || !n.isUp() || !slices.Contains(c.config.ContactPoints, n.address)) ||
 			n.address == address && n.unvouched != unvouched {
 			n = &node{id: member.ID, address: address, unvouched: unvouched}
 			if unvouched {
@@ -147,11 +140,11 @@ func (c *control) sharesNetwork(address string, local row) bool {
 	return reached.IP.Equal(local["rpc_address"]) || reached.IP.Equal(local["broadcast_address"])
 }
 
-func (c *control) resolveSeeds() (addresses []string) {
+func (c *control) resolveContactPoints() (addresses []string) {
 	ctx, cancel := context.WithTimeout(c.context, connectTimeout)
 	defer cancel()
-	for _, seed := range c.config.Seeds {
-		host, port, _ := net.SplitHostPort(seed)
+	for _, point := range c.config.ContactPoints {
+		host, port, _ := net.SplitHostPort(point)
 		found, _ := net.DefaultResolver.LookupHost(ctx, host) // A name that cannot be resolved vouches for nothing.
 		for _, ip := range found {
 			addresses = append(addresses, net.JoinHostPort(ip, port))

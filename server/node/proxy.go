@@ -24,7 +24,7 @@ func (n *Node) startProxy(config Config) error {
 		return err
 	}
 	n.buildServer(config, open, cluster.System(n.address.Port()), frontend.Config{NewHandler: cluster.NewHandler})
-	if err := checkNotItself(config.Proxy.Seeds, n.address); err != nil {
+	if err := checkNotItself(config.Proxy.ContactPoints, n.address); err != nil {
 		return err
 	}
 	newConsole := func() http.Handler { return console.OfProxy(n.consoleConfig(config), cluster) }
@@ -40,15 +40,15 @@ func (n *Node) startProxy(config Config) error {
 }
 
 // checkNotItself catches what the defaults invite: a cluster and its proxy both on 127.0.0.1:9042.
-func checkNotItself(seeds []string, own netip.AddrPort) error {
-	for _, seed := range seeds {
-		resolved, err := net.ResolveTCPAddr("tcp", seed)
+func checkNotItself(contactPoints []string, own netip.AddrPort) error {
+	for _, point := range contactPoints {
+		resolved, err := net.ResolveTCPAddr("tcp", point)
 		if err != nil { // the name may come to exist later
 			continue
 		}
 		to := frontend.AddressOf(resolved)
 		if to == own || to.Port() == own.Port() && own.Addr().IsUnspecified() && to.Addr().IsLoopback() {
-			return fmt.Errorf("%s is the proxy's own address: give --listen another", seed)
+			return fmt.Errorf("%s is the proxy's own address: give --listen another", point)
 		}
 	}
 	return nil
