@@ -5,6 +5,8 @@ import (
 
 	"github.com/datastax/go-cassandra-native-protocol/primitive"
 
+	"github.com/cassd/cassd/cql"
+	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/frontend/activity"
 	"github.com/cassd/cassd/internal/measure"
 )
@@ -19,15 +21,13 @@ func (c *connection) newEntry(began, ended measure.Instant) activity.Entry {
 	}
 }
 
-// logRun adds a call that has run, and that the connection's budget has admitted.
-func (c *connection) logRun(k *Call, began, ended measure.Instant, err error) {
-	if len(k.Items) == 0 {
-		return
-	}
+// logRun adds a request that has statements, and that the connection's budget has admitted.
+func (c *connection) logRun(opcode primitive.OpCode, items []cql.BatchItem, r *request.Request, began, ended measure.Instant, err error) {
 	entry := c.newEntry(began, ended)
-	entry.Describe(k.Items[0].Statement, &k.Request)
-	if k.Header.Opcode == primitive.OpCodeBatch {
-		entry.BatchSize = len(k.Items)
+	entry.Describe(items[0].Statement, r)
+	entry.WasRun = opcode != primitive.OpCodePrepare
+	if opcode == primitive.OpCodeBatch {
+		entry.BatchSize = len(items)
 	}
 	c.server.activity.Add(&entry, err)
 }
@@ -39,12 +39,4 @@ func (c *connection) logRefusal(text []byte, err error) {
 		entry.DescribeRefusal(string(text), err)
 		c.server.activity.Add(&entry, err)
 	}
-}
-
-// unplannedText returns the text of the statement at which planning stopped, if it has one.
-func (k *Call) unplannedText() []byte {
-	if s := k.Message.Statements[len(k.Items)]; !s.IsPrepared {
-		return s.TextOrID
-	}
-	return nil
 }

@@ -89,8 +89,8 @@ func (c *connection) run(ctx context.Context, k *Call, out *replies) {
 	if errors.Is(err, errAwaitsRoom) {
 		return
 	}
-	if c.server.activity.Admits(&c.budget, ended) {
-		c.logRun(k, began, ended, err)
+	if c.server.activity.Admits(&c.budget, ended) && len(k.Items) > 0 {
+		c.logRun(k.Header.Opcode, k.Items, r, began, ended, err)
 	}
 	reply := wire.Reply{Version: k.Header.Version, Stream: k.Header.Stream, Warnings: r.Result.Warnings}
 	if c.server.config.RequestCharge {

@@ -75,6 +75,8 @@ func newConnection(s *Server, socket net.Conn) *connection {
 	return c
 }
 
+func (c *connection) remote() netip.Addr { return AddressOf(c.socket.RemoteAddr()).Addr() }
+
 func (c *connection) serve(asked encryption) {
 	defer c.disconnect()
 	if !c.secure(asked) {

@@ -159,13 +159,6 @@ func (d *Deferred) record(outline wire.Outline, err error) {
 	if len(d.Items) == 0 || !wasRun && err == nil || !c.server.activity.Admits(&c.budget, ended) {
 		return
 	}
-	entry := c.newEntry(d.began, ended)
-	entry.Describe(d.Items[0].Statement, &request.Request{
-		Result: resultset.Result{RowCount: outline.RowCount()}, Work: request.Work{RowsWritten: d.RowsWritten},
-	})
-	entry.WasRun = wasRun
-	if d.Frame.Opcode == primitive.OpCodeBatch {
-		entry.BatchSize = len(d.Items)
-	}
-	c.server.activity.Add(&entry, err)
+	r := request.Request{Result: resultset.Result{RowCount: outline.RowCount()}, Work: request.Work{RowsWritten: d.RowsWritten}}
+	c.logRun(d.Frame.Opcode, d.Items, &r, d.began, ended, err)
 }

@@ -76,11 +76,7 @@ func (c *connection) subscribe(types []primitive.EventType) {
 		for {
 			select {
 			case event := <-events.queue:
-				if change, isSchema := event.(*message.SchemaChangeEvent); isSchema {
-					c.send(&replies{frames: reply.AppendSchemaEvent(nil, change)})
-				} else {
-					c.send(&replies{frames: reply.AppendMessage(nil, event)})
-				}
+				c.send(&replies{frames: reply.AppendEvent(nil, event)})
 			case <-events.ended:
 				return
 			}

@@ -107,4 +107,10 @@ func (l Local) Serve(frame wire.Frame, k *Call) error {
 func (l Local) Run(frame wire.Frame, k *Call) error { return l.c.schedule(frame, k, false) }
 
 // LogRefusal shows the console a call whose Items stop short of the statement that was refused.
-func (l Local) LogRefusal(k *Call, err error) { l.c.logRefusal(k.unplannedText(), err) }
+func (l Local) LogRefusal(k *Call, err error) {
+	var text []byte
+	if s := k.Message.Statements[len(k.Items)]; !s.IsPrepared {
+		text = s.TextOrID
+	}
+	l.c.logRefusal(text, err)
+}

@@ -35,7 +35,11 @@ func (r *replies) addMessage(reply wire.Reply, m message.Message) {
 	r.frames = reply.AppendMessage(r.frames, m)
 }
 
-func (r *replies) addError(reply wire.Reply, err error) { r.frames = reply.AppendError(r.frames, err) }
+// refuse answers with an error, and counts it.
+func (c *connection) refuse(out *replies, reply wire.Reply, err error) {
+	c.server.requests.AddError(err)
+	out.frames = reply.AppendError(out.frames, err)
+}
 
 func (r *replies) addResult(reply wire.Reply, result *resultset.Result, metadata wire.Metadata) {
 	start := len(r.frames)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -76,10 +77,10 @@ type allowance struct {
 	backlog *semaphore.Weighted
 	turns   *semaphore.Weighted // one for each slow call that is running, or sending its reply
 	// replyShare is what its replies may take of the server's largeReplies, so that a client that does not read leaves room for others.
-	replyShare   *semaphore.Weighted
-	quickContext sharedDeadline
-	outbox       outbox
-	workers      sync.WaitGroup
+	replyShare *semaphore.Weighted
+	quick      sharedDeadline
+	outbox     outbox
+	workers    sync.WaitGroup
 }
 
 func newAllowance() allowance {
@@ -144,7 +145,9 @@ func (c *connection) enter(l lane, frame wire.Frame, planned *Call, deferred *De
 // awaitScheduled returns when every request has been answered, or the server will wait no longer.
 func (c *connection) awaitScheduled() {
 	c.workers.Wait()
-	c.quickContext.stop()
+	if c.quick.cancel != nil {
+		c.quick.cancel()
+	}
 	_ = c.backlog.Acquire(c.server.context, maxBacklogBytes) // for the outbox
 }
 
@@ -152,6 +155,20 @@ func (c *connection) withTimeout(parent context.Context) (context.Context, conte
 	return context.WithTimeout(parent, c.server.config.RequestTimeout)
 }
 
+// sharedDeadline gives a connection's quick requests a deadline without a timer for each: a context serves
+// all that start within a tenth of the timeout, and lasts that much longer.
+type sharedDeadline struct {
+	current context.Context
+	cancel  context.CancelFunc
+	made    time.Time
+}
+
+// quickDeadline returns the context for a request that starts now. An earlier one is left to expire, as it may be in use.
 func (c *connection) quickDeadline() context.Context {
-	return c.quickContext.next(c.server.context, c.server.config.RequestTimeout)
+	d, timeout := &c.quick, c.server.config.RequestTimeout
+	if slack := timeout / 10; d.current == nil || time.Since(d.made) > slack {
+		d.made = time.Now()
+		d.current, d.cancel = context.WithTimeout(c.server.context, timeout+slack)
+	}
+	return d.current
 }

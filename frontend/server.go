@@ -110,6 +110,12 @@ func AddressOf(tcp net.Addr) netip.AddrPort {
 	return netip.AddrPortFrom(address.Addr().Unmap(), address.Port())
 }
 
+// Requests returns the counts of what clients have asked.
+func (s *Server) Requests() *measure.Requests { return &s.requests }
+
+// IsServing is true until Close is called.
+func (s *Server) IsServing() bool { return !s.draining.Load() }
+
 // Start begins to accept clients, and returns.
 func (s *Server) Start() {
 	s.goroutines.Go(func() { s.accept(s.listener, s.config.encryptionOfMainPort()) })

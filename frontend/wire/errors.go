@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/datastax/go-cassandra-native-protocol/message"
@@ -9,95 +10,89 @@ import (
 	"github.com/cassd/cassd/internal/failure"
 )
 
-// AppendError appends an error, with the code and details of its failure.Kind.
-func (r *Reply) AppendError(dst []byte, err error) []byte {
-	e := failure.From(err)
-	// A message may quote a client's bytes, and some drivers hang up on text that is not UTF-8.
-	text := fit(strings.ToValidUTF8(e.Message, "\uFFFD"))
-	if r.Version >= V5 && (e.Kind == failure.CASWriteUnknown || e.Kind == failure.CDCWriteFailure) {
-		return r.appendNewerError(dst, e, text)
-	}
-	return r.AppendMessage(dst, errorMessage(e, text, r.Version))
-}
-
 // The library lacks these two errors of version 5.
 const cdcWriteFailure, casWriteUnknown = 0x1600, 0x1700
 
-func (r *Reply) appendNewerError(dst []byte, e *failure.Error, text string) []byte {
-	start := len(dst)
-	if dst = r.begin(dst, primitive.OpCodeError); e.Kind == failure.CDCWriteFailure {
-		return r.end(appendString(appendInt(dst, cdcWriteFailure), text), start)
-	}
-	dst = appendShort(appendString(appendInt(dst, casWriteUnknown), text), int(e.Replicas.Consistency))
-	return r.end(appendInt(appendInt(dst, e.Replicas.Responded), e.Replicas.Required), start)
+var errorCodes = [failure.Kinds]primitive.ErrorCode{
+	failure.Protocol: primitive.ErrorCodeProtocolError, failure.BadCredentials: primitive.ErrorCodeAuthenticationError,
+	failure.Unavailable: primitive.ErrorCodeUnavailable, failure.Overloaded: primitive.ErrorCodeOverloaded,
+	failure.Bootstrapping: primitive.ErrorCodeIsBootstrapping, failure.Truncate: primitive.ErrorCodeTruncateError,
+	failure.WriteTimeout: primitive.ErrorCodeWriteTimeout, failure.ReadTimeout: primitive.ErrorCodeReadTimeout,
+	failure.ReadFailure: primitive.ErrorCodeReadFailure, failure.FunctionFailure: primitive.ErrorCodeFunctionFailure,
+	failure.WriteFailure: primitive.ErrorCodeWriteFailure, failure.Syntax: primitive.ErrorCodeSyntaxError,
+	failure.Unauthorized: primitive.ErrorCodeUnauthorized, failure.Invalid: primitive.ErrorCodeInvalid,
+	failure.Config: primitive.ErrorCodeConfigError, failure.AlreadyExists: primitive.ErrorCodeAlreadyExists,
+	failure.Unprepared: primitive.ErrorCodeUnprepared, failure.Server: primitive.ErrorCodeServerError,
+	failure.CDCWriteFailure: cdcWriteFailure, failure.CASWriteUnknown: casWriteUnknown,
 }
 
-func errorMessage(e *failure.Error, text string, version Version) message.Message {
+// kindOf takes a code that it does not know for the server's own fault.
+func kindOf(code primitive.ErrorCode) failure.Kind {
+	return failure.Kind(max(slices.Index(errorCodes[:], code), int(failure.Server)))
+}
+
+// AppendError appends an error, with the code and details of its failure.Kind.
+func (r *Reply) AppendError(dst []byte, err error) []byte {
+	e := knownTo(r.Version, *failure.From(err))
+	// A message may quote a client's bytes, and some drivers hang up on text that is not UTF-8.
+	text := fit(strings.ToValidUTF8(e.Message, "\uFFFD"))
+	if detailed := withDetails(&e, text); detailed != nil {
+		return r.AppendMessage(dst, detailed)
+	}
+	start := len(dst)
+	dst = appendString(appendInt(r.begin(dst, primitive.OpCodeError), int(errorCodes[e.Kind])), text)
+	if e.Kind == failure.CASWriteUnknown {
+		dst = appendInt(appendInt(appendShort(dst, int(e.Replicas.Consistency)), e.Replicas.Responded), e.Replicas.Required)
+	}
+	return r.end(dst, start)
+}
+
+// knownTo replaces an error that a version has no code for with the nearest that it has.
+func knownTo(version Version, e failure.Error) failure.Error {
+	switch {
+	case e.Kind == failure.FunctionFailure && version < V4, e.Kind == failure.CDCWriteFailure && version < V5:
+		e.Kind = failure.Invalid
+	case e.Kind == failure.ReadFailure && version < V4:
+		e.Kind = failure.ReadTimeout
+	case e.Kind == failure.WriteFailure && version < V4:
+		e.Kind = failure.WriteTimeout
+	case e.Kind == failure.CASWriteUnknown && version < V5:
+		e.Kind, e.Replicas.WriteType = failure.WriteTimeout, string(primitive.WriteTypeCas)
+	}
+	return e
+}
+
+// withDetails returns the library's message for an error that has more than a text, or nil.
+func withDetails(e *failure.Error, text string) message.Message {
+	level, writeType := primitive.ConsistencyLevel(e.Replicas.Consistency), primitive.WriteType(e.Replicas.WriteType)
+	responded, required := int32(e.Replicas.Responded), int32(e.Replicas.Required)
+	reasons := make([]*primitive.FailureReason, len(e.Replicas.Failed))
+	for i, failed := range e.Replicas.Failed {
+		reasons[i] = &primitive.FailureReason{Endpoint: failed.Address.AsSlice(), Code: primitive.FailureCode(failed.Reason)}
+	}
 	switch e.Kind {
-	case failure.Protocol:
-		return &message.ProtocolError{ErrorMessage: text}
-	case failure.BadCredentials:
-		return &message.AuthenticationError{ErrorMessage: text}
-	case failure.Overloaded:
-		return &message.Overloaded{ErrorMessage: text}
-	case failure.Syntax:
-		return &message.SyntaxError{ErrorMessage: text}
-	case failure.Unauthorized:
-		return &message.Unauthorized{ErrorMessage: text}
-	case failure.Invalid, failure.CDCWriteFailure:
-		return &message.Invalid{ErrorMessage: text}
-	case failure.Config:
-		return &message.ConfigError{ErrorMessage: text}
 	case failure.AlreadyExists:
 		return &message.AlreadyExists{ErrorMessage: text, Keyspace: e.Keyspace, Table: e.Name}
 	case failure.Unprepared:
 		return &message.Unprepared{ErrorMessage: text, Id: e.PreparedID}
 	case failure.FunctionFailure:
-		if version < V4 {
-			return &message.Invalid{ErrorMessage: text}
-		}
 		return &message.FunctionFailure{ErrorMessage: text, Keyspace: e.Keyspace, Function: e.Name, Arguments: e.ArgumentTypes}
-	case failure.Bootstrapping:
-		return &message.IsBootstrapping{ErrorMessage: text}
-	case failure.Truncate:
-		return &message.TruncateError{ErrorMessage: text}
-	case failure.CASWriteUnknown:
-		replicas := e.Replicas
-		replicas.WriteType = string(primitive.WriteTypeCas)
-		return replicaError(failure.WriteTimeout, replicas, text, version)
-	case failure.Unavailable, failure.ReadTimeout, failure.WriteTimeout, failure.ReadFailure, failure.WriteFailure:
-		return replicaError(e.Kind, e.Replicas, text, version)
-	default:
-		return &message.ServerError{ErrorMessage: text}
-	}
-}
-
-// replicaError reports a failure as a timeout to version 3, which has no code for it.
-func replicaError(kind failure.Kind, replicas failure.Replicas, text string, version Version) message.Message {
-	level, writeType := primitive.ConsistencyLevel(replicas.Consistency), primitive.WriteType(replicas.WriteType)
-	responded, required := int32(replicas.Responded), int32(replicas.Required)
-	reasons := make([]*primitive.FailureReason, len(replicas.Failed))
-	for i, failed := range replicas.Failed {
-		reasons[i] = &primitive.FailureReason{Endpoint: failed.Address.AsSlice(), Code: primitive.FailureCode(failed.Reason)}
-	}
-	switch {
-	case kind == failure.Unavailable:
+	case failure.Unavailable:
 		return &message.Unavailable{ErrorMessage: text, Consistency: level, Required: required, Alive: responded}
-	case kind == failure.ReadFailure && version >= V4:
+	case failure.ReadTimeout:
+		return &message.ReadTimeout{ErrorMessage: text, Consistency: level, Received: responded, BlockFor: required}
+	case failure.WriteTimeout:
+		return &message.WriteTimeout{ErrorMessage: text, Consistency: level, Received: responded, BlockFor: required, WriteType: writeType}
+	case failure.ReadFailure:
 		return &message.ReadFailure{
 			ErrorMessage: text, Consistency: level, Received: responded, BlockFor: required,
 			NumFailures: int32(len(reasons)), FailureReasons: reasons,
 		}
-	case kind == failure.WriteFailure && version >= V4:
+	case failure.WriteFailure:
 		return &message.WriteFailure{
 			ErrorMessage: text, Consistency: level, Received: responded, BlockFor: required,
 			NumFailures: int32(len(reasons)), FailureReasons: reasons, WriteType: writeType,
 		}
-	case kind == failure.ReadFailure || kind == failure.ReadTimeout:
-		return &message.ReadTimeout{ErrorMessage: text, Consistency: level, Received: responded, BlockFor: required}
-	default:
-		return &message.WriteTimeout{
-			ErrorMessage: text, Consistency: level, Received: responded, BlockFor: required, WriteType: writeType,
-		}
 	}
+	return nil
 }

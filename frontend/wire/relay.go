@@ -43,23 +43,11 @@ func (o Outline) Err() error {
 	if !o.IsError {
 		return nil
 	}
-	return &failure.Error{Kind: kindsByCode[o.Code]}
-}
-
-var kindsByCode = map[primitive.ErrorCode]failure.Kind{
-	primitive.ErrorCodeProtocolError: failure.Protocol, primitive.ErrorCodeAuthenticationError: failure.BadCredentials,
-	primitive.ErrorCodeUnavailable: failure.Unavailable, primitive.ErrorCodeOverloaded: failure.Overloaded,
-	primitive.ErrorCodeIsBootstrapping: failure.Bootstrapping, primitive.ErrorCodeTruncateError: failure.Truncate,
-	primitive.ErrorCodeWriteTimeout: failure.WriteTimeout, primitive.ErrorCodeReadTimeout: failure.ReadTimeout,
-	primitive.ErrorCodeReadFailure: failure.ReadFailure, primitive.ErrorCodeFunctionFailure: failure.FunctionFailure,
-	primitive.ErrorCodeWriteFailure: failure.WriteFailure, primitive.ErrorCodeSyntaxError: failure.Syntax,
-	primitive.ErrorCodeUnauthorized: failure.Unauthorized, primitive.ErrorCodeInvalid: failure.Invalid,
-	primitive.ErrorCodeConfigError: failure.Config, primitive.ErrorCodeAlreadyExists: failure.AlreadyExists,
-	primitive.ErrorCodeUnprepared: failure.Unprepared, cdcWriteFailure: failure.CDCWriteFailure, casWriteUnknown: failure.CASWriteUnknown,
+	return &failure.Error{Kind: kindOf(o.Code)}
 }
 
 // Failure is the error as the server's own layers would have made it, without the details of its kind.
-func (e *ServerError) Failure() error { return failure.Newf(kindsByCode[e.Code], "%s", e.Message) }
+func (e *ServerError) Failure() error { return failure.Newf(kindOf(e.Code), "%s", e.Message) }
 
 // Keyspace returns the one that USE has set, or in which the schema has changed.
 func (o Outline) Keyspace() string {

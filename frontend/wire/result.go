@@ -38,10 +38,11 @@ func (r *Reply) AppendResult(dst []byte, result *resultset.Result, metadata Meta
 	return r.end(r.beginResult(dst, primitive.ResultTypeVoid), len(dst))
 }
 
-// AppendSchemaEvent appends the news of a schema change.
-func (r *Reply) AppendSchemaEvent(dst []byte, event *message.SchemaChangeEvent) []byte {
-	if r.Version < V4 && (event.Target == primitive.SchemaChangeTargetFunction || event.Target == primitive.SchemaChangeTargetAggregate) {
-		event = SchemaEvent(protocol.SchemaChange{Change: protocol.Updated, Target: protocol.TargetKeyspace, Keyspace: event.Keyspace})
+// AppendEvent appends news. Version 3 has no word for a function, so it hears that the keyspace has changed.
+func (r *Reply) AppendEvent(dst []byte, event message.Event) []byte {
+	if change, isSchema := event.(*message.SchemaChangeEvent); isSchema && r.Version < V4 &&
+		(change.Target == primitive.SchemaChangeTargetFunction || change.Target == primitive.SchemaChangeTargetAggregate) {
+		event = SchemaEvent(protocol.SchemaChange{Change: protocol.Updated, Target: protocol.TargetKeyspace, Keyspace: change.Keyspace})
 	}
 	return r.AppendMessage(dst, event)
 }
