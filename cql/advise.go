@@ -6,8 +6,8 @@ import (
 	"github.com/cassd/cassd/cql/syntax"
 )
 
-// SetOrigin tells the advisor who sends the session's statements. It must come before the first of them.
-func (s *Session) SetOrigin(origin advisor.Origin) { s.origin = origin }
+// SetSender tells the advisor who sends the session's statements. It must come before the first of them.
+func (s *Session) SetSender(sender advisor.Sender) { s.sender = sender }
 
 // subjectOf studies a statement when it first runs.
 func (s *Session) subjectOf(statement *Statement) *advisor.Subject {
@@ -26,7 +26,7 @@ func (s *Session) runAdvised(statement *Statement, r *request.Request) error {
 	if s.executor.advisor == nil || !s.subjectOf(statement).IsOfInterest() {
 		return statement.plan.Run(r)
 	}
-	review := s.executor.advisor.Begin(r, s.origin, false)
+	review := s.executor.advisor.Begin(r, s.sender, false)
 	review.Add(s.subjectOf(statement))
 	return review.Run(func() error { return statement.plan.Run(r) })
 }
@@ -36,7 +36,7 @@ func (s *Session) runBatchAdvised(kind syntax.BatchKind, statements []*Statement
 	if s.executor.advisor == nil {
 		return run()
 	}
-	review := s.executor.advisor.Begin(r, s.origin, kind == syntax.UnloggedBatch)
+	review := s.executor.advisor.Begin(r, s.sender, kind == syntax.UnloggedBatch)
 	for _, statement := range statements {
 		review.Add(s.subjectOf(statement))
 	}

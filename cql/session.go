@@ -27,7 +27,7 @@ type Session struct {
 	executor *Executor
 	keyspace atomic.Pointer[string]
 	rights   atomic.Pointer[auth.Rights] // nil until it logs in
-	origin   advisor.Origin
+	sender   advisor.Sender
 }
 
 // NewSession returns a session with no keyspace in USE.

@@ -91,7 +91,7 @@ func (c *connection) start(reply wire.Reply, m *message.Startup) error {
 		return err
 	}
 	if strings.Contains(options[message.StartupOptionDriverName], "cqlsh") {
-		c.session.SetOrigin(advisor.Person)
+		c.session.SetSender(advisor.Person)
 	}
 	c.startup.Store(agreed)
 	// This reply is the last in the old framing.

@@ -25,7 +25,7 @@ type harness struct {
 func newHarness(t *testing.T, config advisor.Config) *harness {
 	h := &harness{t: t, advisor: advisor.New(config), backend: backend.SchemaOnly(nil)}
 	h.session = cql.New(cql.Config{Backend: h.backend, Clock: new(clock.Clock), Advisor: h.advisor}).NewSession()
-	h.session.SetOrigin(advisor.Person)
+	h.session.SetSender(advisor.Person)
 	h.must("CREATE KEYSPACE ks WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 1}", "USE ks",
 		"CREATE TABLE t (k int, c int, v int, PRIMARY KEY (k, c))")
 	return h

@@ -7,7 +7,7 @@ import (
 	"github.com/cassd/cassd/engine/mutation"
 )
 
-// history is what is remembered of one table's requests. It has a fixed size: a newer note takes an older one's slot.
+// history is what is remembered of one table's requests. It has a fixed size: a newer entry takes an older one's slot.
 // Forgetting can hide a mistake for a while, but never makes one up.
 type history struct {
 	// isBusy says that enough requests have been seen for a sample of the rest to do, which keeps them off the lock.
@@ -15,11 +15,11 @@ type history struct {
 	bytesWritten atomic.Int64
 
 	mutex sync.Mutex
-	notes
+	observations
 }
 
-// notes allocates each of its parts when a rule first needs it.
-type notes struct {
+// observations allocates each of its parts when a rule first needs it.
+type observations struct {
 	traffic    traffic
 	unprepared map[string]int // runs, by shape
 	writers    *[256]writers
@@ -31,7 +31,7 @@ type notes struct {
 func (h *history) clear() {
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
-	h.notes = notes{}
+	h.observations = observations{}
 	h.isBusy.Store(false)
 }
 

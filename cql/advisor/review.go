@@ -9,16 +9,16 @@ import (
 	"github.com/cassd/cassd/internal/failure"
 )
 
-// Origin is who sends a session's statements.
-type Origin uint8
+// Sender is who sends a session's statements.
+type Sender uint8
 
-// The origins.
+// The senders.
 const (
-	Application Origin = iota
+	Application Sender = iota
 	// Person is a shell or a file of statements, which nobody would prepare.
 	Person
-	// Seed is a script that fills the server before its clients come. It is not counted as their traffic.
-	Seed
+	// InitScript fills the server before its clients come. It is not counted as their traffic.
+	InitScript
 )
 
 // maxParts bounds the different statements of one batch that are reviewed, and its partitions that are followed.
@@ -33,7 +33,7 @@ type Review struct {
 
 	advisor *Advisor
 	request *request.Request
-	origin  Origin
+	sender  Sender
 
 	parts           []*part // one for each shape
 	statements      int
@@ -58,9 +58,9 @@ var reviews = sync.Pool{New: func() any {
 
 // Begin starts the review of a request. Add its statements, and then call Run. isUnloggedBatch is for the protocol's BATCH
 // message, which a person sends only through a shell's COPY.
-func (a *Advisor) Begin(r *request.Request, origin Origin, isUnloggedBatch bool) *Review {
+func (a *Advisor) Begin(r *request.Request, sender Sender, isUnloggedBatch bool) *Review {
 	v := reviews.Get().(*Review)
-	v.advisor, v.request, v.origin, v.isUnloggedBatch = a, r, origin, isUnloggedBatch && origin != Person
+	v.advisor, v.request, v.sender, v.isUnloggedBatch = a, r, sender, isUnloggedBatch && sender != Person
 	return v
 }
 
@@ -78,7 +78,7 @@ func (v *Review) Add(s *Subject) {
 			v.raise(p, p.standing[i])
 		}
 		// Stock cqlsh does not name itself, and its COPY sends each token range as text.
-		if !s.isPrepared && v.origin == Application && (p.query == nil || !p.query.Where.HasToken()) {
+		if !s.isPrepared && v.sender == Application && (p.query == nil || !p.query.Where.HasToken()) {
 			v.checkUnprepared(p)
 		}
 	}

@@ -65,7 +65,7 @@ func (w *pendingWriters) remember() {
 
 func (v *Review) checkMixing(p *part, key mutation.PartitionKey) {
 	h := p.history
-	if v.origin == Seed || !h.samples(key) || len(v.wrote) == maxParts {
+	if v.sender == InitScript || !h.samples(key) || len(v.wrote) == maxParts {
 		return
 	}
 	var touched columnMask
@@ -100,7 +100,7 @@ var rowSeed = maphash.MakeSeed()
 
 // insertsAgain reports whether an INSERT has lately written this collection of this row. The first does no harm.
 func (v *Review) insertsAgain(p *part, key mutation.PartitionKey, row *mutation.Row, column *schema.Column) bool {
-	if v.origin == Seed || v.isConditional || !p.history.samples(key) {
+	if v.sender == InitScript || v.isConditional || !p.history.samples(key) {
 		return false
 	}
 	h := p.history
@@ -148,7 +148,7 @@ func (v *Review) checkRowDeletes(update *mutation.Update) {
 	deleter := slices.IndexFunc(v.parts, func(p *part) bool {
 		return p.table == update.Table && p.change.Kind == write.Delete && p.writes.touched == everyColumn
 	})
-	if deleter < 0 || v.origin == Seed || len(update.Table.Clustering) == 0 {
+	if deleter < 0 || v.sender == InitScript || len(update.Table.Clustering) == 0 {
 		return
 	}
 	p, pending, isDue := v.parts[deleter], map[string]bool{}, false

@@ -79,7 +79,7 @@ func (t *traffic) fade() {
 
 func (v *Review) checkTraffic(p *part, key mutation.PartitionKey) {
 	h := p.history
-	if v.origin == Seed || h.isBusy.Load() && rand.Uint32()%sampleRate != 0 {
+	if v.sender == InitScript || h.isBusy.Load() && rand.Uint32()%sampleRate != 0 {
 		return
 	}
 	h.mutex.Lock()
@@ -151,25 +151,25 @@ func (v *Review) noteGrowth(p *part, update *mutation.Update) {
 }
 
 // growthOf makes room for a new partition by forgetting the smallest.
-func (n *notes) growthOf(token mutation.Token) *growth {
-	if known := n.growth[token]; known != nil {
+func (o *observations) growthOf(token mutation.Token) *growth {
+	if known := o.growth[token]; known != nil {
 		return known
 	}
-	if n.growth == nil {
-		n.growth = map[mutation.Token]*growth{}
+	if o.growth == nil {
+		o.growth = map[mutation.Token]*growth{}
 	}
-	if len(n.growth) == maxGrowing {
+	if len(o.growth) == maxGrowing {
 		var smallest mutation.Token
 		least := -1
-		for other, g := range n.growth {
+		for other, g := range o.growth {
 			if least < 0 || g.size+g.credited < least {
 				smallest, least = other, g.size+g.credited
 			}
 		}
-		delete(n.growth, smallest)
+		delete(o.growth, smallest)
 	}
-	n.growth[token] = new(growth)
-	return n.growth[token]
+	o.growth[token] = new(growth)
+	return o.growth[token]
 }
 
 func (v *Review) checkSize(probe sizeProbe) {

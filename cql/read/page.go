@@ -61,8 +61,8 @@ func (x *run) startPage() error {
 	if len(r.PagingState) == 0 {
 		return nil
 	}
-	mark, ok := x.openPagingState(r.PagingState)
-	if !ok || r.PageSize > 0 && !x.resume(mark) {
+	paging, ok := x.openPagingState(r.PagingState)
+	if !ok || r.PageSize > 0 && !x.resume(paging) {
 		return failure.Protocolf("Invalid value for the paging state")
 	}
 	return nil
@@ -75,9 +75,9 @@ func (x *run) isVacuous() bool {
 
 // resume narrows the query to what follows the paging state, and reports whether it lies within the query. Clients can forge
 // a paging state, so nothing here may widen the keys, the slices or the limits.
-func (x *run) resume(mark pagingState) bool {
+func (x *run) resume(paging pagingState) bool {
 	q, p := &x.query, &x.page
-	p.Position, p.left, p.leftInPartition = mark.Position, min(mark.left, x.limit), min(mark.leftInPartition, x.perPartition)
+	p.Position, p.left, p.leftInPartition = paging.Position, min(paging.left, x.limit), min(paging.leftInPartition, x.perPartition)
 	if q.IsRange {
 		q.Resume = &p.Position
 		return q.First <= p.Partition.Token && p.Partition.Token <= q.Last
@@ -117,14 +117,14 @@ func (x *run) countRow(lastRow []byte) error {
 // leavePagingState sets the paging state. Like Cassandra it does not look ahead, so a full last page gets one, unless it
 // ends the last named partition by reaching the most rows that the partition could give.
 func (x *run) leavePagingState(lastRow []byte) {
-	mark, keys := x.page.pagingState, x.keys
-	mark.Position = mutation.Position{Partition: x.row.Partition.Key}
-	if mark.leftInPartition > 0 {
-		mark.Row, mark.InPartition = lastRow, true
-	} else if !x.query.IsRange && bytes.Equal(keys[len(keys)-1].Bytes, mark.Partition.Bytes) {
+	paging, keys := x.page.pagingState, x.keys
+	paging.Position = mutation.Position{Partition: x.row.Partition.Key}
+	if paging.leftInPartition > 0 {
+		paging.Row, paging.InPartition = lastRow, true
+	} else if !x.query.IsRange && bytes.Equal(keys[len(keys)-1].Bytes, paging.Partition.Bytes) {
 		return
 	}
-	x.result.PagingState = x.sealPagingState(&mark)
+	x.result.PagingState = x.sealPagingState(&paging)
 }
 
 func (x *run) endPage() {

@@ -38,8 +38,8 @@ func (x *run) sealer() cipher.AEAD {
 }
 
 // sealPagingState returns the bytes that the client is given.
-func (x *run) sealPagingState(mark *pagingState) []byte {
-	state := mark.encode()
+func (x *run) sealPagingState(paging *pagingState) []byte {
+	state := paging.encode()
 	if !x.hidesKey() {
 		return state
 	}
@@ -51,8 +51,8 @@ func (x *run) sealPagingState(mark *pagingState) []byte {
 // openPagingState reads a paging state that is not empty. A sealed one still serves once its role may see the key.
 func (x *run) openPagingState(state []byte) (pagingState, bool) {
 	if state[0] != sealedVersion || x.request.Rights == nil {
-		mark, ok := parsePagingState(state)
-		return mark, ok && !x.hidesKey()
+		paging, ok := parsePagingState(state)
+		return paging, ok && !x.hidesKey()
 	}
 	padded, err := x.sealer().Open(nil, nil, state[1:], x.Table.ID[:])
 	end := bytes.LastIndexByte(padded, paddingMark)

@@ -13,7 +13,7 @@ import (
 )
 
 // answer writes the result of a conditional write: [applied], and for a loser what was found, if anything was.
-func (t *transaction) answer(r *request.Request, applied, isBatch bool, found *snapshot) error {
+func (t *transaction) answer(r *request.Request, applied, isBatch bool, found *storedRows) error {
 	result := &r.Result
 	result.Columns = []resultset.Column{
 		{Keyspace: t.table.Keyspace, Table: t.table.Name, Name: "[applied]", Type: value.Boolean},

@@ -23,7 +23,7 @@ type builder struct {
 	deleted int // ranges
 
 	// stored is what list operations see. A conditional write sets it once, and isLocked.
-	stored   snapshot
+	stored   storedRows
 	isLocked bool
 	// ballot is a conditional write's time, and listRuns counts what it has added to lists.
 	ballot      clock.Micros

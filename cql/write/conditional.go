@@ -63,7 +63,7 @@ func runConditional(r *request.Request, steps []step, isBatch bool) error {
 // decideTransaction is the request.Decision of the builder's transaction.
 func (b *builder) decideTransaction(cursor *mutation.Cursor, at clock.Micros) (_ []mutation.Update, err error) {
 	t := &b.transaction
-	b.stored, b.isLocked = takeSnapshot(cursor, t.reads, len(t.rows) == 0), true
+	b.stored, b.isLocked = copyStoredRows(cursor, t.reads, len(t.rows) == 0), true
 	t.applied, err = t.isMet(t.expectations, &b.stored)
 	if !t.applied || err != nil {
 		return nil, err
@@ -175,7 +175,7 @@ func (t *transaction) reads(id schema.ColumnID) bool {
 		column.Kind == schema.Regular && t.readsRegular || hasColumn(t.tested, id) || hasColumn(t.needed, id))
 }
 
-func (t *transaction) isMet(expectations []*expectation, stored *snapshot) (bool, error) {
+func (t *transaction) isMet(expectations []*expectation, stored *storedRows) (bool, error) {
 	for _, e := range expectations {
 		exists := !stored.static.IsEmpty()
 		if e != &t.static {

@@ -19,7 +19,7 @@ func (b *builder) readLists(s *Statement, key mutation.PartitionKey) error {
 	query := mutation.Query{Table: s.Table, Keys: []mutation.PartitionKey{key}, Slices: slicesOf(s.Table, b.named)}
 	wanted := func(id schema.ColumnID) bool { return hasColumn(s.listsRead, id) }
 	return b.r.Read(&query, func(cursor *mutation.Cursor) error {
-		b.stored = takeSnapshot(cursor, wanted, false)
+		b.stored = copyStoredRows(cursor, wanted, false)
 		b.r.Work.Read.Add(cursor.Statistics)
 		return nil
 	})

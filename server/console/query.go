@@ -96,7 +96,7 @@ func (k *call) query(q question) (answer, error) {
 
 func (k *call) newSession() *cql.Session {
 	session := k.Executor.NewSessionAs(k.rights)
-	session.SetOrigin(advisor.Person)
+	session.SetSender(advisor.Person)
 	return session
 }
 

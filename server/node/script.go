@@ -17,7 +17,7 @@ import (
 // fails, and reports it as NAME:LINE: CAUSE. Warnings are logged.
 func (n *Node) RunCQL(ctx context.Context, name, script string) error {
 	session := n.executor.NewTrustedSession()
-	session.SetOrigin(advisor.Seed)
+	session.SetSender(advisor.InitScript)
 	for _, piece := range syntax.Split(script) {
 		r := request.Request{Context: ctx, Address: n.address.Addr(), Options: protocol.Options{Consistency: protocol.One}}
 		if err := n.runEverywhere(session, piece.Text, &r); err != nil {

@@ -250,7 +250,7 @@ func (l *linter) namesSystemTable(s *statement, keyspace string) bool {
 
 func (l *linter) newSession() *cql.Session {
 	session := l.executor.NewSession()
-	session.SetOrigin(advisor.Person)
+	session.SetSender(advisor.Person)
 	return session
 }
 

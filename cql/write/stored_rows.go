@@ -8,15 +8,15 @@ import (
 	"github.com/cassd/cassd/engine/schema"
 )
 
-// snapshot is a copy of some columns of some live rows of one partition.
-type snapshot struct {
+// storedRows is a copy of some columns of some live rows of one partition.
+type storedRows struct {
 	static mutation.Row
 	rows   []mutation.Row // in order
 }
 
-// takeSnapshot copies the wanted columns from a cursor's one partition. As in Cassandra, a row that has no marker
+// copyStoredRows copies the wanted columns from a cursor's one partition. As in Cassandra, a row that has no marker
 // and none of those columns counts as absent.
-func takeSnapshot(cursor *mutation.Cursor, wanted func(schema.ColumnID) bool, firstRowOnly bool) (s snapshot) {
+func copyStoredRows(cursor *mutation.Cursor, wanted func(schema.ColumnID) bool, firstRowOnly bool) (s storedRows) {
 	partition := cursor.NextPartition()
 	if partition == nil {
 		return s
@@ -48,7 +48,7 @@ func copyRow(row *mutation.Row, wanted func(schema.ColumnID) bool) mutation.Row 
 }
 
 // row returns the row with that key, or nil.
-func (s *snapshot) row(key []byte) *mutation.Row {
+func (s *storedRows) row(key []byte) *mutation.Row {
 	compare := func(row mutation.Row, key []byte) int { return bytes.Compare(row.Key, key) }
 	if i, found := slices.BinarySearchFunc(s.rows, key, compare); found {
 		return &s.rows[i]
@@ -56,7 +56,7 @@ func (s *snapshot) row(key []byte) *mutation.Row {
 	return nil
 }
 
-func (s *snapshot) cells(column *schema.Column, rowKey []byte) []mutation.Cell {
+func (s *storedRows) cells(column *schema.Column, rowKey []byte) []mutation.Cell {
 	if column.Kind == schema.Static {
 		return s.static.CellsOf(column.ID)
 	}
