@@ -37,7 +37,7 @@ func designLike(keyspace *schema.Keyspace, base *schema.Table) *design {
 func (d *design) addColumn(name string, t *value.Type) *schema.Column {
 	column := &schema.Column{Type: t, Kind: schema.Regular}
 	column.Name = unused(name, func(name string) bool {
-		return d.base.Column(name) != nil || slices.Contains(namesOf(d.added), name)
+		return d.base.Column(name) != nil || slices.Contains(schema.Names(d.added), name)
 	})
 	d.added = append(d.added, column)
 	return column
@@ -116,7 +116,7 @@ func compareAll(columns []*schema.Column, operator syntax.Operator) syntax.Relat
 		return compare(columns[0], operator)
 	}
 	return syntax.Relation{
-		Kind: syntax.TupleRelation, Columns: namesOf(columns), Operator: operator,
+		Kind: syntax.TupleRelation, Columns: schema.Names(columns), Operator: operator,
 		Value: &syntax.TupleLiteral{Elements: slices.Repeat([]syntax.Expr{marker}, len(columns))},
 	}
 }
@@ -126,26 +126,4 @@ func equalities(columns []*schema.Column) (clause syntax.Where) {
 		clause = append(clause, compare(column, syntax.Equal))
 	}
 	return clause
-}
-
-func namesOf(columns []*schema.Column) []string {
-	names := make([]string, len(columns))
-	for i, column := range columns {
-		names[i] = column.Name
-	}
-	return names
-}
-
-func quoted(column *schema.Column) string { return value.QuoteIdentifier(column.Name) }
-
-func listed(columns []*schema.Column) string {
-	names := make([]string, len(columns))
-	for i, column := range columns {
-		names[i] = quoted(column)
-	}
-	return strings.Join(names, ", ")
-}
-
-func qualified(keyspace, name string) string {
-	return value.QuoteIdentifier(keyspace) + "." + value.QuoteIdentifier(name)
 }

@@ -39,7 +39,7 @@ func Propose(keyspace *schema.Keyspace, table *schema.Table, query *syntax.Selec
 	order, isOrdered := n.order(d, query, rewritten)
 	d.key(n.equal, order)
 	if named := slices.Concat(n.equal, order); len(named) > 0 {
-		d.suffix = "_by_" + strings.Join(namesOf(named[:min(len(named), 3)]), "_")
+		d.suffix = "_by_" + strings.Join(schema.Names(named[:min(len(named), 3)]), "_")
 	}
 	upkeep := "write both tables in one logged batch."
 	if table.HasCounters() {
@@ -47,10 +47,10 @@ func Propose(keyspace *schema.Keyspace, table *schema.Table, query *syntax.Selec
 	}
 	notes := slices.Concat([]string{"Keep a copy that is keyed for this query, and " + upkeep}, d.balance(order))
 	if n.unnested != nil {
-		notes = append(notes, "The copy has a row for each element of "+quoted(n.unnested)+".")
+		notes = append(notes, "The copy has a row for each element of "+n.unnested.QuotedName()+".")
 	}
 	if len(n.leftOver) > 0 {
-		notes = append(notes, "No key can serve the test of "+listed(n.leftOver)+" too: make that in the client.")
+		notes = append(notes, "No key can serve the test of "+schema.QuotedNames(n.leftOver)+" too: make that in the client.")
 	}
 	if !isOrdered {
 		notes = append(notes, "No key can give the order or the groups too: make those in the client.")
@@ -79,7 +79,7 @@ func (d *design) cannotSelect(selector syntax.Selector) bool {
 	dependsOnKey = func(e syntax.Expr) bool {
 		switch e := e.(type) {
 		case *syntax.CellMetadata:
-			return slices.Contains(namesOf(slices.Concat(d.partition, d.clustering)), e.Column)
+			return slices.Contains(schema.Names(slices.Concat(d.partition, d.clustering)), e.Column)
 		case *syntax.Call:
 			return e.Function.Name == "token" || slices.ContainsFunc(e.Arguments, dependsOnKey)
 		case *syntax.Arithmetic:
@@ -197,7 +197,7 @@ func (d *design) balance(order []*schema.Column) (notes []string) {
 	series := timeColumn(d.clustering)
 	if series != nil && d.base.Options.DefaultTTL == 0 && (len(d.partition) == 0 || !isBucketed(d.partition)) {
 		if slices.Contains(order, series) || timeColumn(d.base.Clustering) != nil {
-			notes = append(notes, quoted(d.addTimeBucket(order...))+" bounds each partition: ask once for each of its values.")
+			notes = append(notes, d.addTimeBucket(order...).QuotedName()+" bounds each partition: ask once for each of its values.")
 		} else { // the column is there only as the base's ID
 			d.comment = acceptMark + " " + UnboundedPartition.String()
 		}

@@ -58,13 +58,13 @@ func (p *part) wholeTableFinding(tree *syntax.Select) Finding {
 	const problem = "With no partition key, this reads the whole table on every node. It slows as the table grows, and " +
 		"then times out. "
 	if len(tree.Selectors) == 1 && tree.Selectors[0].CountsRows() && tree.GroupBy == nil {
-		totals := qualified(p.table.Keyspace, unusedName(p.keyspace, p.table.Name, "_totals"))
+		totals := (&schema.Table{Keyspace: p.table.Keyspace, Name: unusedName(p.keyspace, p.table.Name, "_totals")}).QuotedName()
 		return p.finding(FullScan, problem+"Keep the count in a counter, and add to it when a row is added:",
 			"CREATE TABLE "+totals+" (name text PRIMARY KEY, total counter);",
 			"UPDATE "+totals+" SET total = total + 1 WHERE name = ?;",
 			"SELECT total FROM "+totals+" WHERE name = ?;")
 	}
-	token := syntax.Relation{Kind: syntax.TokenRelation, Columns: namesOf(p.table.PartitionKey), Value: marker}
+	token := syntax.Relation{Kind: syntax.TokenRelation, Columns: schema.Names(p.table.PartitionKey), Value: marker}
 	after, upTo, ranged := token, token, *tree
 	after.Operator, upTo.Operator = syntax.Greater, syntax.LessOrEqual
 	ranged.Where, ranged.AllowFiltering = syntax.Where{after, upTo}, false

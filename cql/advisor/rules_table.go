@@ -105,7 +105,7 @@ func hasFewPartitions(table *schema.Table) bool {
 
 // tableFinding names the table by its key alone, so that the finding outlasts an ALTER.
 func tableFinding(rule Rule, table *schema.Table, problem string, remedy *design) Finding {
-	head := "CREATE TABLE " + qualified(table.Keyspace, table.Name) + " (..., " + describe.PrimaryKey(table) + ")"
+	head := "CREATE TABLE " + table.QuotedName() + " (..., " + describe.PrimaryKey(table) + ")"
 	return newFinding(rule, table, head, problem, remedy.definition())
 }
 
@@ -117,14 +117,14 @@ func unboundedFinding(keyspace *schema.Keyspace, table *schema.Table) Finding {
 	if table.HasCounters() {
 		alternative = "Add"
 	}
-	return tableFinding(UnboundedPartition, table, "Rows are clustered by "+quoted(timeColumn(table.Clustering))+
+	return tableFinding(UnboundedPartition, table, "Rows are clustered by "+timeColumn(table.Clustering).QuotedName()+
 		", with neither a bucket in the partition key nor a TTL, so a partition grows for ever. Past 100 MB, its reads, "+
 		"compaction and repair all slow down. "+alternative+" a span of time to the key, short enough to keep a "+
 		"partition under that size:", remedy)
 }
 
 func fewPartitionsFinding(keyspace *schema.Keyspace, table *schema.Table) Finding {
-	return tableFinding(SkewedPartitions, table, "The partition key, "+listed(table.PartitionKey)+", has few values. "+
+	return tableFinding(SkewedPartitions, table, "The partition key, "+schema.QuotedNames(table.PartitionKey)+", has few values. "+
 		"All the rows will sit in a few huge partitions on a few nodes, however many nodes there are. Choose a key with "+
 		"many values, or add a shard. "+shardUse, sharded(keyspace, table))
 }

@@ -62,7 +62,7 @@ func (v *Review) checkBoundTTL(p *part, update *mutation.Update) {
 func (p *part) studyInsert(tree *syntax.Insert) {
 	names := tree.Columns
 	if tree.JSON != nil {
-		names = namesOf(p.table.Columns)
+		names = schema.Names(p.table.Columns)
 	}
 	for _, name := range names {
 		if column := p.table.Column(name); !column.IsKey() {
@@ -169,7 +169,7 @@ func (v *Review) raiseNull(p *part, column *schema.Column) {
 	if column.Type.IsMultiCell() {
 		what = "null or an empty collection"
 	}
-	problem := "This wrote " + what + " to " + quoted(column) + ". Cassandra stores that as a tombstone, which every " +
+	problem := "This wrote " + what + " to " + column.QuotedName() + ". Cassandra stores that as a tombstone, which every " +
 		"read of the row passes over for gc_grace_seconds; a query fails at 100,000 of them. "
 	if insert, ok := p.tree.(*syntax.Insert); ok && insert.JSON != nil {
 		unset := *insert
@@ -197,7 +197,7 @@ func (v *Review) raiseOverwrite(p *part, column *schema.Column) {
 			Assignments: []syntax.Assignment{{Target: syntax.Target{Column: column.Name}, Kind: kind, Value: marker}},
 		}, p.table.Keyspace) + ";"
 	}
-	v.raise(p, p.finding(CollectionOverwrite, "This replaces the whole of "+quoted(column)+". Each time, Cassandra first "+
+	v.raise(p, p.finding(CollectionOverwrite, "This replaces the whole of "+column.QuotedName()+". Each time, Cassandra first "+
 		"writes a range tombstone over the old elements, and reads must merge them all until compaction. If the collection "+
 		"is always written whole, declare it frozen. Otherwise write only what changes:", edit(syntax.Add), edit(syntax.Subtract)))
 }

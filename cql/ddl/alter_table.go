@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cassd/cassd/cql/expr"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/engine/value"
@@ -179,7 +180,7 @@ func (e *edit) renameColumns(table *schema.Table, renames []syntax.Rename) error
 		column := table.Column(rename.From)
 		switch {
 		case column == nil:
-			return undefinedColumn(table, rename.From)
+			return expr.UndefinedColumn(table, rename.From)
 		case !column.IsKey():
 			return failure.Invalidf("Cannot rename non PRIMARY KEY column %s", rename.From)
 		case table.Column(rename.To) != nil || isTaken[rename.To] || isHiddenColumn(table, rename.To):
@@ -193,11 +194,6 @@ func (e *edit) renameColumns(table *schema.Table, renames []syntax.Rename) error
 		column.Name, isTaken[rename.To] = rename.To, true
 	}
 	return nil
-}
-
-func undefinedColumn(table *schema.Table, name string) error {
-	return failure.Invalidf("Undefined column name %s in table %s.%s",
-		value.QuoteIdentifier(name), value.QuoteIdentifier(table.Keyspace), value.QuoteIdentifier(table.Name))
 }
 
 func (e *edit) alterOptions(table *schema.Table, list syntax.Properties) (err error) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cassd/cassd/cql/expr"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/engine/value"
@@ -147,7 +148,7 @@ func targetColumns(table *schema.Table, r indexRequest) ([]*schema.Column, error
 		column := table.Column(target.Column)
 		switch {
 		case column == nil:
-			return nil, undefinedColumn(table, target.Column)
+			return nil, expr.UndefinedColumn(table, target.Column)
 		case len(columns) > 0 && !r.custom:
 			return nil, failure.Invalidf("Only CUSTOM indexes support multiple columns")
 		case slices.Contains(columns, column):

@@ -251,10 +251,4 @@ func checkCounters(table *schema.Table) error {
 	}
 }
 
-func columnNames(columns []*schema.Column) string {
-	names := make([]string, len(columns))
-	for i, column := range columns {
-		names[i] = column.Name
-	}
-	return strings.Join(names, ", ")
-}
+func columnNames(columns []*schema.Column) string { return strings.Join(schema.Names(columns), ", ") }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cassd/cassd/cql/expr"
 	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/cql/where"
@@ -101,7 +102,7 @@ func selectColumns(view, base *schema.Table, selectors []syntax.Selector) error 
 		case !isColumn:
 			return failure.Invalidf("Can only select columns by name when defining a materialized view (got %s)", selector.Expr)
 		case base.Column(column.Name) == nil:
-			return undefinedColumn(base, column.Name)
+			return expr.UndefinedColumn(base, column.Name)
 		}
 		selected[column.Name] = true
 	}
@@ -110,7 +111,7 @@ func selectColumns(view, base *schema.Table, selectors []syntax.Selector) error 
 			continue
 		}
 		// Cassandra keeps the columns of a compact table without clustering as static ones.
-		if column.Kind == schema.Static || base.Compact && !isDense(base) && !column.IsKey() {
+		if column.Kind == schema.Static || base.IsStaticCompact() && !column.IsKey() {
 			return failure.Invalidf("Cannot include static column '%s' in materialized view '%s'", column.Name, view.Name)
 		}
 		view.Columns = append(view.Columns, viewColumn(column))

@@ -45,7 +45,7 @@ func printType(t *value.Type) string {
 }
 
 func printIndex(table *schema.Table, index *schema.Index) string {
-	subject := fmt.Sprintf("%s ON %s (%s)", quote(index.Name), qualified(table.Keyspace, table.Name),
+	subject := fmt.Sprintf("%s ON %s (%s)", quote(index.Name), table.QuotedName(),
 		IndexTarget(table, index))
 	if !index.IsStorageAttached() {
 		return "CREATE INDEX " + subject + ";"
@@ -60,10 +60,10 @@ func printIndex(table *schema.Table, index *schema.Index) string {
 func printView(view *schema.Table, internals bool) string {
 	selected := "*"
 	if !view.View.AllColumns {
-		selected = columnNames(view.Columns)
+		selected = schema.QuotedNames(view.Columns)
 	}
 	return fmt.Sprintf("CREATE MATERIALIZED VIEW %s AS\n    SELECT %s\n    FROM %s\n    WHERE %s\n    %s\n WITH %s;",
-		qualified(view.Keyspace, view.Name), selected, qualified(view.Keyspace, view.View.Base), view.View.Where,
+		view.QuotedName(), selected, qualified(view.Keyspace, view.View.Base), view.View.Where,
 		PrimaryKey(view), strings.Join(append(layout(view, internals), printOptions(view)...), nextOption))
 }
 

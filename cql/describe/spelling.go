@@ -46,10 +46,8 @@ func IndexTarget(table *schema.Table, index *schema.Index) string {
 // clustering columns.
 func InternalDropped(table *schema.Table, dropped *schema.DroppedColumn) *schema.Column {
 	column := dropped.Column
-	if table.Compact && len(table.Clustering) == 0 {
+	if table.IsStaticCompact() {
 		column.Kind = schema.Static
 	}
 	return &column
 }
-
-// unusedName returns name if it is free, and else the first free one of the stem with a rising number.

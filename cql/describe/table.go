@@ -12,7 +12,7 @@ import (
 
 // printTable with internals also replays each drop, so that a restored table ignores the same old cells.
 func printTable(table *schema.Table, internals bool) string {
-	name := qualified(table.Keyspace, table.Name)
+	name := table.QuotedName()
 	var dropped []schema.DroppedColumn
 	if internals {
 		dropped = slices.SortedFunc(slices.Values(table.Dropped), func(a, b schema.DroppedColumn) int {
@@ -51,7 +51,7 @@ func Outline(table *schema.Table) string {
 
 func printVirtualTable(table *schema.Table, internals bool) string {
 	options := append(layout(table, internals), "comment = "+syntax.QuoteString(table.Options.Comment))
-	return commentedOut("Table "+qualified(table.Keyspace, table.Name)+" is a virtual table",
+	return commentedOut("Table "+table.QuotedName()+" is a virtual table",
 		"VIRTUAL TABLE "+printDefinition(table, nil, options))
 }
 
@@ -73,7 +73,7 @@ func printDefinition(table *schema.Table, dropped []schema.DroppedColumn, option
 	} else {
 		items = append(items, PrimaryKey(table))
 	}
-	text := fmt.Sprintf("%s (\n    %s\n)", qualified(table.Keyspace, table.Name), strings.Join(items, nextItem))
+	text := fmt.Sprintf("%s (\n    %s\n)", table.QuotedName(), strings.Join(items, nextItem))
 	if len(options) > 0 {
 		text += " WITH " + strings.Join(options, nextOption)
 	}
@@ -108,22 +108,14 @@ func printColumn(column *schema.Column) string {
 
 // PrimaryKey is a table's PRIMARY KEY clause.
 func PrimaryKey(table *schema.Table) string {
-	key := columnNames(table.PartitionKey)
+	key := schema.QuotedNames(table.PartitionKey)
 	if len(table.PartitionKey) > 1 {
 		key = "(" + key + ")"
 	}
 	if len(table.Clustering) > 0 {
-		key += ", " + columnNames(table.Clustering)
+		key += ", " + schema.QuotedNames(table.Clustering)
 	}
 	return "PRIMARY KEY (" + key + ")"
-}
-
-func columnNames(columns []*schema.Column) string {
-	names := make([]string, len(columns))
-	for i, column := range columns {
-		names[i] = quote(column.Name)
-	}
-	return strings.Join(names, ", ")
 }
 
 // layout is the head of a WITH clause: the parts that cannot be altered.

@@ -135,17 +135,6 @@ func (s *Select) describe(name string, t *value.Type) resultset.Column {
 	return resultset.Column{Keyspace: s.Table.Keyspace, Table: s.Table.Name, Name: name, Type: t}
 }
 
-func (s *Select) column(name string) (*schema.Column, error) {
-	if column := s.Table.Column(name); column != nil {
-		return column, nil
-	}
-	return nil, failure.Invalidf("Undefined column name %s in table %s", value.QuoteIdentifier(name), s.tableName())
-}
-
-func (s *Select) tableName() string {
-	return value.QuoteIdentifier(s.Table.Keyspace) + "." + value.QuoteIdentifier(s.Table.Name)
-}
-
 func (s *Select) planWhere(scope *request.Scope, statement *syntax.Select) (err error) {
 	var reach expr.Reach
 	for _, selector := range s.Selectors {
@@ -185,7 +174,7 @@ func (s *Select) checkDistinct(_ *request.Scope, statement *syntax.Select) error
 	selected := s.Selected()
 	if s.Where.KeyIsIn() { // the sort needs its columns, as if they were selected
 		for _, ordering := range statement.OrderBy {
-			column, err := s.column(ordering.Column)
+			column, err := expr.ColumnOf(s.Table, ordering.Column)
 			if err != nil {
 				return err
 			}
@@ -208,7 +197,7 @@ func (s *Select) checkDistinct(_ *request.Scope, statement *syntax.Select) error
 // firstPerRow returns the first column that belongs to rows rather than to their partition, or nil.
 // In a compact table without clustering columns, Cassandra holds every column to be static.
 func (s *Select) firstPerRow(columns []*schema.Column) *schema.Column {
-	if s.Table.Compact && len(s.Table.Clustering) == 0 {
+	if s.Table.IsStaticCompact() {
 		return nil
 	}
 	for _, column := range columns {

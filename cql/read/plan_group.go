@@ -74,7 +74,7 @@ func (s *Select) planGroupItem(scope *request.Scope, item syntax.Expr) (*schema.
 	case *syntax.Call, *syntax.CountRows, *syntax.Arithmetic, *syntax.Negation:
 		return s.planGroupFunction(scope, item)
 	case *syntax.Column:
-		column, err := s.column(item.Name)
+		column, err := expr.ColumnOf(s.Table, item.Name)
 		switch {
 		case err != nil:
 			return nil, err

@@ -19,7 +19,7 @@ type Nearest struct {
 // planNearest comes before the restrictions, because a vector search changes which of them are allowed.
 func (s *Select) planNearest(scope *request.Scope, statement *syntax.Select) error {
 	for _, ordering := range statement.OrderBy {
-		column, err := s.column(ordering.Column)
+		column, err := expr.ColumnOf(s.Table, ordering.Column)
 		if err != nil {
 			return err
 		}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/schema"
-	"github.com/cassd/cassd/engine/value"
 )
 
 // maxTombstoneWarnings bounds the warnings of one answer, which could otherwise have one for each partition.
@@ -54,16 +53,16 @@ func (x *run) describeToken() string {
 
 // describeRead puts the read in progress back into CQL, in the manner of Cassandra's warnings.
 func (x *run) describeRead() string {
-	text := "SELECT " + x.describeColumns() + " FROM " + x.tableName()
+	text := "SELECT " + x.describeColumns() + " FROM " + x.Table.QuotedName()
 	if relations := slices.Concat(x.describePartitions(), x.describeSlices(), x.describePredicates()); len(relations) > 0 {
 		text += " WHERE " + strings.Join(relations, " AND ")
 	}
 	if x.Reversed {
 		text += " ORDER BY " + joinColumns(x.Table.Clustering, func(_ int, column *schema.Column) string {
 			if column.Descending {
-				return nameOf(column) + " ASC"
+				return column.QuotedName() + " ASC"
 			}
-			return nameOf(column) + " DESC"
+			return column.QuotedName() + " DESC"
 		})
 	}
 	limit := x.limit
@@ -85,7 +84,7 @@ func (x *run) describeColumns() string {
 	if len(read) == 0 || len(read) == len(stored) {
 		return "*"
 	}
-	return namesOf(read)
+	return schema.QuotedNames(read)
 }
 
 func (x *run) describePartitions() (relations []string) {
@@ -93,14 +92,14 @@ func (x *run) describePartitions() (relations []string) {
 		for _, key := range x.query.Keys {
 			if key.Token == x.tombstones.token {
 				for i, column := range x.Table.PartitionKey {
-					relations = append(relations, nameOf(column)+" = "+column.Type.Literal(key.Part(x.Table, i)))
+					relations = append(relations, column.QuotedName()+" = "+column.Type.Literal(key.Part(x.Table, i)))
 				}
 				break
 			}
 		}
 		return relations
 	}
-	token := "token(" + namesOf(x.Table.PartitionKey) + ")"
+	token := "token(" + schema.QuotedNames(x.Table.PartitionKey) + ")"
 	if x.query.First > mutation.MinToken+1 {
 		relations = append(relations, fmt.Sprintf("%s > %d", token, x.query.First-1))
 	}
@@ -119,7 +118,7 @@ func (x *run) describeSlices() (relations []string) {
 		if !slices.Equal(v, end.Values[shared]) {
 			break
 		}
-		relations = append(relations, nameOf(column)+" = "+column.Type.Literal(v))
+		relations = append(relations, column.QuotedName()+" = "+column.Type.Literal(v))
 	}
 	relations = x.appendBound(relations, start.Values, shared, true, !start.After)
 	return x.appendBound(relations, end.Values, shared, false, end.After)
@@ -141,13 +140,13 @@ func (x *run) appendBound(relations []string, values [][]byte, from int, isStart
 		form = "(%s) %s (%s)"
 	}
 	literals := joinColumns(columns, func(i int, column *schema.Column) string { return column.Type.Literal(values[from+i]) })
-	return append(relations, fmt.Sprintf(form, namesOf(columns), operator, literals))
+	return append(relations, fmt.Sprintf(form, schema.QuotedNames(columns), operator, literals))
 }
 
 func (x *run) describePredicates() (relations []string) {
 	for _, predicate := range x.predicates {
 		column, operands := x.Table.ColumnByID(predicate.Column), predicate.Values
-		relation, t := nameOf(column), column.Type
+		relation, t := column.QuotedName(), column.Type
 		switch predicate.Operator {
 		case schema.In:
 			literals := make([]string, len(operands))
@@ -156,7 +155,7 @@ func (x *run) describePredicates() (relations []string) {
 			}
 			relation += " IN (" + strings.Join(literals, ", ") + ")"
 		case schema.Contains:
-			relation += " CONTAINS " + t.Params[len(t.Params)-1].Literal(operands[0])
+			relation += " CONTAINS " + t.Elem().Literal(operands[0])
 		case schema.ContainsKey:
 			relation += " CONTAINS KEY " + t.Key().Literal(operands[0])
 		case schema.EntryEqual:
@@ -167,12 +166,6 @@ func (x *run) describePredicates() (relations []string) {
 		relations = append(relations, relation)
 	}
 	return relations
-}
-
-func nameOf(column *schema.Column) string { return value.QuoteIdentifier(column.Name) }
-
-func namesOf(columns []*schema.Column) string {
-	return joinColumns(columns, func(_ int, column *schema.Column) string { return nameOf(column) })
 }
 
 func joinColumns(columns []*schema.Column, text func(int, *schema.Column) string) string {

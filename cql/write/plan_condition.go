@@ -47,7 +47,7 @@ func (p planner) checkGuard() error {
 }
 
 func (p planner) planCondition(written syntax.Condition) (condition, error) {
-	column, err := p.column(written.Column)
+	column, err := expr.ColumnOf(p.Table, written.Column)
 	if err != nil {
 		return condition{}, err
 	}

@@ -39,8 +39,8 @@ func (p planner) planInsert(insert *syntax.Insert) (err error) {
 			p.add(operation{action: setColumn, column: column, value: terms[i]})
 		}
 	}
-	if isStaticCompact(p.Table) && len(p.regular) == 0 {
-		return failure.Invalidf("Some clustering keys are missing: %s", hiddenClustering(p.Table))
+	if p.Table.IsStaticCompact() && len(p.regular) == 0 {
+		return failure.Invalidf("Some clustering keys are missing: %s", p.Table.HiddenClustering())
 	}
 	p.Where, err = where.PlanInsert(p.Table, columns, terms, p.onlyStatic() && !namesRow)
 	return err
@@ -56,7 +56,7 @@ func (p planner) bindValues(insert *syntax.Insert) ([]*schema.Column, []expr.Ter
 	columns, terms := make([]*schema.Column, len(insert.Columns)), make([]expr.Term, len(insert.Columns))
 	for i, name := range insert.Columns {
 		var err error
-		columns[i], err = p.column(name)
+		columns[i], err = expr.ColumnOf(p.Table, name)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -77,8 +77,8 @@ func (p planner) bindJSON(insert *syntax.Insert) ([]*schema.Column, []expr.Term,
 	if err != nil {
 		return nil, nil, err
 	}
-	if isStaticCompact(p.Table) {
-		_, err = p.column(hiddenClustering(p.Table))
+	if p.Table.IsStaticCompact() {
+		_, err = expr.ColumnOf(p.Table, p.Table.HiddenClustering())
 		return nil, nil, err
 	}
 	row := &jsonRow{document: document, columns: p.Table.Columns, defaultUnset: insert.DefaultUnset}

@@ -39,7 +39,7 @@ const (
 )
 
 func (p planner) planAssignment(a syntax.Assignment) (operation, error) {
-	column, err := p.column(a.Column)
+	column, err := expr.ColumnOf(p.Table, a.Column)
 	if err != nil {
 		return operation{}, err
 	}
@@ -183,7 +183,7 @@ func fieldOf(whole resultset.Column, field int) resultset.Column {
 }
 
 func (p planner) planDeletion(target syntax.Target) (operation, error) {
-	column, err := p.column(target.Column)
+	column, err := expr.ColumnOf(p.Table, target.Column)
 	if err != nil {
 		return operation{}, err
 	}

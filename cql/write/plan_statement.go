@@ -73,14 +73,6 @@ func bindOptional(scope *request.Scope, e syntax.Expr, receiver resultset.Column
 	return term, err
 }
 
-func (p planner) column(name string) (*schema.Column, error) {
-	if column := p.Table.Column(name); column != nil {
-		return column, nil
-	}
-	return nil, failure.Invalidf("Undefined column name %s in table %s.%s",
-		value.QuoteIdentifier(name), value.QuoteIdentifier(p.Table.Keyspace), value.QuoteIdentifier(p.Table.Name))
-}
-
 func (p planner) add(op operation) {
 	if op.column.Kind == schema.Static {
 		p.static = append(p.static, op)
@@ -141,7 +133,7 @@ func (p planner) planDelete(deletion *syntax.Delete) (err error) {
 	}
 	const partialKey = "DELETE statements must restrict all PRIMARY KEY columns with equality relations in order to %s"
 	switch {
-	case p.IsConditional() && isStaticCompact(p.Table) && len(p.regular) == 0:
+	case p.IsConditional() && p.Table.IsStaticCompact() && len(p.regular) == 0:
 		return failure.Invalidf(partialKey, "delete non static columns")
 	case !p.IsConditional() || p.Where.NamesRows():
 		return nil

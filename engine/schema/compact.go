@@ -20,7 +20,7 @@ func (t *Table) InternalColumns() []*Column {
 		return append(columns, hidden)
 	}
 	columns = append(columns,
-		&Column{Name: t.unusedName("column1", "column", 2), Kind: Clustering, Type: value.Text})
+		&Column{Name: t.HiddenClustering(), Kind: Clustering, Type: value.Text})
 	for _, column := range t.Regular {
 		static := *column
 		static.Kind = Static
@@ -32,6 +32,13 @@ func (t *Table) InternalColumns() []*Column {
 	}
 	return append(columns, hidden)
 }
+
+// IsStaticCompact reports a compact table with no clustering columns. Cassandra holds its columns as static ones, beside
+// a hidden clustering column that no statement can name. So it refuses those that need a whole row.
+func (t *Table) IsStaticCompact() bool { return t.Compact && len(t.Clustering) == 0 }
+
+// HiddenClustering is the name of the clustering column that Cassandra adds to a static compact table.
+func (t *Table) HiddenClustering() string { return t.unusedName("column1", "column", 2) }
 
 func (t *Table) unusedName(name, stem string, number int) string {
 	for ; t.Column(name) != nil; number++ {
