@@ -13,9 +13,7 @@ func (s *Session) SetSender(sender advisor.Sender) { s.sender = sender }
 func (s *Session) subjectOf(statement *Statement) *advisor.Subject {
 	subject := statement.subject.Load()
 	if subject == nil {
-		subject = s.executor.advisor.Study(advisor.Statement{
-			Text: statement.Text, Tree: statement.parsed.Statement, Plan: statement.plan, IsPrepared: statement.ID != nil,
-		}, s.schema())
+		subject = s.executor.advisor.Study(statement.Text, statement.Tree(), statement.plan, statement.ID != nil, s.schema())
 		statement.subject.Store(subject)
 	}
 	return subject

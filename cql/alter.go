@@ -6,8 +6,8 @@ import (
 	"github.com/cassd/cassd/cql/auth"
 	"github.com/cassd/cassd/cql/ddl"
 	"github.com/cassd/cassd/cql/request"
-	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/cql/syntax"
+	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/failure"
 	"github.com/cassd/cassd/ring/meta"
 )
@@ -15,7 +15,7 @@ import (
 // alteration is the plan of a schema statement. Its permission, its effect on the schema and its effect on grants are all
 // decided against one state, and made as one change.
 type alteration struct {
-	schema request.Altering
+	schema *ddl.Statement
 	roles  auth.SchemaStatement
 }
 
@@ -24,10 +24,11 @@ func planAlteration(scope *request.Scope, statement syntax.Statement) (request.P
 	if err != nil {
 		return nil, err
 	}
-	return &alteration{plan, auth.SchemaStatement{Tree: statement, DefaultKeyspace: scope.DefaultKeyspace}}, nil
+	if _, ok := statement.(*syntax.Truncate); ok && plan.Name.Keyspace == request.ControlKeyspace {
+		return truncateControl{scope.Schema.Table(plan.Name.Keyspace, plan.Name.Name)}, nil
+	}
+	return &alteration{plan, auth.SchemaStatement{Tree: statement, Name: plan.Name}}, nil
 }
-
-func (*alteration) Columns() []resultset.Column { return nil }
 
 func (a *alteration) Run(r *request.Request) error {
 	earlierWarnings := len(r.Result.Warnings)
@@ -56,3 +57,8 @@ func (a *alteration) authorize(r *request.Request, state *meta.State) error {
 	}
 	return denied
 }
+
+// truncateControl is the plan of TRUNCATE on a table of system_cassd, which changes no schema.
+type truncateControl struct{ table *schema.Table }
+
+func (p truncateControl) Run(r *request.Request) error { return r.Controls.Truncate(r, p.table) }

@@ -1,6 +1,7 @@
 package cql
 
 import (
+	"cmp"
 	"maps"
 	"reflect"
 	"slices"
@@ -18,7 +19,7 @@ func reportChanges(old, next schema.Schema, notify func(protocol.SchemaChange)) 
 				notify(protocol.SchemaChange{Change: change, Target: target, Keyspace: name, Name: member})
 			}
 		}
-		before, after := contents(old[name]), contents(next[name])
+		before, after := cmp.Or(old[name], new(schema.Keyspace)), cmp.Or(next[name], new(schema.Keyspace))
 		optionsDiffer := before.DurableWrites != after.DurableWrites || !reflect.DeepEqual(before.Replication, after.Replication)
 		if change == protocol.Created || change == protocol.Updated && optionsDiffer {
 			report(protocol.TargetKeyspace)("", change)
@@ -34,13 +35,6 @@ func reportChanges(old, next schema.Schema, notify func(protocol.SchemaChange)) 
 // onlyMoved recognises a table that a restore has given other rows, and nothing else.
 func onlyMoved(before, after *schema.Table) bool {
 	return before.Storage != after.Storage && before.SameButForStorage(after)
-}
-
-func contents(keyspace *schema.Keyspace) *schema.Keyspace {
-	if keyspace == nil {
-		return &schema.Keyspace{}
-	}
-	return keyspace
 }
 
 func eachDifference[T any](old, next map[string]*T, same func(before, after *T) bool,

@@ -23,11 +23,10 @@ func (s *Session) Login(ctx context.Context, from netip.Addr, token []byte) erro
 
 // NewTrustedSession returns a session for the server's own scripts. If there are logins, it acts as a superuser.
 func (e *Executor) NewTrustedSession() *Session {
-	s := e.NewSession()
-	if e.gate != nil {
-		s.rights.Store(e.gate.Superuser())
+	if e.gate == nil {
+		return e.NewSession()
 	}
-	return s
+	return e.NewSessionAs(e.gate.Superuser())
 }
 
 // NewSessionAs returns a session for a role that has logged in elsewhere. Without logins, rights is nil.

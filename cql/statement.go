@@ -93,8 +93,11 @@ func (s *Statement) plannedFor(current schema.Schema) (*Statement, error) {
 		return nil, failure.Invalidf("Bind variables are not allowed here: the statement has a marker that stands for nothing")
 	}
 	planned := &Statement{
-		Text: s.Text, Keyspace: s.Keyspace, Variables: scope.Variables, Columns: plan.Columns(),
-		parsed: s.parsed, plan: plan, dependsOn: scope.Used,
+		Text: s.Text, Keyspace: s.Keyspace, Variables: scope.Variables, parsed: s.parsed, plan: plan, dependsOn: scope.Used,
+	}
+	// Cassandra prepares nothing else with result metadata: not DESCRIBE, nor a conditional write, whose columns depend on its outcome.
+	if query, ok := plan.(*read.Select); ok {
+		planned.Columns = query.Columns()
 	}
 	if err := planned.checkTypeSizes(); err != nil {
 		return nil, err
@@ -125,8 +128,10 @@ func planOf(scope *request.Scope, statement syntax.Statement) (request.Plan, err
 	switch statement := statement.(type) {
 	case *syntax.Select:
 		return read.Plan(scope, statement)
-	case *syntax.Insert, *syntax.Update, *syntax.Delete, *syntax.Batch:
+	case *syntax.Insert, *syntax.Update, *syntax.Delete:
 		return write.Plan(scope, statement)
+	case *syntax.Batch:
+		return write.PlanBatch(scope, statement)
 	case *syntax.Describe:
 		return describe.Plan(scope, statement)
 	case *syntax.Use:
@@ -136,9 +141,6 @@ func planOf(scope *request.Scope, statement syntax.Statement) (request.Plan, err
 		*syntax.AddIdentity, *syntax.DropIdentity:
 		return auth.Plan(scope, statement)
 	default:
-		if control := planControl(scope, statement); control != nil {
-			return control, nil
-		}
 		return planAlteration(scope, statement)
 	}
 }
@@ -195,8 +197,6 @@ func (s *Statement) bind(options *protocol.Options) error {
 
 // use is the plan of USE.
 type use string
-
-func (use) Columns() []resultset.Column { return nil }
 
 func (keyspace use) Run(r *request.Request) error {
 	if r.Backend.State().Schema[string(keyspace)] == nil {

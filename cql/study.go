@@ -9,7 +9,6 @@ import (
 	"github.com/cassd/cassd/cql/backend"
 	"github.com/cassd/cassd/cql/read"
 	"github.com/cassd/cassd/cql/request"
-	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/cql/write"
 )
@@ -21,8 +20,6 @@ type unplanned struct {
 	cause          error
 	systemKeyspace string
 }
-
-func (unplanned) Columns() []resultset.Column { return nil }
 
 func (u unplanned) Run(*request.Request) error { return u.cause }
 

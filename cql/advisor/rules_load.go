@@ -3,7 +3,9 @@ package advisor
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/cassd/cassd/engine/mutation"
 )
@@ -118,9 +120,11 @@ type growth struct {
 	isProbed bool
 }
 
+func (g *growth) estimate() int { return g.size + g.credited }
+
 // isDue reports whether the partition may have become large. Overwrites add nothing, so only a read can tell.
 func (g *growth) isDue() bool {
-	return g.credited >= minProbeBytes && (!g.isProbed || g.size+g.credited >= largeBytes) &&
+	return g.credited >= minProbeBytes && (!g.isProbed || g.estimate() >= largeBytes) &&
 		(g.size < largeBytes || g.credited >= g.size)
 }
 
@@ -145,8 +149,8 @@ func (v *Review) noteGrowth(p *part, update *mutation.Update) {
 	g.credited += credits * creditBytes
 	if g.isDue() {
 		key := mutation.PartitionKey{Token: update.Key.Token, Bytes: bytes.Clone(update.Key.Bytes)}
-		v.probes = append(v.probes, sizeProbe{part: p, key: key, growth: g, estimate: g.size + g.credited})
-		g.size, g.credited, g.isProbed = g.size+g.credited, 0, true
+		v.probes = append(v.probes, sizeProbe{part: p, key: key, growth: g, estimate: g.estimate()})
+		g.size, g.credited, g.isProbed = g.estimate(), 0, true
 	}
 }
 
@@ -159,14 +163,8 @@ func (o *observations) growthOf(token mutation.Token) *growth {
 		o.growth = map[mutation.Token]*growth{}
 	}
 	if len(o.growth) == maxGrowing {
-		var smallest mutation.Token
-		least := -1
-		for other, g := range o.growth {
-			if least < 0 || g.size+g.credited < least {
-				smallest, least = other, g.size+g.credited
-			}
-		}
-		delete(o.growth, smallest)
+		bySize := func(a, b mutation.Token) int { return o.growth[a].estimate() - o.growth[b].estimate() }
+		delete(o.growth, slices.MinFunc(slices.Collect(maps.Keys(o.growth)), bySize))
 	}
 	o.growth[token] = new(growth)
 	return o.growth[token]

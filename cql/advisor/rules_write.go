@@ -37,6 +37,9 @@ func (p *part) studyWrite() {
 	case *syntax.Delete:
 		p.studyDelete(tree)
 	}
+	for _, column := range p.change.Tested() {
+		p.writes.touched |= maskOf(column)
+	}
 	if p.change.Kind == write.Delete || !p.change.Where.HasClustering() || !growsForEver(p.table) {
 		return
 	}
@@ -86,7 +89,6 @@ func (p *part) studyUpdate(tree *syntax.Update) {
 			p.writes.assigned = append(p.writes.assigned, column)
 		}
 	}
-	p.studyConditions(tree.Conditions)
 }
 
 // isNothing reports whether a term is the literal null, [] or {}.
@@ -109,13 +111,6 @@ func (p *part) studyDelete(tree *syntax.Delete) {
 	for _, target := range tree.Targets {
 		column := p.table.Column(target.Column)
 		p.writes.cleared, p.writes.touched = append(p.writes.cleared, column), p.writes.touched|maskOf(column)
-	}
-	p.studyConditions(tree.Conditions)
-}
-
-func (p *part) studyConditions(conditions []syntax.Condition) {
-	for _, condition := range conditions {
-		p.writes.touched |= maskOf(p.table.Column(condition.Column))
 	}
 }
 

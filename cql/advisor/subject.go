@@ -11,14 +11,6 @@ import (
 	"github.com/cassd/cassd/engine/schema"
 )
 
-// Statement is a text with its tree and its plan.
-type Statement struct {
-	Text       string
-	Tree       syntax.Statement
-	Plan       request.Plan
-	IsPrepared bool
-}
-
 // Subject is what a statement shows without being run. It is good for as long as the statement's plan is.
 type Subject struct {
 	parts           []*part // more than one in a batch, and none on system tables
@@ -60,9 +52,9 @@ func (p *part) finding(rule Rule, problem string, remedy ...string) Finding {
 	return newFinding(rule, p.table, p.shape(), problem, remedy...)
 }
 
-// Study looks at a statement that was planned against that schema.
-func (a *Advisor) Study(statement Statement, current schema.Schema) *Subject {
-	s := &Subject{accepted: acceptedIn(statement.Text), isPrepared: statement.IsPrepared}
+// Study looks at a statement, given its text, its tree, and the plan that was made of it against that schema.
+func (a *Advisor) Study(text string, tree syntax.Statement, plan request.Plan, isPrepared bool, current schema.Schema) *Subject {
+	s := &Subject{accepted: acceptedIn(text), isPrepared: isPrepared}
 	add := func(p *part) {
 		p.keyspace = current[p.table.Keyspace]
 		if p.keyspace == nil || p.keyspace.System {
@@ -76,18 +68,18 @@ func (a *Advisor) Study(statement Statement, current schema.Schema) *Subject {
 		}
 		s.parts = append(s.parts, p)
 	}
-	switch plan := statement.Plan.(type) {
+	switch plan := plan.(type) {
 	case *read.Select:
-		add(&part{tree: statement.Tree, table: plan.Table, query: plan})
+		add(&part{tree: tree, table: plan.Table, query: plan})
 	case *write.Statement:
-		add(&part{tree: statement.Tree, table: plan.Table, change: plan})
+		add(&part{tree: tree, table: plan.Table, change: plan})
 	case *write.Batch:
 		s.isUnloggedBatch = plan.Kind == syntax.UnloggedBatch
-		for i, tree := range statement.Tree.(*syntax.Batch).Statements {
+		for i, tree := range tree.(*syntax.Batch).Statements {
 			add(&part{tree: tree, table: plan.Statements[i].Table, change: plan.Statements[i]})
 		}
 	}
-	switch statement.Tree.(type) {
+	switch tree.(type) {
 	case *syntax.CreateTable, *syntax.AlterTable, *syntax.CreateView, *syntax.AlterView:
 		s.definesTable = true
 	}

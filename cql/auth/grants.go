@@ -12,9 +12,7 @@ import (
 
 const builtinKeyspace = "system"
 
-func errBuiltin() error {
-	return failure.Invalidf("Altering permissions on builtin functions is not supported")
-}
+var errBuiltin = failure.Invalidf("Altering permissions on builtin functions is not supported")
 
 func resolve(scope *request.Scope, written syntax.Resource) (on resource, err error) {
 	on = resource{written.Kind, written.Keyspace, written.Name}
@@ -22,7 +20,7 @@ func resolve(scope *request.Scope, written syntax.Resource) (on resource, err er
 	case on.kind == syntax.TableResource:
 		on.keyspace, err = scope.KeyspaceName(on.keyspace)
 	case on.kind == syntax.FunctionResource && on.keyspace == builtinKeyspace:
-		err = errBuiltin()
+		err = errBuiltin
 	case on.kind == syntax.FunctionResource:
 		// No user's function can exist, and Cassandra looks for it while it parses.
 		err = failure.Syntaxf("Failed parsing statement: function %s.%s doesn't exist", on.keyspace, on.name)
@@ -36,7 +34,7 @@ func planPermissionChange(scope *request.Scope, s syntax.PermissionChange, grant
 		return nil, err
 	}
 	if on == functionsIn(builtinKeyspace) {
-		return nil, errBuiltin()
+		return nil, errBuiltin
 	}
 	return &change{apply: func(e *edit) error { return e.changePermissions(s, on, granted) }}, nil
 }

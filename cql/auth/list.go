@@ -16,12 +16,10 @@ import (
 // listing is the plan of a LIST statement. As in Cassandra its answer is not paged, and has no columns if it has no rows.
 type listing func(*meta.State, *Rights, *resultset.Result) error
 
-func (listing) Columns() []resultset.Column { return nil }
-
 func (list listing) Run(r *request.Request) error {
 	rights, _ := r.Rights.(*Rights)
 	if rights == nil {
-		return errAnonymous()
+		return errAnonymous
 	}
 	state := r.Backend.State()
 	err := list(state, rights.At(state), &r.Result)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/cassd/cassd/cql/request"
-	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/internal/failure"
 	"github.com/cassd/cassd/ring/meta"
@@ -44,9 +43,7 @@ func Plan(scope *request.Scope, statement syntax.Statement) (request.Plan, error
 	}
 }
 
-func errAnonymous() error {
-	return failure.Unauthorizedf("You have to be logged in and not anonymous to perform this request")
-}
+var errAnonymous = failure.Unauthorizedf("You have to be logged in and not anonymous to perform this request")
 
 // change is the plan of a statement that edits roles.
 type change struct {
@@ -57,8 +54,6 @@ type change struct {
 func changeOf[S any](statement S, apply func(*edit, S) error) *change {
 	return &change{apply: func(e *edit) error { return apply(e, statement) }}
 }
-
-func (*change) Columns() []resultset.Column { return nil }
 
 func (c *change) Run(r *request.Request) error {
 	rights, _ := r.Rights.(*Rights)
@@ -104,7 +99,7 @@ func (c *change) refuseAnonymous() error {
 		unsupported(o.Password != nil, "PASSWORD"),
 		unsupported(o.HashedPassword != nil, "HASHED_PASSWORD"),
 		unsupported(o.Options != nil, "OPTIONS"),
-		errAnonymous())
+		errAnonymous)
 }
 
 func unsupported(given bool, option string) error {

@@ -162,3 +162,23 @@ func includes(roles []*meta.Role, name string) bool {
 func anySuperuser(roles []*meta.Role) bool {
 	return slices.ContainsFunc(roles, func(role *meta.Role) bool { return role.Superuser })
 }
+
+// CheckRead refuses a role that may not SELECT from a stored table or view. It is for readers that have no statement.
+func (r *Rights) CheckRead(table *schema.Table) error {
+	name := table.Name
+	if table.View != nil {
+		name = table.View.Base
+	}
+	return r.require(syntax.PermissionSelect, tableNamed(table.Keyspace, name))
+}
+
+// CheckRawRead refuses a role that may not see a table's or a view's stored form, in which nothing is masked.
+func (r *Rights) CheckRawRead(table *schema.Table) error {
+	if err := r.CheckRead(table); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(table.Columns, func(column *schema.Column) bool { return column.Mask != nil }) {
+		return r.require(syntax.PermissionUnmask, tableNamed(table.Keyspace, table.Name))
+	}
+	return nil
+}

@@ -1,8 +1,6 @@
 package auth
 
 import (
-	"cmp"
-
 	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/schema"
@@ -11,8 +9,8 @@ import (
 
 // SchemaStatement is what a schema statement means for roles: who may run it, and which grants follow from it.
 type SchemaStatement struct {
-	Tree            syntax.Statement
-	DefaultKeyspace string
+	Tree syntax.Statement
+	Name syntax.Name // what it is about, with its keyspace
 }
 
 // Authorize refuses the statement unless the request's role may run it in that state.
@@ -40,14 +38,6 @@ func (s *SchemaStatement) Regrant(r *request.Request, state *meta.State, change 
 	change.Roles = e.changed
 }
 
-func (s *SchemaStatement) keyspaceOf(name syntax.Name) string {
-	return cmp.Or(name.Keyspace, s.DefaultKeyspace)
-}
-
-func (s *SchemaStatement) table(name syntax.Name) resource {
-	return tableNamed(s.keyspaceOf(name), name.Name)
-}
-
 func (s *SchemaStatement) check(rights *Rights, state *meta.State) error {
 	const create, alter, drop = syntax.PermissionCreate, syntax.PermissionAlter, syntax.PermissionDrop
 	require := func(permission syntax.Permission, on resource) error {
@@ -57,41 +47,43 @@ func (s *SchemaStatement) check(rights *Rights, state *meta.State) error {
 		}
 		return denied
 	}
+	keyspace, name := s.Name.Keyspace, s.Name.Name
 	switch statement := s.Tree.(type) {
 	case *syntax.CreateKeyspace:
 		return require(create, allKeyspaces())
 	case *syntax.AlterKeyspace:
-		return require(alter, keyspaceNamed(statement.Keyspace))
+		return require(alter, keyspaceNamed(keyspace))
 	case *syntax.DropKeyspace:
-		return require(drop, keyspaceNamed(statement.Keyspace))
-	case *syntax.CreateTable:
-		return require(create, tablesIn(s.keyspaceOf(statement.Table)))
-	case *syntax.AlterTable:
-		return require(alter, s.table(statement.Table))
+		return require(drop, keyspaceNamed(keyspace))
+	case *syntax.CreateTable, *syntax.CreateType:
+		return require(create, tablesIn(keyspace))
+	case *syntax.AlterTable, *syntax.CreateIndex:
+		return require(alter, tableNamed(keyspace, name))
 	case *syntax.DropTable:
-		return require(drop, s.table(statement.Table))
+		return require(drop, tableNamed(keyspace, name))
 	case *syntax.Truncate:
-		return require(syntax.PermissionModify, s.table(statement.Table))
-	case *syntax.CreateType:
-		return require(create, tablesIn(s.keyspaceOf(statement.Type)))
+		return require(syntax.PermissionModify, tableNamed(keyspace, name))
 	case *syntax.AlterType:
-		return require(alter, tablesIn(s.keyspaceOf(statement.Type)))
+		return require(alter, tablesIn(keyspace))
 	case *syntax.DropType:
-		return require(drop, tablesIn(s.keyspaceOf(statement.Type)))
-	case *syntax.CreateIndex:
-		return require(alter, s.table(statement.Table))
-	case *syntax.DropIndex:
-		return s.checkIndex(rights, state.Schema, statement.Index)
+		return require(drop, tablesIn(keyspace))
 	case *syntax.CreateView:
-		return require(alter, tableNamed(s.keyspaceOf(statement.View), statement.Table.Name))
-	case *syntax.AlterView:
-		return s.checkView(rights, state.Schema, statement.View)
-	case *syntax.DropView:
-		return s.checkView(rights, state.Schema, statement.View)
-	case *syntax.CreateFunction:
-		return require(create, functionsIn(s.keyspaceOf(statement.Function)))
-	case *syntax.CreateAggregate:
-		return require(create, functionsIn(s.keyspaceOf(statement.Aggregate)))
+		return require(alter, tableNamed(keyspace, statement.Table.Name))
+	// The next two ask for ALTER on the table behind a name. If there is none, the statement changes nothing.
+	case *syntax.DropIndex:
+		if home := state.Schema[keyspace]; home != nil {
+			if table, _ := home.Index(name); table != nil {
+				return rights.require(alter, tableNamed(keyspace, table.Name))
+			}
+		}
+		return nil
+	case *syntax.AlterView, *syntax.DropView:
+		if view := state.Schema.Table(keyspace, name); view != nil && view.View != nil {
+			return rights.require(alter, tableNamed(keyspace, view.View.Base))
+		}
+		return nil
+	case *syntax.CreateFunction, *syntax.CreateAggregate:
+		return require(create, functionsIn(keyspace))
 	case *syntax.DropFunction, *syntax.DropAggregate:
 		return nil // the permission is on the function, and none can exist
 	default: // triggers
@@ -99,29 +91,12 @@ func (s *SchemaStatement) check(rights *Rights, state *meta.State) error {
 	}
 }
 
-// checkIndex and checkView ask for ALTER on the table behind a name. If there is none, the statement changes nothing.
-func (s *SchemaStatement) checkIndex(rights *Rights, current schema.Schema, index syntax.Name) error {
-	if keyspace := current[s.keyspaceOf(index)]; keyspace != nil {
-		if table, _ := keyspace.Index(index.Name); table != nil {
-			return rights.require(syntax.PermissionAlter, tableNamed(table.Keyspace, table.Name))
-		}
-	}
-	return nil
-}
-
-func (s *SchemaStatement) checkView(rights *Rights, current schema.Schema, name syntax.Name) error {
-	if view := current.Table(s.keyspaceOf(name), name.Name); view != nil && view.View != nil {
-		return rights.require(syntax.PermissionAlter, tableNamed(view.Keyspace, view.View.Base))
-	}
-	return nil
-}
-
 func (s *SchemaStatement) created() []resource {
 	switch statement := s.Tree.(type) {
 	case *syntax.CreateKeyspace:
 		return []resource{keyspaceNamed(statement.Keyspace), functionsIn(statement.Keyspace)}
 	case *syntax.CreateTable:
-		return []resource{s.table(statement.Table)}
+		return []resource{tableNamed(s.Name.Keyspace, s.Name.Name)}
 	default:
 		return nil
 	}

@@ -22,27 +22,26 @@ var ErrStaleSchema = ring.ErrStaleSchema
 // Ring returns the backend that keeps rows on a ring.
 func Ring(r *ring.Ring) request.Backend { return onRing{r} }
 
-type onRing struct{ ring *ring.Ring }
-
-func (b onRing) State() *meta.State { return b.ring.State() }
+// onRing has State and Sync from the ring as they are.
+type onRing struct{ *ring.Ring }
 
 func (b onRing) Alter(ctx context.Context, decide request.Alteration) error {
-	return b.ring.Alter(ctx, decide)
+	return b.Ring.Alter(ctx, decide)
 }
 
-func (b onRing) Observe(observer func(old, next *meta.State)) { b.ring.Cluster().Observe(observer) }
+func (b onRing) Observe(observer func(old, next *meta.State)) { b.Cluster().Observe(observer) }
 
-func (b onRing) HostID() uuid.UUID { return b.ring.Local().ID }
+func (b onRing) HostID() uuid.UUID { return b.Local().ID }
 
 func (b onRing) Ownership(r *request.Request, replication schema.Replication) (ranges []request.TokenRange) {
 	addresses, isAlone := map[uuid.UUID]netip.AddrPort{}, b.State().IsAlone()
-	for _, member := range b.ring.Members() {
+	for _, member := range b.Members() {
 		addresses[member.ID] = member.Status.Ring
 		if isAlone {
 			addresses[member.ID] = netip.AddrPortFrom(r.Address, ring.DefaultPort)
 		}
 	}
-	tokens := b.ring.Tokens()
+	tokens := b.Tokens()
 	for _, virtual := range tokens {
 		owned := request.TokenRange{Last: virtual.Token}
 		for _, replica := range tokens.Replicas(virtual.Token, replication) {
@@ -54,21 +53,19 @@ func (b onRing) Ownership(r *request.Request, replication schema.Replication) (r
 }
 
 func (b onRing) Read(r *request.Request, query *mutation.Query, visit func(*mutation.Cursor) error) error {
-	return b.ring.Read(r.Context, query, r.Consistency, visit)
+	return b.Ring.Read(r.Context, query, r.Consistency, visit)
 }
 
 func (b onRing) Write(r *request.Request, updates []mutation.Update, isLogged bool) error {
-	return b.ring.Write(r.Context, updates, r.Consistency, r.Now, isLogged)
+	return b.Ring.Write(r.Context, updates, r.Consistency, r.Now, isLogged)
 }
 
 func (b onRing) CompareAndSet(r *request.Request, query *mutation.Query, decide request.Decision) error {
-	return b.ring.CompareAndSet(r.Context, query, r.SerialConsistency, r.Consistency, decide)
+	return b.Ring.CompareAndSet(r.Context, query, r.SerialConsistency, r.Consistency, decide)
 }
 
 func (b onRing) Peek(ctx context.Context, query *mutation.Query, visit func(*mutation.Cursor) error) error {
-	return b.ring.Read(ctx, query, protocol.One, visit)
+	return b.Ring.Read(ctx, query, protocol.One, visit)
 }
 
 func (onRing) HasRows() bool { return true }
-
-func (b onRing) Sync() error { return b.ring.Sync() }

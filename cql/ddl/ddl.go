@@ -20,28 +20,28 @@ import (
 )
 
 // Plan plans a schema statement or a TRUNCATE.
-func Plan(scope *request.Scope, statement syntax.Statement) (request.Altering, error) {
+func Plan(scope *request.Scope, statement syntax.Statement) (*Statement, error) {
 	p := dispatch(statement)
 	if p == nil {
 		return nil, fmt.Errorf("%T is not a schema statement", statement)
 	}
 	var err error
-	p.name.Keyspace, err = scope.KeyspaceName(p.name.Keyspace)
+	p.Name.Keyspace, err = scope.KeyspaceName(p.Name.Keyspace)
 	if err != nil {
 		return nil, err
 	}
-	if view, ok := statement.(*syntax.CreateView); ok {
-		if err := checkViewSyntax(view, p.name.Keyspace, len(scope.Variables)); err != nil {
-			return nil, err
+	switch s := statement.(type) {
+	case *syntax.CreateView:
+		err = checkViewSyntax(s, p.Name.Keyspace, len(scope.Variables))
+	case *syntax.CreateTable:
+		if len(s.PrimaryKey.Partition) == 0 {
+			err = failure.Invalidf("No PRIMARY KEY specifed for table '%s' (exactly one required)", s.Table)
 		}
+	case *syntax.Truncate:
+		_, err = scope.Table(p.Name.Keyspace, p.Name.Name)
 	}
-	if table, ok := statement.(*syntax.CreateTable); ok && len(table.PrimaryKey.Partition) == 0 {
-		return nil, failure.Invalidf("No PRIMARY KEY specifed for table '%s' (exactly one required)", table.Table)
-	}
-	if _, ok := statement.(*syntax.Truncate); ok {
-		if _, err := scope.Table(p.name.Keyspace, p.name.Name); err != nil {
-			return nil, err
-		}
+	if err != nil {
+		return nil, err
 	}
 	if len(scope.Variables) > 0 {
 		return nil, failure.Invalidf("Bind variables are not allowed in schema statements")
@@ -49,7 +49,7 @@ func Plan(scope *request.Scope, statement syntax.Statement) (request.Altering, e
 	return p, nil
 }
 
-func dispatch(statement syntax.Statement) *plan {
+func dispatch(statement syntax.Statement) *Statement {
 	switch s := statement.(type) {
 	case *syntax.CreateKeyspace:
 		return planOf(syntax.Name{Keyspace: s.Keyspace}, s, (*edit).createKeyspace)
@@ -81,22 +81,37 @@ func dispatch(statement syntax.Statement) *plan {
 		return planOf(s.View, s, (*edit).alterView)
 	case *syntax.DropView:
 		return planOf(s.View, s, (*edit).dropView)
+	case *syntax.CreateFunction:
+		return planOf(s.Function, s, (*edit).createFunction)
+	case *syntax.DropFunction:
+		return &Statement{s.Function, func(e *edit) error { return e.dropRoutine("Function", s.Parameters, s.IfExists) }}
+	case *syntax.CreateAggregate:
+		return planOf(s.Aggregate, s, (*edit).createAggregate)
+	case *syntax.DropAggregate:
+		return &Statement{s.Aggregate, func(e *edit) error { return e.dropRoutine("Aggregate", s.Parameters, s.IfExists) }}
+	case *syntax.CreateTrigger:
+		return planOf(s.Table, s, (*edit).createTrigger)
+	case *syntax.DropTrigger:
+		return planOf(s.Table, s, (*edit).dropTrigger)
 	default:
-		return dispatchCode(statement)
+		return nil
 	}
 }
 
-type plan struct {
-	name  syntax.Name
+// Statement is the plan of a schema statement. Whoever runs it makes the change.
+type Statement struct {
+	Name  syntax.Name // what it is about, with its keyspace
 	apply func(*edit) error
 }
 
-func planOf[S any](name syntax.Name, statement S, apply func(*edit, S) error) *plan {
-	return &plan{name: name, apply: func(e *edit) error { return apply(e, statement) }}
+func planOf[S any](name syntax.Name, statement S, apply func(*edit, S) error) *Statement {
+	return &Statement{Name: name, apply: func(e *edit) error { return apply(e, statement) }}
 }
 
-func (p *plan) Decide(r *request.Request, state *meta.State) (*meta.Change, error) {
-	e := edit{request: r, state: state, name: p.name, keyspace: state.Schema[p.name.Keyspace]}
+// Decide returns the change that the statement makes to a state, or nil, and leaves the answer in r.Result.
+// It has no other effect.
+func (p *Statement) Decide(r *request.Request, state *meta.State) (*meta.Change, error) {
+	e := edit{request: r, state: state, name: p.Name, keyspace: state.Schema[p.Name.Keyspace]}
 	if err := p.apply(&e); err != nil {
 		return nil, err
 	}

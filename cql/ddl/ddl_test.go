@@ -38,12 +38,12 @@ func (f *fixture) try(cql string) (*edit, error) {
 	f.Helper()
 	parsed, err := syntax.Parse(cql)
 	f.must(err)
-	planned, err := Plan(&request.Scope{Schema: f.state.Schema, DefaultKeyspace: "ks"}, parsed.Statement)
+	p, err := Plan(&request.Scope{Schema: f.state.Schema, DefaultKeyspace: "ks"}, parsed.Statement)
 	f.must(err)
-	p, old := planned.(*plan), f.state
+	old := f.state
 	before := f.encoded(old)
 	r := &request.Request{Environment: &request.Environment{Clock: &clock.Clock{}, Settings: request.DefaultSettings()}}
-	e := &edit{request: r, state: old, name: p.name, keyspace: old.Schema[p.name.Keyspace]}
+	e := &edit{request: r, state: old, name: p.Name, keyspace: old.Schema[p.Name.Keyspace]}
 	refusal := p.apply(e)
 	if refusal == nil && e.change != nil {
 		f.state, err = old.Apply(e.change)

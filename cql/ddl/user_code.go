@@ -9,26 +9,7 @@ import (
 	"github.com/cassd/cassd/internal/failure"
 )
 
-// dispatchCode plans the statements about functions, aggregates and triggers. Cassandra as shipped has functions switched
-// off and no trigger classes, so none of the three can come to exist.
-func dispatchCode(statement syntax.Statement) *plan {
-	switch s := statement.(type) {
-	case *syntax.CreateFunction:
-		return planOf(s.Function, s, (*edit).createFunction)
-	case *syntax.DropFunction:
-		return &plan{s.Function, func(e *edit) error { return e.dropRoutine("Function", s.Parameters, s.IfExists) }}
-	case *syntax.CreateAggregate:
-		return planOf(s.Aggregate, s, (*edit).createAggregate)
-	case *syntax.DropAggregate:
-		return &plan{s.Aggregate, func(e *edit) error { return e.dropRoutine("Aggregate", s.Parameters, s.IfExists) }}
-	case *syntax.CreateTrigger:
-		return planOf(s.Table, s, (*edit).createTrigger)
-	case *syntax.DropTrigger:
-		return planOf(s.Table, s, (*edit).dropTrigger)
-	default:
-		return nil
-	}
-}
+// Cassandra as shipped has functions switched off and no trigger classes, so no function, aggregate or trigger can come to exist.
 
 func checkDirectives(orReplace, ifNotExists bool) error {
 	if orReplace && ifNotExists {

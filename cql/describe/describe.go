@@ -5,6 +5,7 @@ package describe
 import (
 	"bytes"
 	"encoding/binary"
+	"strconv"
 
 	"github.com/google/uuid"
 
@@ -27,9 +28,6 @@ type plan struct {
 func Plan(scope *request.Scope, statement *syntax.Describe) (request.Plan, error) {
 	return &plan{statement: statement, current: scope.DefaultKeyspace}, nil
 }
-
-// Columns is nil: Cassandra prepares a DESCRIBE without result metadata.
-func (p *plan) Columns() []resultset.Column { return nil }
 
 // Run answers with one page.
 func (p *plan) Run(r *request.Request) error {
@@ -105,4 +103,24 @@ func textColumns(names ...string) []resultset.Column {
 
 func column(name string, t *value.Type) resultset.Column {
 	return resultset.Column{Keyspace: "system", Table: "describe", Name: name, Type: t}
+}
+
+// describeCluster also says who holds each range of the current keyspace, if that is one of the user's.
+func describeCluster(r *request.Request, current *schema.Keyspace) {
+	r.Result.Columns = textColumns("cluster", "partitioner", "snitch")
+	row := [][]byte{value.FromString(r.ClusterName), []byte("Murmur3Partitioner"), []byte("DynamicEndpointSnitch")}
+	if current != nil && !current.System {
+		ownership := value.MapOf(value.Text, value.ListOf(value.Text))
+		var entries [][]byte
+		for _, owned := range r.Backend.Ownership(r, current.Replication) {
+			var endpoints [][]byte
+			for _, replica := range owned.Replicas {
+				endpoints = append(endpoints, []byte("/"+replica.String()))
+			}
+			entries = append(entries, strconv.AppendInt(nil, int64(owned.Last), 10), ownership.Elem().Join(endpoints))
+		}
+		r.Result.Columns = append(r.Result.Columns, column("range_ownership", ownership))
+		row = append(row, ownership.Join(ownership.Sort(entries)))
+	}
+	r.Result.AppendRow(row...)
 }

@@ -1,10 +1,9 @@
 package read
 
 import (
-	"cmp"
-	"container/heap"
 	"math"
 	"slices"
+	"sort"
 
 	"github.com/cassd/cassd/cql/function"
 	"github.com/cassd/cassd/engine/mutation"
@@ -27,37 +26,17 @@ const (
 // search ranks exactly every row that it is given and that passes the filter, and holds only the best so far.
 type search struct {
 	similarity *function.Function
-	arguments  [2][]byte // a row's vector, and the one sought
-	best       ranking
-	seen       int
+	arguments  [2][]byte    // a row's vector, and the one sought
+	best       []*candidate // the nearest first; among equal scores, the first row read wins
 	heldBytes  int
 }
 
 // candidate is a row that may be among the nearest.
 type candidate struct {
 	score float32
-	order int // among equal scores, the first row read wins
 	cells []byte
 	// err is from its selectors, and counts only if the row stays among the nearest.
 	err error
-}
-
-func compareCandidates(a, b candidate) int {
-	return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(a.order, b.order))
-}
-
-// ranking is a heap with the worst candidate on top.
-type ranking []candidate
-
-func (r *ranking) Len() int           { return len(*r) }
-func (r *ranking) Less(i, j int) bool { return compareCandidates((*r)[i], (*r)[j]) > 0 }
-func (r *ranking) Swap(i, j int)      { (*r)[i], (*r)[j] = (*r)[j], (*r)[i] }
-func (r *ranking) Push(item any)      { *r = append(*r, item.(candidate)) }
-
-func (r *ranking) Pop() any {
-	last := (*r)[len(*r)-1]
-	*r = slices.Delete(*r, len(*r)-1, len(*r))
-	return last
 }
 
 func (x *run) startSearch() error {
@@ -167,23 +146,23 @@ func (s *search) score(vector []byte) (float32, bool) {
 func (x *run) consider() error {
 	s := x.search
 	score, ok := s.score(x.row.Value(x.Nearest.Column))
-	if !ok || len(s.best) == x.limit && score <= s.best[0].score {
+	if !ok || len(s.best) == x.limit && score <= s.best[x.limit-1].score {
 		return nil
 	}
 	if len(s.best) == x.limit {
-		s.heldBytes -= len(heap.Pop(&s.best).(candidate).cells)
+		s.heldBytes -= len(s.best[x.limit-1].cells)
+		s.best = s.best[:x.limit-1]
 	}
 	err := x.writeRow()
-	kept := candidate{score: score, order: s.seen, cells: slices.Clone(x.result.Cells), err: err}
+	kept := &candidate{score: score, cells: slices.Clone(x.result.Cells), err: err}
 	x.result.Cells = x.result.Cells[:0]
-	heap.Push(&s.best, kept)
-	s.seen++
+	rank := sort.Search(len(s.best), func(i int) bool { return s.best[i].score < score })
+	s.best = slices.Insert(s.best, rank, kept)
 	s.heldBytes += len(kept.cells)
 	return checkResultSize(s.heldBytes)
 }
 
 func (x *run) writeNearest() error {
-	slices.SortFunc(x.search.best, compareCandidates)
 	for _, row := range x.search.best {
 		if row.err != nil {
 			return row.err

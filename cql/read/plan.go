@@ -3,6 +3,7 @@
 package read
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/cassd/cassd/cql/expr"
@@ -111,13 +112,9 @@ func (s *Select) planSelectors(scope *request.Scope, statement *syntax.Select) e
 		if err != nil {
 			return err
 		}
-		name := selector.Name
-		if item.Alias != "" {
-			name = item.Alias
-		}
 		s.noteAlias(item.Alias, selector)
 		s.Selectors, s.plain = append(s.Selectors, selector), append(s.plain, selector.Plain())
-		s.columns = append(s.columns, s.describe(name, selector.Type))
+		s.columns = append(s.columns, s.describe(cmp.Or(item.Alias, selector.Name), selector.Type))
 	}
 	s.masked = slices.ContainsFunc(s.Selected(), func(column *schema.Column) bool { return column.Mask != nil })
 	if s.JSON {

@@ -14,14 +14,11 @@ import (
 	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/internal/failure"
 	"github.com/cassd/cassd/internal/protocol"
-	"github.com/cassd/cassd/ring/meta"
 )
 
 // Plan is a statement with its names resolved and all its static checks passed. It is immutable, and many requests
 // run it at once. It is made again whenever a keyspace that it was planned against changes.
 type Plan interface {
-	// Columns describes the rows that it returns, as PREPARE reports them: nil if there are none, or if they vary.
-	Columns() []resultset.Column
 	// Run executes the statement, and leaves the answer in r.Result.
 	Run(r *Request) error
 }
@@ -34,13 +31,6 @@ type Keyed interface {
 	// IsQuick reports whether a run touches only named partitions or terms and a page of their rows, so that a connection
 	// can run it in line without holding up its other requests.
 	IsQuick() bool
-}
-
-// Altering is a schema statement with its names resolved. Whoever runs it makes the change.
-type Altering interface {
-	// Decide returns the change that the statement makes to a state, or nil, and leaves the answer in r.Result.
-	// It has no other effect.
-	Decide(r *Request, state *meta.State) (*meta.Change, error)
 }
 
 // Request is one execution of a plan. A connection reuses it, so nothing may keep it, or its values' bytes, after Run.
@@ -78,6 +68,17 @@ type System interface {
 	// Rows calls emit for each row of a computed table, in any order, with a value for each of table.Columns. An unfrozen
 	// collection is given whole. If keys is not nil, rows of other partitions may be left out. emit keeps the values.
 	Rows(r *Request, table *schema.Table, keys []mutation.PartitionKey, emit func(values ...[]byte)) error
+}
+
+// ControlKeyspace is cassd's own virtual keyspace, and the only one that can be written.
+const ControlKeyspace = "system_cassd"
+
+// Controls serves the tables of ControlKeyspace.
+type Controls interface {
+	System
+	// Write acts on one statement's updates, at least one, in turn.
+	Write(r *Request, updates []mutation.Update) error
+	Truncate(r *Request, table *schema.Table) error
 }
 
 // Rights answers the questions about a role's permissions that arise while a statement runs.

@@ -50,7 +50,7 @@ func Begin(request, roleID string, client, coordinator netip.Addr) *Trace {
 		Request: request, RoleID: roleID, Client: client, Coordinator: coordinator,
 		Parameters: map[string]string{}, Started: time.Now(),
 	}
-	t.ID = uuid.UUID(value.NewTimeUUID(t.ticks(0), randomNode()))
+	t.ID = uuid.UUID(value.NewTimeUUID(t.ticks(0), nodeOf(uuid.New())))
 	return t
 }
 
@@ -87,8 +87,6 @@ func (t *Trace) ticks(elapsed time.Duration) int64 {
 	const tick = 100 * time.Nanosecond
 	return value.TicksFromMillis(0) + t.Started.Add(elapsed).UnixNano()/int64(tick)
 }
-
-func randomNode() uint64 { return nodeOf(uuid.New()) }
 
 func nodeOf(id uuid.UUID) uint64 { return binary.BigEndian.Uint64(id[8:]) }
 

@@ -13,13 +13,13 @@ import (
 )
 
 // answer writes the result of a conditional write: [applied], and for a loser what was found, if anything was.
-func (t *transaction) answer(r *request.Request, applied, isBatch bool, found *storedRows) error {
+func (t *transaction) answer(r *request.Request, isBatch bool, found *storedRows) error {
 	result := &r.Result
 	result.Columns = []resultset.Column{
 		{Keyspace: t.table.Keyspace, Table: t.table.Name, Name: "[applied]", Type: value.Boolean},
 	}
-	if applied || len(found.rows) == 0 && found.static.IsEmpty() {
-		result.AppendRow(value.FromBool(applied))
+	if t.applied || len(found.rows) == 0 && found.static.IsEmpty() {
+		result.AppendRow(value.FromBool(t.applied))
 		return nil
 	}
 	columns := t.shownColumns(isBatch)

@@ -28,7 +28,7 @@ func planned(t *testing.T, text string) *Statement {
 		DefaultKeyspace: "ks",
 		Variables:       make([]resultset.Column, len(parsed.Markers)),
 	}
-	statement, err := planStatement(scope, parsed.Statement)
+	statement, err := Plan(scope, parsed.Statement)
 	if err != nil {
 		t.Fatal(err)
 	}

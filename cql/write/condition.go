@@ -153,7 +153,7 @@ func (t *test) compare(subject, operand []byte) (bool, error) {
 		// An unfrozen collection cannot be empty without being null.
 		if operand = nil; isOrdering(t.operator) {
 			return false, failure.Invalidf("Invalid comparison with an empty %s for operator \"%s\"",
-				collectionName(t.operandType), t.operator)
+				collectionNames[t.operandType.Kind], t.operator)
 		}
 	}
 	if subject == nil || operand == nil {
@@ -175,16 +175,7 @@ var comparisons = map[syntax.Operator]schema.Operator{
 // emptyCollection is the encoding of a collection that has no elements.
 const emptyCollection = "\x00\x00\x00\x00"
 
-func collectionName(t *value.Type) string {
-	switch t.Kind {
-	case value.KindList:
-		return "list"
-	case value.KindSet:
-		return "set"
-	default:
-		return "map"
-	}
-}
+var collectionNames = map[value.Kind]string{value.KindList: "list", value.KindSet: "set", value.KindMap: "map"}
 
 func (t *test) contains(collection, sought []byte) (bool, error) {
 	parts, err := t.split(collection)

@@ -52,19 +52,18 @@ func runConditional(r *request.Request, steps []step, isBatch bool) error {
 			return err
 		}
 	}
-	expectations, query := t.inOrder()
-	t.expectations = expectations
+	query := t.order()
 	if err := r.CompareAndSet(query, b.decide); err != nil {
 		return err
 	}
-	return t.answer(r, t.applied, isBatch, &b.stored)
+	return t.answer(r, isBatch, &b.stored)
 }
 
 // decideTransaction is the request.Decision of the builder's transaction.
 func (b *builder) decideTransaction(cursor *mutation.Cursor, at clock.Micros) (_ []mutation.Update, err error) {
 	t := &b.transaction
 	b.stored, b.isLocked = copyStoredRows(cursor, t.reads, len(t.rows) == 0), true
-	t.applied, err = t.isMet(t.expectations, &b.stored)
+	t.applied, err = t.isMet(&b.stored)
 	if !t.applied || err != nil {
 		return nil, err
 	}
@@ -154,19 +153,19 @@ func (e *expectation) require(next guard) error {
 	}
 }
 
-// inOrder returns the expectations, the static one first, and the query that reads their rows. If there are no rows
+// order lists the expectations, the static one first, and returns the query that reads their rows. If there are no rows
 // it reads from the start, since a loser is told whether the partition has any.
-func (t *transaction) inOrder() ([]*expectation, *mutation.Query) {
+func (t *transaction) order() *mutation.Query {
 	query := &mutation.Query{Table: t.table, Keys: []mutation.PartitionKey{t.key}, Slices: mutation.AllRows()}
-	expectations := []*expectation{&t.static}
+	t.expectations = []*expectation{&t.static}
 	var rows []mutation.Row
 	for _, key := range slices.Sorted(maps.Keys(t.rows)) {
-		expectations, rows = append(expectations, t.rows[key]), append(rows, t.rows[key].row)
+		t.expectations, rows = append(t.expectations, t.rows[key]), append(rows, t.rows[key].row)
 	}
 	if len(rows) > 0 {
 		query.Slices = slicesOf(t.table, rows)
 	}
-	return expectations, query
+	return query
 }
 
 func (t *transaction) reads(id schema.ColumnID) bool {
@@ -175,8 +174,8 @@ func (t *transaction) reads(id schema.ColumnID) bool {
 		column.Kind == schema.Regular && t.readsRegular || hasColumn(t.tested, id) || hasColumn(t.needed, id))
 }
 
-func (t *transaction) isMet(expectations []*expectation, stored *storedRows) (bool, error) {
-	for _, e := range expectations {
+func (t *transaction) isMet(stored *storedRows) (bool, error) {
+	for _, e := range t.expectations {
 		exists := !stored.static.IsEmpty()
 		if e != &t.static {
 			exists = stored.row(e.row.Key) != nil

@@ -8,11 +8,12 @@ import (
 	"github.com/cassd/cassd/internal/failure"
 )
 
-func planBatch(scope *request.Scope, written *syntax.Batch) (*Batch, error) {
+// PlanBatch plans a BATCH.
+func PlanBatch(scope *request.Scope, written *syntax.Batch) (*Batch, error) {
 	batch := &Batch{Kind: written.Kind, Statements: make([]*Statement, len(written.Statements))}
 	var err error
 	for i, statement := range written.Statements {
-		batch.Statements[i], err = planStatement(scope, statement)
+		batch.Statements[i], err = Plan(scope, statement)
 		if err != nil {
 			return nil, err
 		}
@@ -25,40 +26,37 @@ func planBatch(scope *request.Scope, written *syntax.Batch) (*Batch, error) {
 	if written.Using.TTL != nil {
 		return nil, failure.Invalidf("Global TTL on the BATCH statement is not supported.")
 	}
-	if fault := batch.fault(); fault != "" {
-		return nil, failure.Invalidf("%s", fault)
-	}
-	return batch, nil
+	return batch, batch.check()
 }
 
-// fault says why these statements cannot share a batch of this kind, or returns "".
-func (b *Batch) fault() string {
+// check refuses statements that cannot share a batch of this kind.
+func (b *Batch) check() error {
 	counters := b.has(func(s *Statement) bool { return s.Table.HasCounters() })
 	others := b.has(func(s *Statement) bool { return !s.Table.HasCounters() })
 	virtual := b.has(func(s *Statement) bool { return s.virtual })
 	stamped, conditional := b.timestamp != nil, b.IsConditional()
 	switch {
 	case stamped && conditional:
-		return "Cannot provide custom timestamp for conditional BATCH"
+		return failure.Invalidf("Cannot provide custom timestamp for conditional BATCH")
 	case stamped && b.Kind == syntax.CounterBatch:
-		return "Cannot provide custom timestamp for counter BATCH"
+		return failure.Invalidf("Cannot provide custom timestamp for counter BATCH")
 	case stamped && b.has(func(s *Statement) bool { return s.timestamp != nil }):
-		return "Timestamp must be set either on BATCH or individual statements"
+		return failure.Invalidf("Timestamp must be set either on BATCH or individual statements")
 	case stamped && counters:
-		return "Cannot provide custom timestamp for a BATCH containing counters"
+		return failure.Invalidf("Cannot provide custom timestamp for a BATCH containing counters")
 	case others && b.Kind == syntax.CounterBatch:
-		return "Cannot include non-counter statement in a counter batch"
+		return failure.Invalidf("Cannot include non-counter statement in a counter batch")
 	case counters && others:
-		return "Counter and non-counter mutations cannot exist in the same batch"
+		return failure.Invalidf("Counter and non-counter mutations cannot exist in the same batch")
 	case counters && b.Kind == syntax.LoggedBatch:
-		return "Cannot include a counter statement in a logged batch"
+		return failure.Invalidf("Cannot include a counter statement in a logged batch")
 	case virtual && b.Kind == syntax.LoggedBatch:
-		return "Cannot include a virtual table statement in a logged batch"
+		return failure.Invalidf("Cannot include a virtual table statement in a logged batch")
 	case b.has(func(s *Statement) bool { return s.Table.Keyspace == request.ControlKeyspace }):
-		return "Cannot include a statement on system_cassd in a batch: send each on its own"
+		return failure.Invalidf("Cannot include a statement on system_cassd in a batch: send each on its own")
 	case conditional && b.spansTables():
-		return "Batch with conditions cannot span multiple tables"
+		return failure.Invalidf("Batch with conditions cannot span multiple tables")
 	default:
-		return ""
+		return nil
 	}
 }

@@ -24,8 +24,10 @@ type condition struct {
 	list        *syntax.Marker // in place of operands, for IN ?
 }
 
-func (p planner) planGuard(exists bool, conditions []syntax.Condition) error {
-	if exists {
+func (p planner) planGuard(testsExistence bool, conditions []syntax.Condition) error {
+	if testsExistence && p.Kind == Insert {
+		p.guard = ifNotExists
+	} else if testsExistence {
 		p.guard = ifExists
 	}
 	for _, written := range conditions {
@@ -36,10 +38,6 @@ func (p planner) planGuard(exists bool, conditions []syntax.Condition) error {
 		p.guard, p.conditions = ifColumns, append(p.conditions, planned)
 	}
 	slices.SortStableFunc(p.conditions, func(a, b condition) int { return cmp.Compare(b.column.Kind, a.column.Kind) })
-	return p.checkGuard()
-}
-
-func (p planner) checkGuard() error {
 	if p.IsConditional() && p.Table.HasCounters() {
 		return failure.Invalidf("Conditional updates are not supported on counter tables")
 	}

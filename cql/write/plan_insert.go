@@ -12,13 +12,7 @@ import (
 )
 
 func (p planner) planInsert(insert *syntax.Insert) (err error) {
-	if err = p.begin(Insert, insert.Table, insert.Using); err != nil {
-		return err
-	}
-	if insert.IfNotExists {
-		p.guard = ifNotExists
-	}
-	if err = p.checkGuard(); err != nil {
+	if err = p.begin(Insert, insert.Table, insert.Using, insert.IfNotExists, nil); err != nil {
 		return err
 	}
 	if p.Table.HasCounters() {

@@ -195,7 +195,7 @@ func (p planner) planDeletion(target syntax.Target) (operation, error) {
 		if misfit := misfitUnless(t.IsCollection(), t, "non collection", "frozen collection"); misfit != "" {
 			return op, failure.Invalidf("Invalid deletion operation for %s column %s", misfit, column.Name)
 		}
-		op.action = elementDeletionOf(t)
+		op.action = elementDeletions[t.Kind]
 		op.key, err = expr.Bind(p.scope, target.Key, expr.KeyOf(expr.Receiver(p.Table, column)))
 	case target.Field == "":
 	case t.Kind != value.KindUser:
@@ -209,13 +209,4 @@ func (p planner) planDeletion(target syntax.Target) (operation, error) {
 	return op, err
 }
 
-func elementDeletionOf(collection *value.Type) action {
-	switch collection.Kind {
-	case value.KindList:
-		return deleteIndex
-	case value.KindSet:
-		return deleteElement
-	default:
-		return setKey
-	}
-}
+var elementDeletions = map[value.Kind]action{value.KindList: deleteIndex, value.KindSet: deleteElement, value.KindMap: setKey}

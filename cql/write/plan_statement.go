@@ -14,19 +14,17 @@ import (
 	"github.com/cassd/cassd/internal/failure"
 )
 
-var errNotAWrite = &failure.Error{
-	Kind:    failure.Invalid,
-	Message: "Invalid statement in batch: only UPDATE, INSERT and DELETE statements are allowed.",
-}
+var errNotAWrite = failure.Invalidf("Invalid statement in batch: only UPDATE, INSERT and DELETE statements are allowed.")
 
-// planner fills in one Statement. A statement with several faults is refused for the one that Cassandra meets first:
+// planner fills in one Statement. A statement with several mistakes is refused for the one that Cassandra meets first:
 // it looks at USING, then IF, then the columns written, then WHERE.
 type planner struct {
 	scope *request.Scope
 	*Statement
 }
 
-func planStatement(scope *request.Scope, statement syntax.Statement) (*Statement, error) {
+// Plan plans an INSERT, an UPDATE or a DELETE.
+func Plan(scope *request.Scope, statement syntax.Statement) (*Statement, error) {
 	p := planner{scope: scope, Statement: &Statement{}}
 	var err error
 	switch statement := statement.(type) {
@@ -48,7 +46,8 @@ func planStatement(scope *request.Scope, statement syntax.Statement) (*Statement
 	return p.Statement, nil
 }
 
-func (p planner) begin(kind Kind, name syntax.Name, using syntax.Using) (err error) {
+// begin plans the clauses that all three kinds of statement have. testsExistence stands for IF EXISTS or IF NOT EXISTS.
+func (p planner) begin(kind Kind, name syntax.Name, using syntax.Using, testsExistence bool, conditions []syntax.Condition) (err error) {
 	p.Table, err = p.scope.Table(name.Keyspace, name.Name)
 	if err != nil {
 		return err
@@ -59,7 +58,10 @@ func (p planner) begin(kind Kind, name syntax.Name, using syntax.Using) (err err
 		return err
 	}
 	p.ttl, err = bindOptional(p.scope, using.TTL, p.receiver("[ttl]", value.Int))
-	return err
+	if err != nil {
+		return err
+	}
+	return p.planGuard(testsExistence, conditions)
 }
 
 func (p planner) receiver(name string, t *value.Type) resultset.Column {
@@ -94,10 +96,7 @@ func (p planner) testsRegular() bool {
 }
 
 func (p planner) planUpdate(update *syntax.Update) (err error) {
-	if err = p.begin(Update, update.Table, update.Using); err != nil {
-		return err
-	}
-	if err = p.planGuard(update.IfExists, update.Conditions); err != nil {
+	if err = p.begin(Update, update.Table, update.Using, update.IfExists, update.Conditions); err != nil {
 		return err
 	}
 	for _, assignment := range update.Assignments {
@@ -113,10 +112,7 @@ func (p planner) planUpdate(update *syntax.Update) (err error) {
 }
 
 func (p planner) planDelete(deletion *syntax.Delete) (err error) {
-	if err = p.begin(Delete, deletion.Table, deletion.Using); err != nil {
-		return err
-	}
-	if err = p.planGuard(deletion.IfExists, deletion.Conditions); err != nil {
+	if err = p.begin(Delete, deletion.Table, deletion.Using, deletion.IfExists, deletion.Conditions); err != nil {
 		return err
 	}
 	for _, target := range deletion.Targets {

@@ -6,7 +6,6 @@ import (
 	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/mutation"
-	"github.com/cassd/cassd/internal/failure"
 )
 
 // Run executes the statement.
@@ -53,8 +52,8 @@ func RunBatch(r *request.Request, kind syntax.BatchKind, items []Item) error {
 		}
 		batch.Statements[i], steps[i] = statement, step{statement, item.Values}
 	}
-	if fault := batch.fault(); fault != "" {
-		return failure.Invalidf("%s", fault)
+	if err := batch.check(); err != nil {
+		return err
 	}
 	return batch.run(r, steps)
 }

@@ -6,27 +6,10 @@ import (
 	"slices"
 
 	"github.com/cassd/cassd/cql/expr"
-	"github.com/cassd/cassd/cql/request"
-	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/cql/where"
 	"github.com/cassd/cassd/engine/schema"
 )
-
-// Plan returns a *Statement for an INSERT, UPDATE or DELETE, and a *Batch for a BATCH.
-func Plan(scope *request.Scope, statement syntax.Statement) (request.Plan, error) {
-	var plan request.Keyed
-	var err error
-	if batch, ok := statement.(*syntax.Batch); ok {
-		plan, err = planBatch(scope, batch)
-	} else {
-		plan, err = planStatement(scope, statement)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return plan, nil
-}
 
 // Kind is the verb of a Statement.
 type Kind uint8
@@ -81,9 +64,6 @@ func (s *Statement) Tested() (columns []*schema.Column) {
 // ReadsFirst reports whether the statement must read a list to change it.
 func (s *Statement) ReadsFirst() bool { return len(s.listsRead) > 0 }
 
-// Columns is nil, since what a conditional statement returns depends on its outcome.
-func (s *Statement) Columns() []resultset.Column { return nil }
-
 // RoutingKey returns the markers that give the partition key.
 func (s *Statement) RoutingKey() []uint16 { return s.Where.RoutingKey() }
 
@@ -112,9 +92,6 @@ type Batch struct {
 
 // IsConditional reports whether any statement has an IF clause.
 func (b *Batch) IsConditional() bool { return b.has((*Statement).IsConditional) }
-
-// Columns is nil, since what a conditional batch returns depends on its outcome.
-func (b *Batch) Columns() []resultset.Column { return nil }
 
 // RoutingKey returns the last marker for each partition key column. As in Cassandra there are none unless every marker
 // belongs to one table, which the batch's own timestamp does not.
