@@ -1,7 +1,6 @@
 package ddl
 
 import (
-	"cmp"
 	"maps"
 	"math"
 	"math/big"
@@ -28,12 +27,6 @@ const (
 	unsafeExpiryOption = "unsafe_aggressive_sstable_expiration"
 )
 
-// strategyOptions holds the compaction options that no check has taken yet, and the first fault found.
-type strategyOptions struct {
-	unread map[string]string
-	err    error
-}
-
 // NormalizeCompaction checks a compaction map, and fills in its class's package and its default thresholds.
 func NormalizeCompaction(options map[string]string) error {
 	class, found := options["class"]
@@ -46,7 +39,7 @@ func NormalizeCompaction(options map[string]string) error {
 		options["min_threshold"] = valueOr(options, "min_threshold", defaultMinThreshold)
 		options["max_threshold"] = valueOr(options, "max_threshold", defaultMaxThreshold)
 	}
-	o := &strategyOptions{unread: maps.Clone(options)}
+	o := &subOptions{unread: maps.Clone(options)}
 	o.checkCommon()
 	switch strategy {
 	case sizeTiered:
@@ -68,25 +61,14 @@ func NormalizeCompaction(options map[string]string) error {
 	return o.err
 }
 
-func (o *strategyOptions) require(holds bool, format string, args ...any) {
-	if !holds {
-		o.err = cmp.Or(o.err, failure.Configf(format, args...))
-	}
-}
-
-func (o *strategyOptions) text(name, fallback string) string {
-	defer delete(o.unread, name)
-	return valueOr(o.unread, name, fallback)
-}
-
-func (o *strategyOptions) integer(name string, bits int, fallback string) int64 {
+func (o *subOptions) integer(name string, bits int, fallback string) int64 {
 	text := o.text(name, fallback)
 	n, err := strconv.ParseInt(text, 10, bits)
 	o.require(err == nil, "%s is not a parsable int (base10) for %s", text, name)
 	return n
 }
 
-func (o *strategyOptions) double(name, fallback, kind string) float64 {
+func (o *subOptions) double(name, fallback, kind string) float64 {
 	text := o.text(name, fallback)
 	f, ok := parseDouble(text)
 	o.require(ok, "%s is not a parsable %s for %s", text, kind, name)
@@ -94,13 +76,13 @@ func (o *strategyOptions) double(name, fallback, kind string) float64 {
 }
 
 // boolean takes a message with a place for the name and one for the value.
-func (o *strategyOptions) boolean(name, message string) bool {
+func (o *subOptions) boolean(name, message string) bool {
 	text := o.text(name, "false")
 	o.require(isBoolean(text), message, name, text)
 	return isTrue(text)
 }
 
-func (o *strategyOptions) checkCommon() {
+func (o *subOptions) checkCommon() {
 	overlap := strings.ToUpper(o.text("provide_overlapping_tombstones", "NONE"))
 	o.require(slices.Contains([]string{"NONE", "ROW", "CELL"}, overlap), "Invalid value %s for "+
 		"'provide_overlapping_tombstones' compaction sub-option - must be one of the following [NONE, ROW, CELL].", overlap)
@@ -114,7 +96,7 @@ func (o *strategyOptions) checkCommon() {
 }
 
 // checkSizeTiered also serves the strategies that fall back on size tiers.
-func (o *strategyOptions) checkSizeTiered() {
+func (o *subOptions) checkSizeTiered() {
 	size := o.integer("min_sstable_size", 64, "0")
 	o.require(size >= 0, "min_sstable_size must be non negative: %d", size)
 	low, high := o.double("bucket_low", "0.5", "float"), o.double("bucket_high", "1.5", "float")
@@ -128,14 +110,14 @@ func (o *strategyOptions) checkSizeTiered() {
 		"Min compaction threshold (got %d) cannot be greater than max compaction threshold (got %d)", least, most)
 }
 
-func (o *strategyOptions) threshold(name string) uint64 {
+func (o *subOptions) threshold(name string) uint64 {
 	text := o.text(name, "")
 	n, err := strconv.ParseUint(text, 10, 31)
 	o.require(err == nil, "Invalid value %s for '%s' compaction sub-option - must be an integer", text, name)
 	return n
 }
 
-func (o *strategyOptions) checkLeveled() {
+func (o *subOptions) checkLeveled() {
 	const levelsAboveFirst = 8
 	megabytes := o.integer("sstable_size_in_mb", 32, "1")
 	o.require(megabytes > 0, "sstable_size_in_mb must be larger than 0, but was %d", megabytes)
@@ -148,7 +130,7 @@ func (o *strategyOptions) checkLeveled() {
 	delete(o.unread, "single_sstable_uplevel")
 }
 
-func (o *strategyOptions) checkTimeWindow() {
+func (o *subOptions) checkTimeWindow() {
 	oneOf := func(name string, units ...string) {
 		unit := o.text(name, units[0])
 		o.require(slices.Contains(units, unit), "%s is not valid for %s", unit, name)

@@ -11,7 +11,7 @@ import (
 	"sync"
 )
 
-func (o *strategyOptions) checkUnified() {
+func (o *subOptions) checkUnified() {
 	// Java's split drops the empty items at the end, even if they are all there is.
 	if list := o.text("scaling_parameters", "T4"); list == "" || strings.Trim(list, ",") != "" {
 		for parameter := range strings.SplitSeq(strings.TrimRight(list, ","), ",") {
@@ -47,7 +47,7 @@ func (o *strategyOptions) checkUnified() {
 	o.require(growth >= 0 && growth <= 1, "sstable_growth %s must be between 0 and 1", text)
 }
 
-func (o *strategyOptions) checkScaling(parameter string) {
+func (o *subOptions) checkScaling(parameter string) {
 	if _, ok := parseInt(parameter); ok || parameter == "N" {
 		return
 	}
@@ -58,7 +58,7 @@ func (o *strategyOptions) checkScaling(parameter string) {
 	o.require(fan >= 2, "Fan factor cannot be lower than 2 in %s", parameter)
 }
 
-func (o *strategyOptions) sstableSize(name string) float64 {
+func (o *subOptions) sstableSize(name string) float64 {
 	text := o.text(name, "1GiB")
 	size, ok := parseBytes(text)
 	o.require(ok, "%s %s is not a valid size in bytes: %[2]s does not end in unit B", name, text)

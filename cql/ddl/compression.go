@@ -2,6 +2,7 @@ package ddl
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"math/bits"
 	"strconv"
@@ -35,63 +36,47 @@ func normalizeCompression(options map[string]string) error {
 		return failure.Configf("The 'class' option must not be empty. To disable compression use 'enabled' : false")
 	}
 	options["class"] = qualifyClass(compressionPackage, class)
-	return cmp.Or(checkCompressor(options), normalizeChunkLength(options), normalizeRatio(options))
+	o := &subOptions{unread: maps.Clone(options)}
+	o.checkCompressor()
+	options[chunkLengthOption] = strconv.Itoa(o.chunkLength())
+	return cmp.Or(o.err, normalizeRatio(options))
 }
 
-func checkCompressor(options map[string]string) error {
-	known := []string{"class", chunkLengthOption, ratioOption}
-	var err error
-	switch strings.TrimPrefix(options["class"], compressionPackage) {
+func (o *subOptions) checkCompressor() {
+	class := o.text("class", "")
+	switch strings.TrimPrefix(class, compressionPackage) {
 	case "LZ4Compressor":
-		known, err = append(known, "lz4_compressor_type", "lz4_high_compressor_level"), checkLZ4(options)
+		kind := o.text("lz4_compressor_type", "fast")
+		o.require(kind == "fast" || kind == "high",
+			"Invalid compressor type '%s' specified for LZ4 parameter 'lz4_compressor_type'. Valid options are [high, fast].", kind)
+		text := o.text("lz4_high_compressor_level", "9")
+		o.require(isBetween(text, 1, 17),
+			"Invalid value [%s] for parameter 'lz4_high_compressor_level'. Value must be between 1 and 17.", text)
 	case "ZstdCompressor":
-		known, err = append(known, "compression_level"), checkZstd(options)
+		const fastest, best = -131072, 22
+		text := o.text("compression_level", "3")
+		o.require(isBetween(text, fastest, best), "ZstdCompressor.create() threw an error: compression_level=%s is invalid", text)
 	case "SnappyCompressor", "DeflateCompressor", "NoopCompressor":
 	default:
-		err = failure.Configf("Could not create Compression for type %s", options["class"])
+		o.fail(failure.Configf("Could not create Compression for type %s", class))
 	}
-	if unknown := unknownKeys(options, known...); err == nil && len(unknown) > 0 {
-		return failure.Configf("Unknown compression options %s", unknown[0])
+	if unknown := unknownKeys(o.unread, chunkLengthOption, ratioOption); len(unknown) > 0 {
+		o.fail(failure.Configf("Unknown compression options %s", unknown[0]))
 	}
-	return err
 }
 
-func checkLZ4(options map[string]string) error {
-	if kind := valueOr(options, "lz4_compressor_type", "fast"); kind != "fast" && kind != "high" {
-		return failure.Configf("Invalid compressor type '%s' specified for LZ4 parameter 'lz4_compressor_type'. "+
-			"Valid options are [high, fast].", kind)
-	}
-	text := valueOr(options, "lz4_high_compressor_level", "9")
-	if level, ok := parseInt(text); !ok || level < 1 || level > 17 {
-		return failure.Configf(
-			"Invalid value [%s] for parameter 'lz4_high_compressor_level'. Value must be between 1 and 17.", text)
-	}
-	return nil
+func isBetween(text string, least, most int) bool {
+	n, ok := parseInt(text)
+	return ok && least <= n && n <= most
 }
 
-func checkZstd(options map[string]string) error {
-	const fastest, best = -131072, 22
-	text := valueOr(options, "compression_level", "3")
-	if level, ok := parseInt(text); !ok || level < fastest || level > best {
-		return failure.Configf("ZstdCompressor.create() threw an error: compression_level=%s is invalid", text)
-	}
-	return nil
-}
-
-func normalizeChunkLength(options map[string]string) error {
-	switch length, ok := parseInt(valueOr(options, chunkLengthOption, defaultChunkLength)); {
-	case !ok:
-		return failure.Configf("Invalid value for %s", chunkLengthOption)
-	case length > math.MaxInt32/1024:
-		return failure.Configf("Value of %s is too large (%d)", chunkLengthOption, length)
-	case length <= 0:
-		return failure.Configf("Invalid negative or null %s", chunkLengthOption)
-	case bits.OnesCount(uint(length)) != 1:
-		return failure.Configf("%s must be a power of 2", chunkLengthOption)
-	default:
-		options[chunkLengthOption] = strconv.Itoa(length)
-		return nil
-	}
+func (o *subOptions) chunkLength() int {
+	length, ok := parseInt(o.text(chunkLengthOption, defaultChunkLength))
+	o.require(ok, "Invalid value for %s", chunkLengthOption)
+	o.require(length <= math.MaxInt32/1024, "Value of %s is too large (%d)", chunkLengthOption, length)
+	o.require(length > 0, "Invalid negative or null %s", chunkLengthOption)
+	o.require(bits.OnesCount(uint(length)) == 1, "%s must be a power of 2", chunkLengthOption)
+	return length
 }
 
 func normalizeRatio(options map[string]string) error {

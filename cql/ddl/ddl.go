@@ -1,7 +1,7 @@
 // Package ddl runs the schema statements and TRUNCATE.
 //
 // A plan resolves only its keyspace's name, or the table of a TRUNCATE. Every other check is made as it runs, against the
-// state that it is about to change, and in Cassandra's order: which of two faults is reported decides the error's code.
+// state that it is about to change, and in Cassandra's order: which of two mistakes is reported decides the error's code.
 //
 // It is a part of the server, not a supported API.
 package ddl

@@ -97,6 +97,11 @@ func (e *edit) hasIndex(name string) bool {
 
 func coverTheSame(a, b *schema.Index) bool { return a.Column == b.Column && a.Target == b.Target }
 
+var indexTargets = [...]schema.IndexTarget{
+	syntax.IndexSimple: schema.Whole, syntax.IndexFull: schema.Whole,
+	syntax.IndexKeys: schema.Keys, syntax.IndexValues: schema.Values, syntax.IndexEntries: schema.Entries,
+}
+
 func (e *edit) defineIndex(table *schema.Table, r indexRequest) (*schema.Index, error) {
 	columns, err := targetColumns(table, r)
 	switch {
@@ -113,22 +118,12 @@ func (e *edit) defineIndex(table *schema.Table, r indexRequest) (*schema.Index, 
 			columnNames(columns))
 	}
 	column := columns[0]
-	index := &schema.Index{Name: r.Index, Column: column.ID}
+	index := &schema.Index{Name: r.Index, Column: column.ID, Target: indexTargets[targetKind(r.Targets[0], column)]}
 	if index.Name == "" {
 		index.Name = e.freeIndexName(table.Name + "_" + column.Name + "_idx")
 	}
 	if r.custom {
 		index.Class, index.Options = r.class, r.options
-	}
-	switch targetKind(r.Targets[0], column) {
-	case syntax.IndexKeys:
-		index.Target = schema.Keys
-	case syntax.IndexValues:
-		index.Target = schema.Values
-	case syntax.IndexEntries:
-		index.Target = schema.Entries
-	default:
-		index.Target = schema.Whole
 	}
 	return index, nil
 }

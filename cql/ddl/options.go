@@ -1,7 +1,6 @@
 package ddl
 
 import (
-	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -64,11 +63,9 @@ func newOptions(list syntax.Properties, settings *request.Settings) (schema.Opti
 	var id uuid.UUID
 	if text, found := p.text("id"); found {
 		var err error
-		if id, err = uuid.Parse(text); err != nil || len(text) != len(id.String()) {
-			p.fail(failure.Configf("Invalid table id"))
-		} else if id == uuid.Nil {
-			p.fail(failure.Configf("Invalid table id: cassd does not support an ID that is all zeros"))
-		}
+		id, err = uuid.Parse(text)
+		p.require(err == nil && len(text) == len(id.String()), "Invalid table id")
+		p.require(id != uuid.Nil, "Invalid table id: cassd does not support an ID that is all zeros")
 	}
 	return options, id, p.err
 }
@@ -77,9 +74,7 @@ func newOptions(list syntax.Properties, settings *request.Settings) (schema.Opti
 func alteredOptions(list syntax.Properties, previous schema.Options, settings *request.Settings) (schema.Options, error) {
 	p := tableProperties(list)
 	p.applyTo(DefaultOptions(), settings)
-	if p.has("id") {
-		p.fail(failure.Configf("Cannot alter table id."))
-	}
+	p.require(!p.has("id"), "Cannot alter table id.")
 	options := p.applyTo(previous, settings)
 	return options, p.err
 }
@@ -103,39 +98,26 @@ func (p *properties) applyTo(o schema.Options, settings *request.Settings) schem
 	p.setDouble("crc_check_chance", &o.CRCCheckChance)
 	p.setBool("cdc", &o.CDC)
 	p.setText("read_repair", &o.ReadRepair, normalizeReadRepair)
-	p.fail(checkRanges(&o))
+	p.checkRanges(&o)
 	return o
 }
 
-func checkRanges(o *schema.Options) error {
-	if chance := o.BloomFilterFPChance; math.IsNaN(chance) || chance <= minBloomFilterChance || chance > 1 {
-		return failure.Configf("bloom_filter_fp_chance must be larger than %s and less than or equal to 1.0 (got %s)",
-			formatDouble(minBloomFilterChance), formatDouble(chance))
+func (p *properties) checkRanges(o *schema.Options) {
+	p.require(minBloomFilterChance < o.BloomFilterFPChance && o.BloomFilterFPChance <= 1,
+		"bloom_filter_fp_chance must be larger than %s and less than or equal to 1.0 (got %s)",
+		formatDouble(minBloomFilterChance), formatDouble(o.BloomFilterFPChance))
+	p.require(0 <= o.CRCCheckChance && o.CRCCheckChance <= 1,
+		"crc_check_chance must be larger than or equal to 0 and smaller than or equal to 1.0 (got %s)", formatDouble(o.CRCCheckChance))
+	p.require(o.DefaultTTL <= clock.MaxTTL, "default_time_to_live must be less than or equal to %d (got %d)", clock.MaxTTL, o.DefaultTTL)
+	p.require(o.MaxIndexInterval >= o.MinIndexInterval,
+		"max_index_interval must be greater than or equal to min_index_interval (%d) (got %d)", o.MinIndexInterval, o.MaxIndexInterval)
+	atLeast := func(least int32, name string, n int32) {
+		p.require(n >= least, "%s must be greater than or equal to %d (got %d)", name, least, n)
 	}
-	if chance := o.CRCCheckChance; math.IsNaN(chance) || chance < 0 || chance > 1 {
-		return failure.Configf(
-			"crc_check_chance must be larger than or equal to 0 and smaller than or equal to 1.0 (got %s)",
-			formatDouble(chance))
-	}
-	if o.DefaultTTL > clock.MaxTTL {
-		return failure.Configf("default_time_to_live must be less than or equal to %d (got %d)", clock.MaxTTL, o.DefaultTTL)
-	}
-	if o.MaxIndexInterval < o.MinIndexInterval {
-		return failure.Configf("max_index_interval must be greater than or equal to min_index_interval (%d) (got %d)",
-			o.MinIndexInterval, o.MaxIndexInterval)
-	}
-	return cmp.Or(
-		atLeast(0, "default_time_to_live", int32(o.DefaultTTL)),
-		atLeast(0, "gc_grace_seconds", o.GCGraceSeconds),
-		atLeast(1, "min_index_interval", o.MinIndexInterval),
-		atLeast(0, "memtable_flush_period_in_ms", o.MemtableFlushPeriodMs))
-}
-
-func atLeast(least int32, name string, n int32) error {
-	if n < least {
-		return failure.Configf("%s must be greater than or equal to %d (got %d)", name, least, n)
-	}
-	return nil
+	atLeast(0, "default_time_to_live", int32(o.DefaultTTL))
+	atLeast(0, "gc_grace_seconds", o.GCGraceSeconds)
+	atLeast(1, "min_index_interval", o.MinIndexInterval)
+	atLeast(0, "memtable_flush_period_in_ms", o.MemtableFlushPeriodMs)
 }
 
 func checkMemtable(name string, settings *request.Settings) error {

@@ -12,11 +12,22 @@ import (
 	"github.com/cassd/cassd/internal/failure"
 )
 
-// properties reads a WITH clause. A setter leaves its target alone if the property is absent. The first fault is kept
-// in err, so that a caller can read every property and check once.
+// checks keeps the first error of a series, so that a caller can make every check and look once.
+type checks struct{ err error }
+
+func (c *checks) fail(err error) { c.err = cmp.Or(c.err, err) }
+
+// require fails with an error of configuration, unless a condition holds.
+func (c *checks) require(holds bool, format string, args ...any) {
+	if !holds && c.err == nil {
+		c.err = failure.Configf(format, args...)
+	}
+}
+
+// properties reads a WITH clause. A setter leaves its target alone if the property is absent.
 type properties struct {
+	checks
 	byName map[string]syntax.Property
-	err    error
 }
 
 func readProperties(list syntax.Properties, known ...string) *properties {
@@ -29,8 +40,6 @@ func readProperties(list syntax.Properties, known ...string) *properties {
 	}
 	return p
 }
-
-func (p *properties) fail(err error) { p.err = cmp.Or(p.err, err) }
 
 func (p *properties) has(name string) bool {
 	_, found := p.byName[name]
@@ -89,7 +98,8 @@ func (p *properties) setBool(name string, target *bool) {
 func (p *properties) setInt(name string, target *int32) {
 	if text, found := p.text(name); found {
 		n, ok := parseInt(text)
-		if *target = int32(n); !ok {
+		*target = int32(n)
+		if !ok {
 			p.fail(failure.Syntaxf("Invalid integer value %s for '%s'", text, name))
 		}
 	}
@@ -97,11 +107,23 @@ func (p *properties) setInt(name string, target *int32) {
 
 func (p *properties) setDouble(name string, target *float64) {
 	if text, found := p.text(name); found {
-		var ok bool
-		if *target, ok = parseDouble(text); !ok {
+		f, ok := parseDouble(text)
+		*target = f
+		if !ok {
 			p.fail(failure.Syntaxf("Invalid double value %s for '%s'", text, name))
 		}
 	}
+}
+
+// subOptions reads the map that is one property's value. unread has the entries that no check has taken yet.
+type subOptions struct {
+	checks
+	unread map[string]string
+}
+
+func (o *subOptions) text(name, fallback string) string {
+	defer delete(o.unread, name)
+	return valueOr(o.unread, name, fallback)
 }
 
 // unknownKeys returns, in order, the keys that are not among those known.
@@ -109,13 +131,6 @@ func unknownKeys[V any](entries map[string]V, known ...string) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(entries)), func(key string) bool {
 		return slices.Contains(known, key)
 	})
-}
-
-// take removes an entry and returns it.
-func take(entries map[string]string, key string) (string, bool) {
-	text, found := entries[key]
-	delete(entries, key)
-	return text, found
 }
 
 func valueOr(entries map[string]string, key, fallback string) string {

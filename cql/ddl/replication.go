@@ -1,7 +1,6 @@
 package ddl
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -11,98 +10,76 @@ import (
 	"github.com/cassd/cassd/internal/failure"
 )
 
-const factorOption = "replication_factor"
+const (
+	factorOption  = "replication_factor"
+	unknownOption = "Unrecognized strategy option {%s} passed to %s for keyspace %s"
+)
 
 // replication interprets a replication map, which it uses up. A factor that the map leaves out is kept from previous.
 func (e *edit) replication(options map[string]string, previous schema.Replication) (schema.Replication, error) {
-	class, _ := take(options, "class")
-	result := schema.Replication{Strategy: schema.Strategy(qualifyClass("org.apache.cassandra.locator.", class))}
-	var err error
+	o := &subOptions{unread: options}
+	result := schema.Replication{Strategy: schema.Strategy(qualifyClass("org.apache.cassandra.locator.", o.text("class", "")))}
 	switch result.Strategy {
 	case schema.SimpleStrategy:
-		result.Factor, err = e.simpleFactor(options, previous)
+		result.Factor = e.simpleFactor(o, previous)
 	case schema.NetworkTopologyStrategy:
-		result.Datacenters, err = e.datacenterFactors(options, previous)
+		result.Datacenters = e.datacenterFactors(o, previous)
 	case schema.LocalStrategy:
-		err = failure.Invalidf("Unable to use given strategy class: LocalStrategy is reserved for internal use.")
+		o.fail(failure.Invalidf("Unable to use given strategy class: LocalStrategy is reserved for internal use."))
 	default:
-		err = failure.Configf("Unable to find replication strategy class '%s'", result.Strategy)
+		o.fail(failure.Configf("Unable to find replication strategy class '%s'", result.Strategy))
 	}
-	return result, err
+	return result, o.err
 }
 
-func (e *edit) simpleFactor(options map[string]string, previous schema.Replication) (factor int, err error) {
-	if text, found := take(options, factorOption); found {
-		factor, err = parseFactor(text)
-	} else if factor = e.request.Settings.DefaultFactor; previous.Strategy == schema.SimpleStrategy {
-		factor = previous.Factor
+func (e *edit) simpleFactor(o *subOptions, previous schema.Replication) int {
+	fallback := e.request.Settings.DefaultFactor
+	if previous.Strategy == schema.SimpleStrategy {
+		fallback = previous.Factor
 	}
-	return factor, cmp.Or(err, e.checkStrategyOptions("SimpleStrategy", unknownKeys(options)))
+	factor := o.parseFactor(o.text(factorOption, strconv.Itoa(fallback)))
+	if unknown := unknownKeys(o.unread); len(unknown) > 0 {
+		o.fail(failure.Configf(unknownOption, unknown[0], "SimpleStrategy", e.name.Keyspace))
+	}
+	return factor
 }
 
-func (e *edit) datacenterFactors(options map[string]string, previous schema.Replication) (map[string]int, error) {
-	text, expand := take(options, factorOption)
-	if !expand && len(options) == 0 {
-		text, expand = strconv.Itoa(e.request.Settings.DefaultFactor), true
-	}
+func (e *edit) datacenterFactors(o *subOptions, previous schema.Replication) map[string]int {
 	nodes, factors := e.nodesByDatacenter(), map[string]int{}
-	if expand {
-		factor, err := parseFactor(text)
-		if err != nil {
-			return nil, err
-		}
+	if _, expand := o.unread[factorOption]; expand || len(o.unread) == 0 {
+		factor := o.parseFactor(o.text(factorOption, strconv.Itoa(e.request.Settings.DefaultFactor)))
 		for datacenter := range nodes {
 			factors[datacenter] = factor
 		}
 		// Expansion only adds datacenters: it never changes the factor of one that has data.
 		maps.Copy(factors, previous.Datacenters)
 	}
-	for _, datacenter := range slices.Sorted(maps.Keys(options)) {
-		if strings.EqualFold(datacenter, factorOption) {
-			return nil, failure.Configf(
-				"%s should not appear as an option at construction time for NetworkTopologyStrategy", factorOption)
-		}
-		var err error
-		if factors[datacenter], err = parseFactor(options[datacenter]); err != nil {
-			return nil, err
-		}
+	for _, datacenter := range slices.Sorted(maps.Keys(o.unread)) {
+		o.require(!strings.EqualFold(datacenter, factorOption),
+			"%s should not appear as an option at construction time for NetworkTopologyStrategy", factorOption)
+		factors[datacenter] = o.parseFactor(o.unread[datacenter])
 	}
 	maps.DeleteFunc(factors, func(_ string, factor int) bool { return factor == 0 })
-	if len(factors) == 0 {
-		return nil, failure.Configf("Configuration for at least one datacenter must be present")
+	o.require(len(factors) > 0, "Configuration for at least one datacenter must be present")
+	for _, datacenter := range slices.Sorted(maps.Keys(factors)) {
+		o.require(nodes[datacenter] > 0, unknownOption, datacenter, "NetworkTopologyStrategy", e.name.Keyspace)
 	}
-	unknown := unknownKeys(factors, slices.Collect(maps.Keys(nodes))...)
-	return factors, e.checkStrategyOptions("NetworkTopologyStrategy", unknown)
-}
-
-func (e *edit) checkStrategyOptions(strategy string, unknown []string) error {
-	if len(unknown) == 0 {
-		return nil
-	}
-	return failure.Configf("Unrecognized strategy option {%s} passed to %s for keyspace %s",
-		unknown[0], strategy, e.name.Keyspace)
+	return factors
 }
 
 // parseFactor reads "replicas" or "replicas/transient replicas".
-func parseFactor(text string) (int, error) {
-	parts := strings.Split(text, "/")
-	var counts [2]int
-	if len(parts) > len(counts) {
-		return 0, failure.Configf("Replication factor format is <replicas> or <replicas>/<transient>")
+func (o *subOptions) parseFactor(text string) int {
+	replicas, transient, hasTransient := strings.Cut(text, "/")
+	o.require(!strings.Contains(transient, "/"), "Replication factor format is <replicas> or <replicas>/<transient>")
+	factor, ok := parseInt(replicas)
+	o.require(ok, "For input string: \"%s\"", replicas)
+	if hasTransient {
+		count, ok := parseInt(transient)
+		o.require(ok, "For input string: \"%s\"", transient)
+		o.require(count == 0, "Transient replication is not enabled on this node")
 	}
-	for i, part := range parts {
-		var ok bool
-		if counts[i], ok = parseInt(part); !ok {
-			return 0, failure.Configf("For input string: \"%s\"", part)
-		}
-	}
-	if counts[1] != 0 {
-		return 0, failure.Configf("Transient replication is not enabled on this node")
-	}
-	if counts[0] < 0 {
-		return 0, failure.Configf("Replication factor must be non-negative, found %d", counts[0])
-	}
-	return counts[0], nil
+	o.require(factor >= 0, "Replication factor must be non-negative, found %d", factor)
+	return factor
 }
 
 func (e *edit) nodesByDatacenter() map[string]int {

@@ -114,6 +114,8 @@ func setAnalysis(index *schema.Index, column *schema.Column, term *value.Type) e
 	return nil
 }
 
+var similarities = map[string]schema.Similarity{"COSINE": schema.Cosine, "DOT_PRODUCT": schema.DotProduct, "EUCLIDEAN": schema.Euclidean}
+
 func setSimilarity(index *schema.Index, term *value.Type) error {
 	const locked = " cannot be set without enabling SAI_VECTOR_ALLOW_CUSTOM_PARAMETERS"
 	switch names := given(index, vectorOptions()); {
@@ -126,17 +128,13 @@ func setSimilarity(index *schema.Index, term *value.Type) error {
 	case slices.Contains(names, "construction_beam_width"):
 		return failure.Invalidf("Construction beam width" + locked)
 	}
-	switch name := strings.ToUpper(valueOr(index.Options, "similarity_function", "COSINE")); name {
-	case "COSINE":
-		index.Similarity = schema.Cosine
-	case "DOT_PRODUCT":
-		index.Similarity = schema.DotProduct
-	case "EUCLIDEAN":
-		index.Similarity = schema.Euclidean
-	default:
+	name := strings.ToUpper(valueOr(index.Options, "similarity_function", "COSINE"))
+	similarity, known := similarities[name]
+	if !known {
 		return failure.Invalidf("Similarity function %s was not recognized for index null. "+
 			"Valid values are: EUCLIDEAN, DOT_PRODUCT, COSINE", name)
 	}
+	index.Similarity = similarity
 	if goal := strings.ToUpper(valueOr(index.Options, "optimize_for", "LATENCY")); goal != "LATENCY" && goal != "RECALL" {
 		return failure.Invalidf(
 			"optimize_for '%s' was not recognized for index null. Valid values are: LATENCY, RECALL", goal)
