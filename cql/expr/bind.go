@@ -33,8 +33,7 @@ func ColumnOf(table *schema.Table, name string) (*schema.Column, error) {
 
 // UndefinedColumn is the error for a name that is no column's.
 func UndefinedColumn(table *schema.Table, name string) error {
-	return failure.Invalidf("Undefined column name %s in table %s.%s",
-		value.QuoteIdentifier(name), value.QuoteIdentifier(table.Keyspace), value.QuoteIdentifier(table.Name))
+	return failure.Invalidf("Undefined column name %s in table %s", value.QuoteIdentifier(name), table.QuotedName())
 }
 
 // Receiver describes a column as the receiver of a term.

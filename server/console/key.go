@@ -19,7 +19,7 @@ type partitionName struct {
 func parseKey(table *schema.Table, texts []string) (mutation.PartitionKey, error) {
 	if len(texts) != len(table.PartitionKey) {
 		return mutation.PartitionKey{}, failure.Invalidf("The partition key of %s has %d columns, and %d were given",
-			quoted(table), len(table.PartitionKey), len(texts))
+			table.QuotedName(), len(table.PartitionKey), len(texts))
 	}
 	parts := make([][]byte, len(texts))
 	for i, column := range table.PartitionKey {

@@ -68,7 +68,7 @@ func (k *call) schema(nothing) ([]keyspaceOutline, error) {
 
 func outlineTable(table *schema.Table) tableOutline {
 	outline := tableOutline{
-		tableName: tableName{table.Keyspace, table.Name}, Quoted: quoted(table), Comment: table.Options.Comment,
+		tableName: tableName{table.Keyspace, table.Name}, Quoted: table.QuotedName(), Comment: table.Options.Comment,
 		DefaultTTL: table.Options.DefaultTTL, GCGraceSeconds: table.Options.GCGraceSeconds,
 		Columns: listOf(table.Columns, func(column *schema.Column) columnOutline { return outlineColumn(table, column) }),
 	}
@@ -109,7 +109,7 @@ func (k *call) definition(name tableName) (string, error) {
 		return "", err
 	}
 	session, r := k.newSession(), k.newRequest()
-	statement, err := session.Plan([]byte("DESCRIBE "+quoted(table)), "")
+	statement, err := session.Plan([]byte("DESCRIBE "+table.QuotedName()), "")
 	if err != nil {
 		return "", err
 	}
@@ -125,17 +125,13 @@ type tableName struct {
 	Table    string `json:"table"`
 }
 
-func quoted(table *schema.Table) string {
-	return value.QuoteIdentifier(table.Keyspace) + "." + value.QuoteIdentifier(table.Name)
-}
-
 // findIn returns a table or a view whose rows are stored.
 func findIn(current schema.Schema, name tableName) (*schema.Table, error) {
 	switch table := current.Table(name.Keyspace, name.Table); {
 	case table == nil:
 		return nil, failure.Invalidf("There is no table %s.%s", name.Keyspace, name.Table)
 	case table.Computed:
-		return nil, failure.Invalidf("%s is a system table, whose rows are computed and not stored", quoted(table))
+		return nil, failure.Invalidf("%s is a system table, whose rows are computed and not stored", table.QuotedName())
 	default:
 		return table, nil
 	}
