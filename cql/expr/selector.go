@@ -91,12 +91,8 @@ func (s *Selector) CheckGroupBy() error {
 	case len(s.Columns) == 0:
 		return failure.Invalidf("GROUP BY functions must have one clustering column name as parameter")
 	case len(s.Columns) > 1:
-		names := make([]string, len(s.Columns))
-		for i, column := range s.Columns {
-			names[i] = column.Name
-		}
 		return failure.Invalidf("GROUP BY functions accept only one clustering column as parameter, got: %s",
-			strings.Join(names, ","))
+			strings.Join(schema.Names(s.Columns), ","))
 	case s.Columns[0].Kind != schema.Clustering:
 		return failure.Invalidf("Group by functions are only supported on clustering columns, got %s", s.Columns[0].Name)
 	}

@@ -165,9 +165,5 @@ func (s *restrictionSet) missing(columns []*schema.Column) []*schema.Column {
 }
 
 func joinNames(columns []*schema.Column, separator string) string {
-	names := make([]string, len(columns))
-	for i, column := range columns {
-		names[i] = column.Name
-	}
-	return strings.Join(names, separator)
+	return strings.Join(schema.Names(columns), separator)
 }

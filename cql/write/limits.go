@@ -9,6 +9,7 @@ import (
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/schema"
+	"github.com/cassd/cassd/engine/value"
 	"github.com/cassd/cassd/internal/failure"
 )
 
@@ -66,10 +67,10 @@ func serializedSize(update *mutation.Update) int {
 	const perUpdate, perRow, perCell = 40, 4, 2
 	size := perUpdate + len(update.Key.Bytes)
 	for i := range update.Ranges {
-		size += 2*perRow + totalLength(update.Ranges[i].Start.Values) + totalLength(update.Ranges[i].End.Values)
+		size += 2*perRow + value.TotalSize(update.Ranges[i].Start.Values) + value.TotalSize(update.Ranges[i].End.Values)
 	}
 	for row := range rowsOf(update) {
-		size += perRow + totalLength(row.Clustering)
+		size += perRow + value.TotalSize(row.Clustering)
 		for i := range row.Cells {
 			size += perCell + pathSize(&row.Cells[i]) + len(row.Cells[i].Value)
 		}
@@ -83,13 +84,6 @@ func pathSize(cell *mutation.Cell) int {
 		return len(cell.Key)
 	}
 	return len(cell.Path)
-}
-
-func totalLength(values [][]byte) (total int) {
-	for _, v := range values {
-		total += len(v)
-	}
-	return total
 }
 
 // What Cassandra counts, beyond keys and values, for each part of a batch.
@@ -111,10 +105,10 @@ func batchWeight(update *mutation.Update) int {
 		size += rangeListWeight
 	}
 	for i := range update.Ranges {
-		size += rangeWeight + totalLength(update.Ranges[i].Start.Values) + totalLength(update.Ranges[i].End.Values)
+		size += rangeWeight + value.TotalSize(update.Ranges[i].Start.Values) + value.TotalSize(update.Ranges[i].End.Values)
 	}
 	for row := range rowsOf(update) {
-		size += rowWeight + totalLength(row.Clustering) + cellsWeight(row.Cells)
+		size += rowWeight + value.TotalSize(row.Clustering) + cellsWeight(row.Cells)
 		if row.Marker.TTL != 0 {
 			size += markerTTLWeight
 		}
