@@ -27,8 +27,8 @@ import (
 const (
 	snapshotsFolder  = "snapshots"
 	snapshotManifest = "snapshot.json"
-	// snapshotMark holds the time at which a snapshot was taken. It lies among Pebble's files, which may be restored alone.
-	snapshotMark = "cassd-snapshot"
+	// snapshotIDFile holds the time at which a snapshot was taken. It lies among Pebble's files, which may be restored alone.
+	snapshotIDFile = "cassd-snapshot"
 	// unfinishedFolder is outside snapshotsFolder. What a crash leaves there goes at the next change to the snapshots.
 	unfinishedFolder = "snapshot-unfinished"
 	maxSnapshotName  = 200
@@ -126,14 +126,14 @@ func (s *Snapshot) uniqueName(file string) string {
 	return file
 }
 
-// SnapshotMark returns bytes that tell the snapshot which the store's folder was made as from every other, or nil.
-func (s *Store) SnapshotMark() ([]byte, error) {
+// SnapshotID returns bytes that tell the snapshot which the store's folder was made as from every other, or nil.
+func (s *Store) SnapshotID() ([]byte, error) {
 	if s.config.Memory || s.config.fs != nil {
 		return nil, nil
 	}
-	mark, err := os.ReadFile(filepath.Join(s.config.Dir, "pebble", snapshotMark))
+	id, err := os.ReadFile(filepath.Join(s.config.Dir, "pebble", snapshotIDFile))
 	if !errors.Is(err, os.ErrNotExist) {
-		return mark, err
+		return id, err
 	}
 	manifest, err := os.ReadFile(filepath.Join(s.config.Dir, snapshotManifest)) // all that format 1 had
 	if errors.Is(err, os.ErrNotExist) {
@@ -213,12 +213,12 @@ func (s *Store) linkStore(folder string) error {
 }
 
 func writeManifest(folder string, snapshot *Snapshot) error {
-	mark, markErr := snapshot.Created.MarshalText()
+	id, markErr := snapshot.Created.MarshalText()
 	manifest, err := json.Marshal(snapshot)
 	if err := cmp.Or(markErr, err); err != nil {
 		return err
 	}
-	return errors.Join(writeDurably(filepath.Join(folder, "pebble", snapshotMark), mark),
+	return errors.Join(writeDurably(filepath.Join(folder, "pebble", snapshotIDFile), id),
 		writeDurably(filepath.Join(folder, snapshotManifest), append(manifest, '\n')))
 }
 

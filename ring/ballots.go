@@ -59,7 +59,7 @@ func (e *expirer) expireBallots() error {
 	}
 	if isWanted && topo.Move == nil && topo.Down() == 0 {
 		floor := slowest - paxos.Ballot(floorLag.Microseconds())
-		clearBelow, err := e.replica.RaiseMarks(paxos.Marks{Floor: floor, Settled: settled})
+		clearBelow, err := e.replica.RaiseCutoffs(paxos.Cutoffs{Floor: floor, Settled: settled})
 		if err != nil {
 			return err
 		}

@@ -215,12 +215,12 @@ func (p *proposer) hear(agreed paxos.States) {
 		return
 	}
 	body := packed.Reader{Rest: answer.body}
-	agrees, marks, state := body.Bool(), paxos.ParseMarks(&body), paxos.Parse(&body)
+	agrees, cutoffs, state := body.Bool(), paxos.ParseCutoffs(&body), paxos.Parse(&body)
 	if body.Err() != nil {
 		p.last.failed |= placement.Only(answer.place)
 		return
 	}
-	state.Marks = marks
+	state.Cutoffs = cutoffs
 	p.rules.Hear(&state, agrees, p.replica.Clock.WriteTime)
 	if agrees {
 		p.last.agreed |= placement.Only(answer.place)

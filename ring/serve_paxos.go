@@ -33,7 +33,7 @@ func parseBallotRequest(r *packed.Reader) (b ballotRequest) {
 	return b
 }
 
-// serveBallot answers with whether this replica agrees, which to a peek it always does, and with its marks and its state.
+// serveBallot answers with whether this replica agrees, which to a peek it always does, and with its cutoffs and its state.
 // A refusal, like an acceptance, leaves out what has been accepted.
 func (r *Ring) serveBallot(_ context.Context, in *rpc.Request) error {
 	request := parseBallotRequest(&in.Reader)
@@ -56,7 +56,7 @@ func (r *Ring) serveBallot(_ context.Context, in *rpc.Request) error {
 		if !agrees || in.Verb == rpc.VerbPropose {
 			shown.Accepted = paxos.Proposal{}
 		}
-		in.Out = shown.Append(shown.Marks.Append(packed.AppendBool(in.Out, agrees)))
+		in.Out = shown.Append(shown.Cutoffs.Append(packed.AppendBool(in.Out, agrees)))
 		return hasVoted
 	})
 	if err != nil || !hasVoted && in.Verb != rpc.VerbSyncedPeek {

@@ -47,10 +47,10 @@ func parseArrear(key []byte) arrear {
 	return arrear{binary.BigEndian.Uint64(key), schema.StorageID(binary.BigEndian.Uint32(key[8:])), cause(key[12])}
 }
 
-// Claim is an arrear as it stood when a repair began. Each further miss gives it another mark.
+// Claim is an arrear as it stood when a repair began. Each further miss gives it another nonce.
 type Claim struct {
 	arrear
-	Mark uint64 `json:"mark"`
+	Nonce uint64 `json:"mark"`
 }
 
 // IsSkipped reports whether the repair must be asked for.
@@ -67,15 +67,15 @@ type Arrears struct {
 	hints     *Store
 	isLoaded  bool
 
-	mutex sync.Mutex
-	marks map[arrear]uint64
+	mutex  sync.Mutex
+	nonces map[arrear]uint64
 	// unshared are the skipped ones that other nodes have yet to be told of.
 	unshared []arrear
 }
 
 // NewArrears returns those of the node that has these hints. They must be loaded before they are used.
 func NewArrears(hints *Store) *Arrears {
-	return &Arrears{store: hints.store, hints: hints, marks: map[arrear]uint64{}}
+	return &Arrears{store: hints.store, hints: hints, nonces: map[arrear]uint64{}}
 }
 
 // stopKey is stored while a node is stopped, if it had dealt with every write. Its value is Departure.
@@ -88,7 +88,7 @@ func (a *Arrears) Load(stored *meta.State) error {
 	a.Departure = stored.DepartureEpoch
 	err := a.store.ScanLocal(localtable.Arrears, nil, func(key, value []byte) bool {
 		if len(key) == arrearKeyBytes {
-			a.marks[parseArrear(key)] = rand.Uint64()
+			a.nonces[parseArrear(key)] = rand.Uint64()
 		} else {
 			a.Departure, wasStopped = (&packed.Reader{Rest: value}).Fixed(), true
 		}
@@ -121,13 +121,13 @@ func (a *Arrears) owe(nodes []uint64, tables []schema.StorageID, why cause) (isN
 	for _, node := range nodes {
 		for _, table := range tables {
 			owed := arrear{node, table, why}
-			if _, isKnown := a.marks[owed]; !isKnown {
+			if _, isKnown := a.nonces[owed]; !isKnown {
 				added = append(added, engine.Entry{Key: owed.key(), Value: []byte{}})
 				if why == skipped {
 					a.unshared = append(a.unshared, owed)
 				}
 			}
-			a.marks[owed] = rand.Uint64()
+			a.nonces[owed] = rand.Uint64()
 		}
 	}
 	if len(added) == 0 {
@@ -154,8 +154,8 @@ func (a *Arrears) PresumeMissed(state *meta.State, nodes ...uint64) error {
 func (a *Arrears) Claims() (all []Claim) {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
-	for owed, mark := range a.marks {
-		all = append(all, Claim{owed, mark})
+	for owed, nonce := range a.nonces {
+		all = append(all, Claim{owed, nonce})
 	}
 	return all
 }
@@ -166,8 +166,8 @@ func (a *Arrears) Settle(claims []Claim) error {
 	defer a.mutex.Unlock()
 	var settled []engine.Entry
 	for _, c := range claims {
-		if mark, isOwed := a.marks[c.arrear]; isOwed && mark == c.Mark {
-			delete(a.marks, c.arrear)
+		if nonce, isOwed := a.nonces[c.arrear]; isOwed && nonce == c.Nonce {
+			delete(a.nonces, c.arrear)
 			settled = append(settled, engine.Entry{Key: c.key()})
 		}
 	}
@@ -213,7 +213,7 @@ func (a *Arrears) Count(id uuid.UUID) (unasked, asked int) {
 func (a *Arrears) HasMissed(number uint64) bool {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
-	for owed := range a.marks {
+	for owed := range a.nonces {
 		if owed.Node == number && owed.Cause&presumed == 0 {
 			return true
 		}

@@ -12,17 +12,17 @@ import (
 	"github.com/cassd/cassd/ring/placement"
 )
 
-// snapshotKey holds the mark of the snapshot that the store was, once it has been started on.
+// snapshotKey holds the ID of the snapshot that the store was, once it has been started on.
 var snapshotKey = []byte("snapshot")
 
 // detachSnapshot returns the state to start with. A snapshot becomes the one node of a new ring: under its old name it would
 // break promises that it made to Raft and Paxos after it was taken, and could pose as a member that is still running.
 func (c *Cluster) detachSnapshot(stored *meta.State) (*meta.State, error) {
-	mark, err := c.store.SnapshotMark()
-	if err != nil || mark == nil || stored.Epoch == 0 {
+	snapshotID, err := c.store.SnapshotID()
+	if err != nil || snapshotID == nil || stored.Epoch == 0 {
 		return stored, err
 	}
-	if known, err := c.store.GetLocal(localtable.Identity, snapshotKey); err != nil || bytes.Equal(known, mark) {
+	if known, err := c.store.GetLocal(localtable.Identity, snapshotKey); err != nil || bytes.Equal(known, snapshotID) {
 		return stored, err
 	}
 	if err := c.loadID(stored); err != nil {
@@ -45,5 +45,5 @@ func (c *Cluster) detachSnapshot(stored *meta.State) (*meta.State, error) {
 	if !stored.IsAlone() {
 		c.logger.Warn("This snapshot of a ring's member starts as a single node, with the rows that the member held")
 	}
-	return &detached, c.store.PutLocal(localtable.Identity, engine.Entry{Key: snapshotKey, Value: mark})
+	return &detached, c.store.PutLocal(localtable.Identity, engine.Entry{Key: snapshotKey, Value: snapshotID})
 }

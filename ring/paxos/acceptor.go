@@ -30,8 +30,8 @@ type Proposal struct {
 	IsLocal bool
 }
 
-// Marks stand for the states that an acceptor has dropped. It has one pair for all its partitions.
-type Marks struct {
+// Cutoffs stand for the states that an acceptor has dropped. It has one pair for all its partitions.
+type Cutoffs struct {
 	// Floor is a promise for every partition.
 	Floor Ballot
 	// Settled says that no acceptor of the ring has an unfinished update from below it, or will accept one. So whatever was
@@ -45,7 +45,7 @@ type State struct {
 	Accepted  Proposal
 	Committed Ballot
 	History   History
-	Marks
+	Cutoffs
 }
 
 // Promise reports whether the acceptor has promised to accept nothing below the ballot.
@@ -73,7 +73,7 @@ func (s *State) Accept(proposal Proposal, earlier History) bool {
 func (s *State) Merge(other *State) {
 	s.Promised = max(s.Promised, other.Promised, other.Accepted.Ballot, other.Committed)
 	s.Committed = max(s.Committed, other.Committed)
-	s.Marks = Marks{Floor: max(s.Floor, other.Floor), Settled: max(s.Settled, other.Settled)}
+	s.Cutoffs = Cutoffs{Floor: max(s.Floor, other.Floor), Settled: max(s.Settled, other.Settled)}
 	s.History = s.History.Merge(other.History)
 	if other.Accepted.Ballot > s.Accepted.Ballot {
 		s.Accepted = other.Accepted
@@ -90,7 +90,7 @@ func (s *State) Merge(other *State) {
 // IsUnfinished reports whether Accepted is an update that may have been chosen and not committed.
 func (s *State) IsUnfinished() bool { return len(s.Accepted.Update) > 0 }
 
-// IsObsolete reports whether the marks say all that the state does.
+// IsObsolete reports whether the cutoffs say all that the state does.
 func (s *State) IsObsolete() bool { return s.Promised < s.Settled || s.Promised == 0 }
 
 // HasCommit reports whether an acceptor needs no rows for the last commit in known, the merged states of a quorum. It needs
@@ -111,7 +111,7 @@ func (s *State) MayHaveVotedSince(earlier *State) bool {
 	return s.Promised > earlier.Promised || s.Settled > earlier.Bar()
 }
 
-// Append appends the state's stored form, which leaves out the marks. Ballots take eight bytes, and an update follows its
+// Append appends the state's stored form, which leaves out the cutoffs. Ballots take eight bytes, and an update follows its
 // length. The empty update stands where format 1 had the commit's, and ended.
 //
 //	| Promised | Accepted.Ballot | Accepted.Update | Committed | empty update | Accepted.Origin | Accepted.IsLocal | History |
@@ -133,12 +133,12 @@ func Parse(r *packed.Reader) State {
 	return s
 }
 
-// Append appends the marks' stored form.
-func (m Marks) Append(dst []byte) []byte {
-	return packed.AppendFixed(packed.AppendFixed(dst, m.Floor), m.Settled)
+// Append appends the cutoffs' stored form.
+func (c Cutoffs) Append(dst []byte) []byte {
+	return packed.AppendFixed(packed.AppendFixed(dst, c.Floor), c.Settled)
 }
 
-// ParseMarks is the inverse of Append.
-func ParseMarks(r *packed.Reader) Marks {
-	return Marks{Floor: Ballot(r.Fixed()), Settled: Ballot(r.Fixed())}
+// ParseCutoffs is the inverse of Append.
+func ParseCutoffs(r *packed.Reader) Cutoffs {
+	return Cutoffs{Floor: Ballot(r.Fixed()), Settled: Ballot(r.Fixed())}
 }

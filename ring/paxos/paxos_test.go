@@ -20,7 +20,7 @@ func TestAStateIsStoredWhole(t *testing.T) {
 }
 
 func TestTheFloorIsAPromise(t *testing.T) {
-	state := State{Marks: Marks{Floor: 10}}
+	state := State{Cutoffs: Cutoffs{Floor: 10}}
 	if state.Promise(10) || state.Accept(Proposal{Ballot: 9}, History{}) || !state.Promise(11) {
 		t.Errorf("the state became %+v", state)
 	}
@@ -28,7 +28,7 @@ func TestTheFloorIsAPromise(t *testing.T) {
 
 func TestAProposalFromBelowTheSettledBallotIsNotFinished(t *testing.T) {
 	known := State{Promised: 5, Accepted: Proposal{Ballot: 5, Origin: 5, Update: []byte("outranked")}}
-	known.Merge(&State{Marks: Marks{Floor: 8, Settled: 8}})
+	known.Merge(&State{Cutoffs: Cutoffs{Floor: 8, Settled: 8}})
 	if known.IsUnfinished() {
 		t.Errorf("the quorum knows %+v", known)
 	}

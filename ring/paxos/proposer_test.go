@@ -177,7 +177,7 @@ func TestScripts(t *testing.T) {
 				command, wanted, _ := strings.Cut(strings.TrimSpace(line), " -> ")
 				words := strings.Fields(command)
 				if words[0] == "expire" {
-					expired := State{Marks: Marks{Floor: s.clock, Settled: s.clock}}
+					expired := State{Cutoffs: Cutoffs{Floor: s.clock, Settled: s.clock}}
 					expired.Merge(&State{})
 					s.acceptors = [3]State{expired, expired, expired}
 					continue

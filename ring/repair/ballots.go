@@ -10,7 +10,7 @@ import (
 	"github.com/cassd/cassd/ring/rpc"
 )
 
-// pullBallots merges the other node's Paxos marks and states into this one's.
+// pullBallots merges the other node's Paxos cutoffs and states into this one's.
 func (c *copier) pullBallots(t transfer) error {
 	for after := []byte{}; ; {
 		request := packed.AppendFixed(packed.AppendFixed(packed.AppendUint(nil, uint64(t.table.Storage)), t.span.First), t.span.Last)
@@ -29,8 +29,8 @@ func (c *copier) pullBallots(t transfer) error {
 
 // adoptBallots returns the last key of a page of them, or nil if it has none.
 func (c *copier) adoptBallots(t transfer, page *packed.Reader) (last []byte, err error) {
-	if settled := paxos.ParseMarks(page).Settled; settled > c.replica.Marks().Settled {
-		if _, err := c.replica.RaiseMarks(paxos.Marks{Settled: settled}); err != nil {
+	if settled := paxos.ParseCutoffs(page).Settled; settled > c.replica.Cutoffs().Settled {
+		if _, err := c.replica.RaiseCutoffs(paxos.Cutoffs{Settled: settled}); err != nil {
 			return nil, err
 		}
 	}
@@ -56,7 +56,7 @@ func (r *Repairer) serveBallots(_ context.Context, in *rpc.Request) error {
 		page = packed.AppendBytes(packed.AppendBytes(page, key), state)
 		return len(page) < 1<<20
 	})
-	// Taken afterwards, the marks stand for every state that had been dropped.
-	in.Out = append(r.replica.Marks().Append(in.Out), page...)
+	// Taken afterwards, the cutoffs stand for every state that had been dropped.
+	in.Out = append(r.replica.Cutoffs().Append(in.Out), page...)
 	return err
 }

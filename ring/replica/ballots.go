@@ -16,15 +16,15 @@ import (
 	"github.com/cassd/cassd/ring/paxos"
 )
 
-// marksKey holds the Paxos marks, in localtable.Identity.
-var marksKey = []byte("ballots")
+// cutoffsKey holds the Paxos cutoffs, in localtable.Identity.
+var cutoffsKey = []byte("ballots")
 
 // ballots is what a replica knows of all its Paxos states together.
 type ballots struct {
-	// voting guards marks. A vote holds it for reading, inside its partition's lock, so that once the floor has been raised,
+	// voting guards cutoffs. A vote holds it for reading, inside its partition's lock, so that once the floor has been raised,
 	// every proposal that was accepted below it is in unfinished.
-	voting sync.RWMutex
-	marks  paxos.Marks
+	voting  sync.RWMutex
+	cutoffs paxos.Cutoffs
 
 	mutex      sync.Mutex
 	unfinished map[string]unfinished // by stored key
@@ -56,11 +56,11 @@ func (b *ballots) note(name []byte, state *paxos.State) {
 
 // LoadBallots must be called before the first vote.
 func (r *Replica) LoadBallots() error {
-	stored, err := r.Store.GetLocal(localtable.Identity, marksKey)
+	stored, err := r.Store.GetLocal(localtable.Identity, cutoffsKey)
 	if err != nil {
 		return err
 	}
-	r.ballots.marks = paxos.ParseMarks(&packed.Reader{Rest: stored})
+	r.ballots.cutoffs = paxos.ParseCutoffs(&packed.Reader{Rest: stored})
 	return r.Store.ScanLocal(localtable.Paxos, nil, func(name, stored []byte) bool {
 		state := paxos.Parse(&packed.Reader{Rest: stored})
 		r.ballots.note(name, &state)
@@ -135,20 +135,20 @@ func (r *Replica) review(name []byte) (state paxos.State, err error) {
 	return state, err
 }
 
-// Marks returns this replica's.
-func (r *Replica) Marks() paxos.Marks {
+// Cutoffs returns this replica's.
+func (r *Replica) Cutoffs() paxos.Cutoffs {
 	r.ballots.voting.RLock()
 	defer r.ballots.voting.RUnlock()
-	return r.ballots.marks
+	return r.ballots.cutoffs
 }
 
-// RaiseMarks returns the ballot below which this replica has no unfinished update and will accept none, even after a power cut.
-func (r *Replica) RaiseMarks(to paxos.Marks) (clearBelow paxos.Ballot, err error) {
+// RaiseCutoffs returns the ballot below which this replica has no unfinished update and will accept none, even after a power cut.
+func (r *Replica) RaiseCutoffs(to paxos.Cutoffs) (clearBelow paxos.Ballot, err error) {
 	r.ballots.voting.Lock()
-	marks := &r.ballots.marks
-	*marks = paxos.Marks{Floor: max(marks.Floor, to.Floor, to.Settled), Settled: max(marks.Settled, to.Settled)}
-	floor := marks.Floor
-	err = r.Store.PutLocal(localtable.Identity, engine.Entry{Key: marksKey, Value: marks.Append(nil)})
+	cutoffs := &r.ballots.cutoffs
+	*cutoffs = paxos.Cutoffs{Floor: max(cutoffs.Floor, to.Floor, to.Settled), Settled: max(cutoffs.Settled, to.Settled)}
+	floor := cutoffs.Floor
+	err = r.Store.PutLocal(localtable.Identity, engine.Entry{Key: cutoffsKey, Value: cutoffs.Append(nil)})
 	r.ballots.voting.Unlock()
 	if err != nil {
 		return 0, err
@@ -157,10 +157,10 @@ func (r *Replica) RaiseMarks(to paxos.Marks) (clearBelow paxos.Ballot, err error
 	return clearBelow, r.Store.SyncToDisk()
 }
 
-// DropObsoleteBallots removes the states that the marks stand for.
+// DropObsoleteBallots removes the states that the cutoffs stand for.
 func (r *Replica) DropObsoleteBallots(ctx context.Context) error {
 	r.setMayHaveAny(false)
-	settled, remains := r.Marks().Settled, false
+	settled, remains := r.Cutoffs().Settled, false
 	var failure error
 	err := r.Store.ScanLocal(localtable.Paxos, nil, func(name, stored []byte) bool {
 		if paxos.Parse(&packed.Reader{Rest: stored}).Promised < settled {

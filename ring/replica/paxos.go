@@ -59,13 +59,13 @@ func (r *Replica) vote(table *schema.Table, key mutation.PartitionKey, topology 
 	return nil
 }
 
-// loadState returns a state with the marks in it. The caller holds the partition's lock, and r.ballots.voting.
+// loadState returns a state with the cutoffs in it. The caller holds the partition's lock, and r.ballots.voting.
 func (r *Replica) loadState(table *schema.Table, name []byte) (state paxos.State, err error) {
 	stored, err := r.Store.GetLocal(localtable.Paxos, name)
 	if stored != nil {
 		state, err = r.parseState(table, stored)
 	}
-	state.Merge(&paxos.State{Marks: r.ballots.marks})
+	state.Merge(&paxos.State{Cutoffs: r.ballots.cutoffs})
 	return state, err
 }
 
