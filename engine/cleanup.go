@@ -31,7 +31,7 @@ func (w *writer) evict(c *chunk) {
 			return true
 		})
 		if c.last && c.table.state.has(hadPartitionHead) {
-			w.takeFragments(&mutation.AllRows()[0])
+			w.takeRanges(&mutation.AllRows()[0])
 			w.delete(w.keyOf(layout.StaticRow, nil))
 			w.delete(w.keyOf(layout.PartitionDeletion, nil))
 		}

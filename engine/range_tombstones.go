@@ -11,13 +11,13 @@ import (
 	"github.com/cassd/cassd/engine/mutation"
 )
 
-// Range tombstones are stored as fragments that never overlap, each keyed by its end. So the first fragment that ends
+// Range tombstones are stored as pieces that never overlap, each keyed by its end. So the first piece that ends
 // after a row is the only one that can cover it, and a read finds it with one seek.
 //
 //	| the partition's prefix | layout.RangeTombstone | the end bound's key |  ->  | range record |
 
-// fragments walks one partition's range tombstones in either direction.
-type fragments struct {
+// storedRanges walks one partition's range tombstones in either direction.
+type storedRanges struct {
 	iter     *pebble.Iterator
 	prefix   []byte // up to and including the kind
 	reversed bool
@@ -26,117 +26,117 @@ type fragments struct {
 	err      error
 }
 
-func fragmentBounds(partition []byte) *pebble.IterOptions {
+func rangeKeyBounds(partition []byte) *pebble.IterOptions {
 	return &pebble.IterOptions{
 		LowerBound: slices.Concat(partition, []byte{layout.RangeTombstone}),
 		UpperBound: slices.Concat(partition, []byte{layout.RangeTombstone + 1}),
 	}
 }
 
-// enter skips the fragments that lie wholly before a slice. Slices must be entered in the walk's order.
-func (f *fragments) enter(slice *mutation.Slice) {
-	if f.started && (f.head == nil || !f.isBefore(f.head, slice)) {
+// enter skips the pieces that lie wholly before a slice. Slices must be entered in the walk's order.
+func (r *storedRanges) enter(slice *mutation.Slice) {
+	if r.started && (r.head == nil || !r.isBefore(r.head, slice)) {
 		return
 	}
-	f.started = true
-	if !f.reversed {
-		f.load(f.iter.SeekGE(f.firstKeyAfter(slice.Start)))
+	r.started = true
+	if !r.reversed {
+		r.load(r.iter.SeekGE(r.firstKeyAfter(slice.Start)))
 		return
 	}
-	end := slices.Concat(f.prefix, slice.End.Key)
-	f.load(f.iter.SeekGE(end))
-	if f.err == nil && (f.head == nil || f.isBefore(f.head, slice)) {
-		f.load(f.iter.SeekLT(end))
+	end := slices.Concat(r.prefix, slice.End.Key)
+	r.load(r.iter.SeekGE(end))
+	if r.err == nil && (r.head == nil || r.isBefore(r.head, slice)) {
+		r.load(r.iter.SeekLT(end))
 	}
 }
 
-// firstKeyAfter returns the least key of a fragment that ends after a bound.
-func (f *fragments) firstKeyAfter(bound mutation.Bound) []byte {
-	return slices.Concat(f.prefix, bound.Key, []byte{0})
+// firstKeyAfter returns the least key of a piece that ends after a bound.
+func (r *storedRanges) firstKeyAfter(bound mutation.Bound) []byte {
+	return slices.Concat(r.prefix, bound.Key, []byte{0})
 }
 
-func (f *fragments) isBefore(fragment *mutation.RangeTombstone, slice *mutation.Slice) bool {
-	if f.reversed {
-		return bytes.Compare(fragment.Start.Key, slice.End.Key) >= 0
+func (r *storedRanges) isBefore(piece *mutation.RangeTombstone, slice *mutation.Slice) bool {
+	if r.reversed {
+		return bytes.Compare(piece.Start.Key, slice.End.Key) >= 0
 	}
-	return bytes.Compare(fragment.End.Key, slice.Start.Key) <= 0
+	return bytes.Compare(piece.End.Key, slice.Start.Key) <= 0
 }
 
-// takeWithin returns the next fragment if the walk meets it before it leaves the slice.
-func (f *fragments) takeWithin(slice *mutation.Slice) *mutation.RangeTombstone {
-	if f.head == nil {
+// takeWithin returns the next piece if the walk meets it before it leaves the slice.
+func (r *storedRanges) takeWithin(slice *mutation.Slice) *mutation.RangeTombstone {
+	if r.head == nil {
 		return nil
 	}
-	if f.reversed {
-		return f.takeIf(bytes.Compare(f.head.End.Key, slice.Start.Key) > 0)
+	if r.reversed {
+		return r.takeIf(bytes.Compare(r.head.End.Key, slice.Start.Key) > 0)
 	}
-	return f.takeIf(bytes.Compare(f.head.Start.Key, slice.End.Key) < 0)
+	return r.takeIf(bytes.Compare(r.head.Start.Key, slice.End.Key) < 0)
 }
 
-// takeUpTo returns the next fragment if the walk meets it no later than that row.
-func (f *fragments) takeUpTo(row []byte) *mutation.RangeTombstone {
-	if f.head == nil {
+// takeUpTo returns the next piece if the walk meets it no later than that row.
+func (r *storedRanges) takeUpTo(row []byte) *mutation.RangeTombstone {
+	if r.head == nil {
 		return nil
 	}
-	if f.reversed {
-		return f.takeIf(bytes.Compare(f.head.End.Key, row) > 0)
+	if r.reversed {
+		return r.takeIf(bytes.Compare(r.head.End.Key, row) > 0)
 	}
-	return f.takeIf(bytes.Compare(f.head.Start.Key, row) <= 0)
+	return r.takeIf(bytes.Compare(r.head.Start.Key, row) <= 0)
 }
 
-func (f *fragments) takeIf(reached bool) *mutation.RangeTombstone {
+func (r *storedRanges) takeIf(reached bool) *mutation.RangeTombstone {
 	if !reached {
 		return nil
 	}
-	taken := f.head
-	if f.reversed {
-		f.load(f.iter.Prev())
+	taken := r.head
+	if r.reversed {
+		r.load(r.iter.Prev())
 	} else {
-		f.load(f.iter.Next())
+		r.load(r.iter.Next())
 	}
 	return taken
 }
 
-func (f *fragments) load(valid bool) {
-	f.head = nil
+func (r *storedRanges) load(valid bool) {
+	r.head = nil
 	if valid {
-		f.head, f.err = record.ParseRange(f.iter.Value())
+		r.head, r.err = record.ParseRange(r.iter.Value())
 	} else {
-		f.err = f.iter.Error()
+		r.err = r.iter.Error()
 	}
 }
 
-// maxWastedSteps is how many replaced fragments a write may step over before it has them cleared away.
+// maxWastedSteps is how many replaced pieces a write may step over before it has them cleared away.
 const maxWastedSteps = 512
 
-// mergeRange adds a range tombstone. Where it overlaps a stored fragment the stronger deletion stays.
+// mergeRange adds a range tombstone. Where it overlaps a stored piece the stronger deletion stays.
 func (w *writer) mergeRange(added *mutation.RangeTombstone) {
 	from := added.Start
-	for _, old := range w.takeFragments(&added.Slice) {
+	for _, old := range w.takeRanges(&added.Slice) {
 		if old.Deletion.Merge(added.Deletion) == old.Deletion {
-			w.putFragment(from, old.Start, added.Deletion)
-			w.putFragment(old.Start, old.End, old.Deletion)
+			w.putRange(from, old.Start, added.Deletion)
+			w.putRange(old.Start, old.End, old.Deletion)
 			from = old.End
 			continue
 		}
-		w.putFragment(old.Start, added.Start, old.Deletion)
-		w.putFragment(added.End, old.End, old.Deletion)
+		w.putRange(old.Start, added.Start, old.Deletion)
+		w.putRange(added.End, old.End, old.Deletion)
 	}
-	w.putFragment(from, added.End, added.Deletion)
+	w.putRange(from, added.End, added.Deletion)
 }
 
-// takeFragments removes and returns the fragments that overlap a slice.
+// takeRanges removes and returns the pieces that overlap a slice.
 //
-// Deleting up to a bound that keeps moving replaces a fragment each time. Pebble would step over all the earlier ones
+// Deleting up to a bound that keeps moving replaces a piece each time. Pebble would step over all the earlier ones
 // until a compaction reached them, which is quadratic. Under a range deletion they go at the next flush, which it hastens.
-func (w *writer) takeFragments(slice *mutation.Slice) (taken []*mutation.RangeTombstone) {
-	bounds := fragmentBounds(w.prefix)
+func (w *writer) takeRanges(slice *mutation.Slice) (taken []*mutation.RangeTombstone) {
+	bounds := rangeKeyBounds(w.prefix)
 	iter, err := w.batch.NewIter(bounds) // it does not see what is added to the batch from here on
 	if err != nil {
 		w.check(err)
 		return nil
 	}
-	stored := fragments{iter: iter, prefix: bounds.LowerBound}
+	stored := storedRanges{iter: iter, prefix: bounds.LowerBound}
 	stored.enter(slice)
 	for old := stored.takeWithin(slice); old != nil; old = stored.takeWithin(slice) {
 		taken = append(taken, old)
@@ -154,10 +154,10 @@ func (w *writer) takeFragments(slice *mutation.Slice) (taken []*mutation.RangeTo
 	return taken
 }
 
-func (w *writer) putFragment(start, end mutation.Bound, deletion mutation.Deletion) {
-	fragment := mutation.RangeTombstone{Slice: mutation.Slice{Start: start, End: end}, Deletion: deletion}
-	if !fragment.IsEmpty() {
-		w.value = record.AppendRange(w.value[:0], &fragment)
+func (w *writer) putRange(start, end mutation.Bound, deletion mutation.Deletion) {
+	piece := mutation.RangeTombstone{Slice: mutation.Slice{Start: start, End: end}, Deletion: deletion}
+	if !piece.IsEmpty() {
+		w.value = record.AppendRange(w.value[:0], &piece)
 		w.set(w.keyOf(layout.RangeTombstone, end.Key), w.value)
 	}
 }

@@ -41,14 +41,14 @@ func TestAGrowingRangeDeletionLeavesNoTrail(t *testing.T) {
 		}
 
 		f.must(f.Flush())
-		iter, err := f.db.NewIter(fragmentBounds(layout.AppendPrefix(nil, table.Storage, partitionKey(1))))
+		iter, err := f.db.NewIter(rangeKeyBounds(layout.AppendPrefix(nil, table.Storage, partitionKey(1))))
 		f.must(err)
 		live := 0
 		for iter.First(); iter.Valid(); iter.Next() {
 			live++
 		}
 		if steps := iter.Stats().ForwardStepCount[pebble.InternalIterCall]; live != 5 || steps > live+maxWastedSteps {
-			t.Errorf("direction %d: %d fragments take %d steps", direction, live, steps)
+			t.Errorf("direction %d: %d pieces take %d steps", direction, live, steps)
 		}
 		f.must(iter.Close())
 	}

@@ -36,7 +36,7 @@ type scan struct {
 	wanted    []mutation.Slice // those not yet entered
 	slice     *mutation.Slice  // the one being read, or nil
 	arrived   bool             // the iterator is already at the first slice's start
-	fragments fragments
+	ranges    storedRanges
 	row       mutation.Row
 
 	partitionKey, static, lower, upper []byte
@@ -119,7 +119,7 @@ func (c *scan) fail(err error) {
 }
 
 func (c *scan) NextPartition() *mutation.Partition {
-	c.closeFragments()
+	c.closeRanges()
 	for c.err == nil && c.advancePartition() {
 		var ahead bool
 		c.wanted, ahead = c.query.SlicesOf(c.partition.Key)
@@ -206,28 +206,28 @@ func (c *scan) readHead() {
 		c.moved(c.iter.Next())
 	}
 	if c.isAt(layout.RangeTombstone) {
-		bounds := fragmentBounds(c.prefix)
+		bounds := rangeKeyBounds(c.prefix)
 		iter, err := c.iter.Clone(pebble.CloneOptions{IterOptions: bounds})
 		c.fail(err)
-		c.fragments, c.arrived = fragments{iter: iter, prefix: bounds.LowerBound, reversed: c.query.Reversed}, false
+		c.ranges, c.arrived = storedRanges{iter: iter, prefix: bounds.LowerBound, reversed: c.query.Reversed}, false
 	}
 }
 
 func (c *scan) Next() (*mutation.Row, *mutation.RangeTombstone) {
-	c.fail(c.fragments.err)
+	c.fail(c.ranges.err)
 	for c.err == nil && (c.slice != nil || c.enterSlice()) {
 		key, found := c.rowInSlice()
 		if !found {
-			if tombstone := c.fragments.takeWithin(c.slice); tombstone != nil {
+			if tombstone := c.ranges.takeWithin(c.slice); tombstone != nil {
 				return nil, tombstone
 			}
 			c.slice = nil
 			continue
 		}
-		if tombstone := c.fragments.takeUpTo(key); tombstone != nil {
+		if tombstone := c.ranges.takeUpTo(key); tombstone != nil {
 			return nil, tombstone
 		}
-		c.fail(cmp.Or(c.fragments.err, record.ParseRow(c.iter.Value(), &c.row)))
+		c.fail(cmp.Or(c.ranges.err, record.ParseRow(c.iter.Value(), &c.row)))
 		if c.err != nil {
 			break
 		}
@@ -262,8 +262,8 @@ func (c *scan) enterSlice() bool {
 	if c.slice == nil {
 		return false
 	}
-	if c.fragments.iter != nil {
-		c.fragments.enter(c.slice)
+	if c.ranges.iter != nil {
+		c.ranges.enter(c.slice)
 	}
 	start := c.keyOf(&c.lower, layout.Row, c.slice.Start.Key)
 	switch {
@@ -297,15 +297,15 @@ func (c *scan) nextSlice() (next *mutation.Slice) {
 	return next
 }
 
-func (c *scan) closeFragments() {
-	if c.fragments.iter != nil {
-		c.fail(cmp.Or(c.fragments.err, c.fragments.iter.Close()))
-		c.fragments = fragments{}
+func (c *scan) closeRanges() {
+	if c.ranges.iter != nil {
+		c.fail(cmp.Or(c.ranges.err, c.ranges.iter.Close()))
+		c.ranges = storedRanges{}
 	}
 }
 
 func (c *scan) Close() error {
-	c.closeFragments()
+	c.closeRanges()
 	if c.matches != nil {
 		c.fail(c.matches.close())
 	}

@@ -213,9 +213,9 @@ func (s *Store) linkStore(folder string) error {
 }
 
 func writeManifest(folder string, snapshot *Snapshot) error {
-	id, markErr := snapshot.Created.MarshalText()
+	id, idErr := snapshot.Created.MarshalText()
 	manifest, err := json.Marshal(snapshot)
-	if err := cmp.Or(markErr, err); err != nil {
+	if err := cmp.Or(idErr, err); err != nil {
 		return err
 	}
 	return errors.Join(writeDurably(filepath.Join(folder, "pebble", snapshotIDFile), id),

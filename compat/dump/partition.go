@@ -173,8 +173,8 @@ func (p *printer) beginEntry(kind string) bool {
 
 func (p *printer) endEntry() { p.print("\n      }") }
 
-// openRange turns stored fragments into Cassandra's markers: two that touch share a boundary, or are one range if their
-// deletions are the same.
+// openRange turns stored range tombstones into Cassandra's markers: two that touch share a boundary, or are one range
+// if their deletions are the same.
 func (p *printer) openRange(next *mutation.RangeTombstone) {
 	switch {
 	case p.open == nil || !bytes.Equal(p.open.End.Key, next.Start.Key):
