@@ -21,8 +21,8 @@ const (
 	maxConnections = 512
 	// acceptRest follows a failure to accept, as when the process is out of files.
 	acceptRest = 50 * time.Millisecond
-	// sendPatience is how long a peer may take to read sendBytes. It is not for a whole frame, which a slow network may need
-	// much longer for.
+	// sendPatience is how long the socket may take to accept sendBytes. It is not for a whole frame, which a slow network may
+	// need much longer for. Linux wakes a writer only when a third of its buffer is free, so the peer may have to read more.
 	sendPatience, sendBytes = time.Minute, 64 << 10
 )
 
