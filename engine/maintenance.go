@@ -21,6 +21,8 @@ const (
 	paidBytesPerSecond = 4 << 20
 	// costlyWork is the vain work from which a table counts among those that share the sweeper's time.
 	costlyWork = 20 * time.Millisecond
+	// A store that never stops flushing still has a leisurely round once in that many.
+	maxBusyRounds = 30
 )
 
 // Sweep purges now whatever is due.
@@ -48,7 +50,8 @@ func (s *Store) Compact(ctx context.Context, definition *schema.Table) error {
 type urgency int
 
 const (
-	leisurely urgency = iota // tables rest between visits
+	busy      urgency = iota // Pebble is flushing, and so compacting by itself: tables that never had a tombstone are not audited
+	leisurely                // tables rest between visits
 	prompt                   // sweeps do not wait, though audits do
 	pressing                 // a store in memory is at its limit, so small gains count too
 )
@@ -90,7 +93,7 @@ func (r rest) isOver(factor int) bool { return time.Since(r.began) >= time.Durat
 func (s *Store) sweepInBackground(ctx context.Context) {
 	ticker := time.NewTicker(cmp.Or(s.config.sweepInterval, sweepInterval))
 	defer ticker.Stop()
-	var flushes int64
+	var flushes, rounds int64
 	for {
 		select {
 		case <-ctx.Done():
@@ -98,8 +101,12 @@ func (s *Store) sweepInBackground(ctx context.Context) {
 		case <-s.sweepWanted:
 			s.relieve(ctx)
 		case <-ticker.C:
-			isCalm := s.Statistics().Flushes == flushes
-			if err := s.maintainInBackground(ctx, isCalm); err != nil && ctx.Err() == nil && s.Fault() == nil {
+			rounds++
+			isCalm, pace := s.Statistics().Flushes == flushes, busy
+			if isCalm || rounds%maxBusyRounds == 0 {
+				pace = leisurely
+			}
+			if err := s.maintainInBackground(ctx, pace, isCalm); err != nil && ctx.Err() == nil && s.Fault() == nil {
 				s.config.Logger.Error("purging dead data failed", "error", err)
 			}
 			flushes = s.Statistics().Flushes
@@ -108,8 +115,8 @@ func (s *Store) sweepInBackground(ctx context.Context) {
 }
 
 // maintainInBackground is one round of the background sweeper. What a busy store would only take again is released in a calm one.
-func (s *Store) maintainInBackground(ctx context.Context, isCalm bool) error {
-	err := s.maintain(ctx, leisurely)
+func (s *Store) maintainInBackground(ctx context.Context, pace urgency, isCalm bool) error {
+	err := s.maintain(ctx, pace)
 	s.relieve(ctx)
 	switch {
 	case err != nil || !isCalm:

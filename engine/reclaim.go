@@ -81,6 +81,8 @@ func (s *Store) reclaim(ctx context.Context, pace urgency) (err error) {
 		restFactor := noTombstonesRest
 		if t.state.has(hadTombstones) || len(t.Dropped) > 0 {
 			restFactor = sweepRest
+		} else if pace == busy {
+			continue
 		}
 		if t.View != nil || !t.state.begin(pace, restFactor*crowd) {
 			continue

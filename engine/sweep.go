@@ -60,7 +60,7 @@ func (s *Store) sweepDue(ctx context.Context, pace urgency) error {
 	restFactor := sweepRest * inForce.crowd()
 	for _, t := range inForce.tables {
 		began, now := time.Now(), s.now()
-		if t.View != nil || t.state.sweepDue.Load() > int64(now) || pace == leisurely && !t.state.sweepRest.isOver(restFactor) {
+		if t.View != nil || t.state.sweepDue.Load() > int64(now) || pace <= leisurely && !t.state.sweepRest.isOver(restFactor) {
 			continue
 		}
 		t.state.sweepDue.Store(int64(mutation.Never))
