@@ -24,10 +24,13 @@ func planAlteration(scope *request.Scope, statement syntax.Statement) (request.P
 	if err != nil {
 		return nil, err
 	}
-	if _, ok := statement.(*syntax.Truncate); ok && plan.Name.Keyspace == request.ControlKeyspace {
-		return truncateControl{scope.Schema.Table(plan.Name.Keyspace, plan.Name.Name)}, nil
+	roles := auth.SchemaStatement{Tree: statement, Name: plan.Name}
+	if _, ok := statement.(*syntax.Truncate); ok {
+		if table := scope.Schema.Table(plan.Name.Keyspace, plan.Name.Name); table.Computed {
+			return &truncateComputed{table, roles}, nil
+		}
 	}
-	return &alteration{plan, auth.SchemaStatement{Tree: statement, Name: plan.Name}}, nil
+	return &alteration{plan, roles}, nil
 }
 
 func (a *alteration) Run(r *request.Request) error {
@@ -58,7 +61,22 @@ func (a *alteration) authorize(r *request.Request, state *meta.State) error {
 	return denied
 }
 
-// truncateControl is the plan of TRUNCATE on a table of system_cassd, which changes no schema.
-type truncateControl struct{ table *schema.Table }
+// truncateComputed is the plan of TRUNCATE on a system table, which changes no schema.
+type truncateComputed struct {
+	table *schema.Table
+	roles auth.SchemaStatement
+}
 
-func (p truncateControl) Run(r *request.Request) error { return r.Controls.Truncate(r, p.table) }
+func (p *truncateComputed) Run(r *request.Request) error {
+	if p.table.Keyspace == request.ControlKeyspace {
+		return r.Controls.Truncate(r, p.table)
+	}
+	if err := p.roles.Authorize(r, r.Backend.State()); err != nil {
+		return err
+	}
+	system, err := r.WritableSystem()
+	if err != nil {
+		return err
+	}
+	return system.Truncate(r, p.table)
+}

@@ -83,6 +83,7 @@ func (s *Session) Prepare(text, keyspace string) (*Statement, error) {
 	if err != nil {
 		return nil, err
 	}
+	statement.PreparedBy = s.RoleID()
 	statement.identify()
 	s.executor.prepared.Put(statement.ID, statement)
 	return statement, nil

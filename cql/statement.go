@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/cassd/cassd/cql/advisor"
@@ -26,6 +27,8 @@ type Statement struct {
 	ID       []byte // set if it was prepared
 	Text     string
 	Keyspace string // the one that its unqualified names belong to
+	// PreparedBy is the ID of the role that last prepared it, if there are logins.
+	PreparedBy string
 	// Variables describes the bind markers, and RoutingKey lists those that make the partition key.
 	Variables  []resultset.Column
 	RoutingKey []uint16
@@ -47,7 +50,7 @@ func (s *Statement) IsQuick() bool { return s.quick }
 // Tree is nil for a studied statement that does not parse.
 func (s *Statement) Tree() syntax.Statement { return s.parsed.Statement }
 
-// PublicText is the text to show anywhere. It leaves out a role's options, which may hold a password.
+// PublicText is the text to show anywhere. It leaves out what may hold a password or its hash.
 func (s *Statement) PublicText() string {
 	switch statement := s.parsed.Statement.(type) {
 	case *syntax.CreateRole:
@@ -56,10 +59,15 @@ func (s *Statement) PublicText() string {
 		return fmt.Sprintf("ALTER ROLE %s ***", statement.Role)
 	case nil: // nothing knows where a password might be in a text that does not parse
 		return ""
-	default:
-		return s.Text
+	case *syntax.Insert, *syntax.Update, *syntax.Delete, *syntax.Batch:
+		if slices.ContainsFunc(s.dependsOn, isAuthKeyspace) {
+			return strings.ToUpper(syntax.FirstWord(s.Text)) + " *** system_auth ***"
+		}
 	}
+	return s.Text
 }
+
+func isAuthKeyspace(keyspace *schema.Keyspace) bool { return keyspace.Name == "system_auth" }
 
 func (s *Statement) isCurrent(now schema.Schema) bool {
 	for _, keyspace := range s.dependsOn {
@@ -106,6 +114,7 @@ func (s *Statement) plannedFor(current schema.Schema) (*Statement, error) {
 		planned.RoutingKey, planned.quick = keyed.RoutingKey(), keyed.IsQuick()
 	}
 	if s.ID != nil {
+		planned.PreparedBy = s.PreparedBy
 		planned.identify()
 	}
 	return planned, nil

@@ -25,6 +25,7 @@ type Statistics struct {
 
 	Flushes, RunningFlushes          int64
 	Compactions, CompactionDebtBytes int64
+	RunningCompactions               int64
 }
 
 // Statistics reads no file.
@@ -36,7 +37,7 @@ func (s *Store) Statistics() Statistics {
 		CacheEntries: m.BlockCache.Count, CacheBytes: m.BlockCache.Size, CacheCapacity: s.pebbleOptions().CacheSize,
 		CacheHits: m.BlockCache.Hits, CacheMisses: m.BlockCache.Misses,
 		Flushes: m.Flush.Count, RunningFlushes: m.Flush.NumInProgress,
-		Compactions: m.Compact.Count, CompactionDebtBytes: int64(m.Compact.EstimatedDebt),
+		Compactions: m.Compact.Count, CompactionDebtBytes: int64(m.Compact.EstimatedDebt), RunningCompactions: m.Compact.NumInProgress,
 	}
 }
 

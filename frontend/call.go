@@ -28,9 +28,10 @@ type Call struct {
 
 	replies  replies // of a call that has its own goroutine
 	fault    *faults.Hit
-	deferred *Deferred // set if a fault holds a call that its Handler will answer
-	hasTurn  bool      // one of its connection's, to be given back when the reply has been sent
-	failed   bool      // its last run answered with an error
+	deferred *Deferred   // set if a fault holds a call that its Handler will answer
+	listed   *unfinished // set while the server lists it among its Queries
+	hasTurn  bool        // one of its connection's, to be given back when the reply has been sent
+	failed   bool        // its last run answered with an error
 	// lacking is the size of a result that was dropped for want of memory, and room what has been claimed for the next.
 	lacking, room int64
 }

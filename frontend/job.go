@@ -53,7 +53,16 @@ func (j *job) execute() (err error) {
 	if err := j.call.decodeAgain(j.frame); err != nil {
 		return err
 	}
+	if j.lane != quickLane {
+		k := j.call
+		k.listed = j.server.unfinished.add(k, j.session.RoleID())
+		defer func() {
+			j.server.unfinished.remove(k.listed)
+			k.listed = nil
+		}()
+	}
 	if j.lane == faultLane {
+		j.call.listed.begin() // a delay stands for a slow run
 		return j.runWithFault(j.call, j.runInTurn)
 	}
 	return j.runInTurn()
@@ -96,6 +105,7 @@ func (c *connection) runWhenFree(ctx context.Context, l lane, k *Call, out *repl
 		c.run(ctx, k, out)
 		return nil
 	}
+	k.listed.begin()
 	// Growing a buffer afresh for each page of a scan would make five times the page in garbage.
 	page := c.server.idlePages.Get().(*[]byte)
 	k.Request.Result.Cells = *page

@@ -82,8 +82,9 @@ type Server struct {
 	fullWarning sync.Once
 	draining    atomic.Bool // set under mutex, so that no connection is added unseen
 
-	requests measure.Requests
-	activity activity.Log
+	requests   measure.Requests
+	activity   activity.Log
+	unfinished unfinishedCalls
 }
 
 // New returns a server that owns the TCP listener, and accepts nothing before Start.

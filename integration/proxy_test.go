@@ -65,7 +65,7 @@ func TestProxyShowsOneNodeAtItsOwnAddress(t *testing.T) {
 		Scan(&cluster, &datacenter, &address, &port))
 	same(t, []string{cluster, datacenter, net.JoinHostPort(address, port)}, []string{"Real", "east", front.Addr()})
 	expectFailure(t, session, "SELECT nope FROM system.peers", "Undefined column name nope")
-	expectFailure(t, session, "INSERT INTO system.local (key) VALUES ('x')", "not user-modifiable")
+	expectFailure(t, session, "INSERT INTO system.local (key) VALUES ('x')", "This change to system.local is not supported")
 }
 
 func TestProxyCarriesEveryVersionAndCompression(t *testing.T) {

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/cassd/cassd/compat/config"
-	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/integration/harness/script"
 	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/server/node"
@@ -33,7 +32,7 @@ func TestScripts(t *testing.T) {
 	}
 	for _, path := range paths {
 		name := strings.TrimSuffix(filepath.Base(path), ".txt")
-		t.Run(name, func(t *testing.T) { playScript(t, name, path, nil) })
+		t.Run(name, func(t *testing.T) { playScript(t, name, path, node.Config{}) })
 	}
 	// To record this one, give the reference those settings.
 	t.Run("settings", func(t *testing.T) {
@@ -42,16 +41,16 @@ func TestScripts(t *testing.T) {
 		}
 		loaded, err := config.Load(config.Sources{File: "testdata/settings/cassandra.yaml"})
 		must(t, err)
-		playScript(t, "settings", "testdata/settings/answers.txt", &loaded.CQL)
+		playScript(t, "settings", "testdata/settings/answers.txt", node.Config{Settings: &loaded.CQL})
 	})
 }
 
-func playScript(t *testing.T, keyspace, path string, settings *request.Settings) {
+func playScript(t *testing.T, keyspace, path string, config node.Config) {
 	text, err := os.ReadFile(path)
 	must(t, err)
 	steps, err := script.Parse(string(text))
 	must(t, err)
-	must(t, scriptServer(t, settings).Play(keyspace, steps, func(step *script.Step, answer []string) {
+	must(t, scriptServer(t, config).Play(keyspace, steps, func(step *script.Step, answer []string) {
 		if *record {
 			step.Answer = answer
 		}
@@ -72,13 +71,14 @@ func playScript(t *testing.T, keyspace, path string, settings *request.Settings)
 
 // scriptServer sets cassd's clock before each statement, so that only a script's pauses use up a TTL, however slow the
 // machine is.
-func scriptServer(t *testing.T, settings *request.Settings) script.Server {
+func scriptServer(t *testing.T, config node.Config) script.Server {
 	if *reference != "" {
 		return script.Server{Address: *reference, Before: time.Sleep}
 	}
 	serverClock, now := new(clock.Clock), time.Now().Truncate(time.Second)
+	config.Clock = serverClock
 	return script.Server{
-		Address: startNode(t, node.Config{Clock: serverClock, Settings: settings}).Addr(),
+		Address: startNode(t, config).Addr(),
 		Before: func(pause time.Duration) {
 			now = now.Add(pause + time.Microsecond)
 			serverClock.Advance(now.Sub(serverClock.Now()))

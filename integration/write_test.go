@@ -124,7 +124,7 @@ func TestViewsAndSystemTablesAreReadOnly(t *testing.T) {
 		WHERE k IS NOT NULL AND c IS NOT NULL PRIMARY KEY (c, k)`)
 	for statement, phrase := range map[string]string{
 		"DELETE FROM by_c WHERE c = 1":                        "Cannot directly modify a materialized view",
-		"DELETE FROM system.local WHERE key = 'local'":        "system keyspace is not user-modifiable",
+		"DELETE FROM system.local WHERE key = 'local'":        "This change to system.local is not supported",
 		"DELETE FROM system_views.settings WHERE name = 'no'": "Modification is not supported by table",
 	} {
 		writeRefused(t, session.Query(statement).Exec(), phrase)

@@ -2,6 +2,7 @@ package system
 
 import (
 	"github.com/cassd/cassd/engine/value"
+	"github.com/cassd/cassd/ring/meta"
 )
 
 // authRows serves system_auth.
@@ -13,14 +14,7 @@ func (s *scan) authRows() error {
 				"role": text(name), "can_login": value.FromBool(role.CanLogin), "is_superuser": value.FromBool(role.Superuser),
 				"salted_hash": textOrNull(role.PasswordHash), "member_of": textSet(role.MemberOf),
 			})
-		case "role_members":
-			for _, group := range role.MemberOf {
-				s.add(row{"role": text(group), "member": text(name)})
-			}
-		case "role_permissions", "resource_role_permissons_index":
-			for resource, permissions := range role.Permissions {
-				s.add(row{"role": text(name), "resource": text(resource), "permissions": textSet(permissions)})
-			}
+		case "cidr_groups", "cidr_permissions": // no role is confined to some networks
 		case "identity_to_role":
 			for _, identity := range role.Identities {
 				s.add(row{"identity": text(identity), "role": text(name)})
@@ -31,4 +25,35 @@ func (s *scan) authRows() error {
 		}
 	}
 	return nil
+}
+
+func (s *scan) roleMembers() {
+	add := func(name string) {
+		for _, group := range meta.ListedIn(s.state.Roles[name], s.state.Strays[name]) {
+			s.add(row{"role": text(group), "member": text(name)})
+		}
+	}
+	for name := range s.state.Roles {
+		add(name)
+	}
+	for name := range s.state.Strays {
+		if s.state.Roles[name] == nil {
+			add(name)
+		}
+	}
+}
+
+// rolePermissions serves role_permissions and its index.
+func (s *scan) rolePermissions() {
+	add := func(name string, granted map[string][]string) {
+		for resource, permissions := range granted {
+			s.add(row{"role": text(name), "resource": text(resource), "permissions": textSet(permissions)})
+		}
+	}
+	for name, role := range s.state.Roles {
+		add(name, role.Permissions)
+	}
+	for name, strays := range s.state.Strays {
+		add(name, strays.Permissions)
+	}
 }

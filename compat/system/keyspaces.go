@@ -2,9 +2,11 @@ package system
 
 import (
 	"crypto/md5"
-	_ "embed"
+	"embed"
 	"fmt"
+	"maps"
 	"strings"
+	"sync"
 
 	"github.com/google/uuid"
 
@@ -14,52 +16,71 @@ import (
 	"github.com/cassd/cassd/engine/schema"
 )
 
-//go:embed tables.cql
-var definitions string
+// definitions has a file of CREATE TABLE statements for each keyspace. A semicolon only ever ends a statement.
+//
+//go:embed tables
+var definitions embed.FS
 
 const (
 	daySeconds       = 24 * 60 * 60
 	hourMilliseconds = 60 * 60 * 1000
 )
 
-// Keyspaces returns new definitions of the system keyspaces, with the IDs and options that they have in Cassandra.
+// keyspaceFacts is what Cassandra reports of a system keyspace, and of all the tables in it.
+type keyspaceFacts struct {
+	name                          string
+	copies                        int // zero for LocalStrategy
+	gcGraceSeconds, flushPeriodMs int32
+	virtual                       bool
+}
+
+var systemKeyspaces = []keyspaceFacts{
+	{name: "system", flushPeriodMs: hourMilliseconds},
+	{name: "system_schema", gcGraceSeconds: 7 * daySeconds, flushPeriodMs: hourMilliseconds},
+	{name: "system_auth", copies: 1, gcGraceSeconds: 90 * daySeconds},
+	{name: "system_traces", copies: 2},
+	{name: "system_distributed", copies: 3, gcGraceSeconds: 10 * daySeconds},
+	{name: "system_views", virtual: true},
+	{name: "system_virtual_schema", virtual: true},
+	{name: request.ControlKeyspace, virtual: true},
+}
+
+// Keyspaces returns new definitions of the system keyspaces. Each defines its tables when they are first needed.
 func Keyspaces() []*schema.Keyspace {
-	tables := map[string][]*syntax.CreateTable{}
-	for statement := range strings.SplitSeq(strings.TrimRight(definitions, ";\r\n"), ";") {
-		create := must(syntax.Parse(statement)).Statement.(*syntax.CreateTable)
-		tables[create.Table.Keyspace] = append(tables[create.Table.Keyspace], create)
-	}
-	local := schema.Replication{Strategy: schema.LocalStrategy}
-	copies := func(n int) schema.Replication { return schema.Replication{Strategy: schema.SimpleStrategy, Factor: n} }
-	var keyspaces []*schema.Keyspace
-	for _, k := range []struct {
-		name                          string
-		replication                   schema.Replication
-		gcGraceSeconds, flushPeriodMs int32
-		virtual                       bool
-	}{
-		{name: "system", replication: local, flushPeriodMs: hourMilliseconds},
-		{name: "system_schema", replication: local, gcGraceSeconds: 7 * daySeconds, flushPeriodMs: hourMilliseconds},
-		{name: "system_auth", replication: copies(1), gcGraceSeconds: 90 * daySeconds},
-		{name: "system_traces", replication: copies(2)},
-		{name: "system_distributed", replication: copies(3), gcGraceSeconds: 10 * daySeconds},
-		{name: "system_views", replication: local, virtual: true},
-		{name: "system_virtual_schema", replication: local, virtual: true},
-		{name: request.ControlKeyspace, replication: local, virtual: true},
-	} {
-		keyspace := &schema.Keyspace{
-			Name: k.name, Replication: k.replication, DurableWrites: true, System: true, Virtual: k.virtual,
-			Tables: map[string]*schema.Table{},
+	keyspaces := make([]*schema.Keyspace, len(systemKeyspaces))
+	for i, facts := range systemKeyspaces {
+		replication := schema.Replication{Strategy: schema.LocalStrategy}
+		if facts.copies > 0 {
+			replication = schema.Replication{Strategy: schema.SimpleStrategy, Factor: facts.copies}
 		}
-		for _, create := range tables[k.name] {
-			table := must(ddl.DefineTable(keyspace, create))
-			table.ID, table.Computed = tableID(table), true
-			table.Options.GCGraceSeconds, table.Options.MemtableFlushPeriodMs = k.gcGraceSeconds, k.flushPeriodMs
-			keyspace.Tables[table.Name] = table
+		keyspaces[i] = &schema.Keyspace{
+			Name: facts.name, Replication: replication, DurableWrites: true, System: true, Virtual: facts.virtual,
+			SystemTables: sync.OnceValue(facts.defineTables),
 		}
-		keyspaces = append(keyspaces, keyspace)
 	}
 	return keyspaces
+}
+
+// defineTables gives them the IDs and options that they have in Cassandra.
+func (k keyspaceFacts) defineTables() map[string]*schema.Table {
+	text := string(must(definitions.ReadFile("tables/" + k.name + ".cql")))
+	tables, usual := map[string]*schema.Table{}, ddl.DefaultOptions()
+	for statement := range strings.SplitSeq(strings.TrimRight(text, ";\r\n"), ";") {
+		create := must(syntax.Parse(statement)).Statement.(*syntax.CreateTable)
+		table := must(ddl.DefineTable(&schema.Keyspace{Name: k.name}, create))
+		table.ID, table.Computed, table.InKeyOrder = tableID(table), true, k.virtual && k.name != request.ControlKeyspace
+		options := &table.Options
+		options.GCGraceSeconds, options.MemtableFlushPeriodMs = k.gcGraceSeconds, k.flushPeriodMs
+		for own, shared := range map[*map[string]string]map[string]string{
+			&options.Caching: usual.Caching, &options.Compaction: usual.Compaction, &options.Compression: usual.Compression,
+		} {
+			if maps.Equal(*own, shared) {
+				*own = shared
+			}
+		}
+		tables[table.Name] = table
+	}
+	return tables
 }
 
 // tableID is a version 3 UUID of the table's names, with no namespace.
@@ -72,7 +93,7 @@ func tableID(table *schema.Table) uuid.UUID {
 // must stops on a mistake in the embedded definitions, which no input can cause.
 func must[T any](result T, err error) T {
 	if err != nil {
-		panic(fmt.Errorf("tables.cql: %w", err))
+		panic(fmt.Errorf("defining the system tables: %w", err))
 	}
 	return result
 }

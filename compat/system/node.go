@@ -2,6 +2,7 @@ package system
 
 import (
 	"cmp"
+	"net/netip"
 	"slices"
 	"strconv"
 
@@ -13,15 +14,13 @@ import (
 
 const partitioner = "org.apache.cassandra.dht.Murmur3Partitioner"
 
-// local gives the address at which the asking client reached the node. Drivers dial it, and when the listener is on
+// ownAddress is the one at which the asking client reached the node. Drivers dial it, and when the listener is on
 // every interface no other is sure to work for them, unless one was configured.
+func (s *scan) ownAddress() netip.Addr { return cmp.Or(s.request.Address, s.Address.Addr()).Unmap() }
+
 func (s *scan) local() {
 	node, version := s.Ring.Local(), s.state.SchemaVersion()
-	address := s.Address.Addr()
-	if s.request.Address.IsValid() {
-		address = s.request.Address
-	}
-	inet := value.FromAddr(address.Unmap())
+	inet := value.FromAddr(s.ownAddress())
 	dial := inet
 	if s.Advertise.IsValid() { // the ring's is the same, unless it has followed a change of address
 		dial = value.FromAddr(cmp.Or(s.Ring.Cluster().ClientAddress().Addr(), s.Advertise))
@@ -35,7 +34,7 @@ func (s *scan) local() {
 		"bootstrapped":            text("COMPLETED"),
 		"broadcast_address":       inet,
 		"broadcast_port":          integer(port),
-		"cluster_name":            text(s.ClusterName),
+		"cluster_name":            text(*cmp.Or(s.writtenClusterName.Load(), &s.ClusterName)),
 		"cql_version":             text(CQLVersion),
 		"data_center":             text(node.Datacenter),
 		"gossip_generation":       integer(int(s.Started.Unix())),
@@ -91,15 +90,3 @@ func tokenSet(tokens []mutation.Token) []byte {
 }
 
 func formatToken(token mutation.Token) string { return strconv.FormatInt(int64(token), 10) }
-
-func (s *scan) preparedStatements() {
-	if s.Prepared == nil {
-		return
-	}
-	for _, statement := range s.Prepared() {
-		s.add(row{
-			"prepared_id": statement.ID, "logged_keyspace": textOrNull(statement.Keyspace),
-			"query_string": text(statement.Text),
-		})
-	}
-}

@@ -27,7 +27,7 @@ func (s *scan) schemaRows() error {
 			s.types(keyspace)
 		case "functions", "aggregates", "triggers": // none can be created
 		default:
-			for _, table := range keyspace.Tables {
+			for _, table := range keyspace.AllTables() {
 				if err := s.tableRows(keyspace, table); err != nil {
 					return err
 				}

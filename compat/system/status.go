@@ -11,10 +11,7 @@ import (
 )
 
 func (s *scan) clients() {
-	if s.Clients == nil {
-		return
-	}
-	for _, client := range s.Clients() {
+	for _, client := range ask(s.Clients) {
 		s.add(clientRow(client))
 	}
 }

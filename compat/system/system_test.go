@@ -58,7 +58,7 @@ func read(t *testing.T, node *Config, name string, keys []mutation.PartitionKey,
 	table := node.Ring.State().Schema.Table(keyspace, name)
 	r := &request.Request{Context: t.Context(), Address: netip.MustParseAddr("127.0.0.7")}
 	var rows []string
-	err := node.Rows(r, table, keys, func(values ...[]byte) {
+	err := New(*node).Rows(r, table, keys, func(values ...[]byte) {
 		shown := make([]string, len(columns))
 		for i, column := range table.Columns {
 			if err := column.Type.Validate(values[i]); err != nil || column.IsKey() && values[i] == nil {
@@ -80,14 +80,23 @@ func read(t *testing.T, node *Config, name string, keys []mutation.PartitionKey,
 func TestEveryListedTableGivesValidRows(t *testing.T) {
 	node := newNode(t)
 	for _, keyspace := range Keyspaces() {
-		if len(keyspace.Tables) == 0 {
+		if len(keyspace.AllTables()) == 0 {
 			t.Errorf("%s has no tables", keyspace.Name)
 		}
 		if keyspace.Name == request.ControlKeyspace {
 			continue // its rows come from the test controls
 		}
-		for name := range keyspace.Tables {
+		for name := range keyspace.AllTables() {
 			read(t, node, keyspace.Name+"."+name, nil)
+		}
+	}
+}
+
+func TestEverySourceHasItsTable(t *testing.T) {
+	all := newNode(t).Ring.State().Schema
+	for name := range sources() {
+		if keyspace, table, isTable := strings.Cut(name, "."); all[keyspace] == nil || isTable && all.Table(keyspace, table) == nil {
+			t.Errorf("%s is not defined", name)
 		}
 	}
 }
@@ -102,6 +111,8 @@ func TestRows(t *testing.T) {
 		"system_auth.role_permissions role resource permissions":      "'staff' 'data/shop' {'MODIFY', 'SELECT'}",
 		"system_auth.resource_role_permissons_index resource role":    "'data/shop' 'staff'",
 		"system_views.clients address port connection_stage username": "'127.0.0.9' 5 'ready' 'anonymous'",
+		"system_views.gossip_info address port dc rpc_address":        "'127.0.0.7' 7000 'dc' '127.0.0.7'",
+		"system_views.disk_usage table_name mebibytes":                "'orders' 0",
 		"system_virtual_schema.keyspaces keyspace_name":               "'system_cassd'; 'system_views'; 'system_virtual_schema'",
 	} {
 		words := strings.Fields(query)
@@ -146,14 +157,16 @@ func TestEstimatesCountEachPartitionOnce(t *testing.T) {
 }
 
 func TestTablesHaveCassandrasIDs(t *testing.T) {
-	local := Keyspaces()[0].Tables["local"]
+	local := Keyspaces()[0].AllTables()["local"]
 	if got := value.UUID.Format(local.ID[:]); got != "7ad54392-bcdd-35a6-8417-4e047860b377" {
 		t.Errorf("system.local has the ID %s", got)
 	}
 }
 
-func BenchmarkKeyspaces(b *testing.B) {
+func BenchmarkDefiningEveryTable(b *testing.B) {
 	for b.Loop() {
-		Keyspaces()
+		for _, keyspace := range Keyspaces() {
+			keyspace.AllTables()
+		}
 	}
 }

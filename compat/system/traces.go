@@ -16,7 +16,7 @@ func (s *scan) traceRows() error {
 	rights := s.request.Rights
 	seesAll := rights == nil || rights.MaySeeAllTraces(s.table)
 	for _, t := range s.traces() {
-		if !seesAll && t.RoleID != rights.RoleID() {
+		if !seesAll && t.RoleID != rights.RoleID() || t.Epoch < s.state.Truncated[s.table.ID] {
 			continue
 		}
 		switch s.table.Name {

@@ -15,7 +15,16 @@ type edit struct {
 	passwordHash string
 
 	changed  map[string]*meta.Role // nil for a role that is dropped
+	strays   map[string]*meta.Strays
 	warnings []string
+}
+
+// change returns nil if nothing has been edited.
+func (e *edit) change() *meta.Change {
+	if len(e.changed) == 0 && len(e.strays) == 0 {
+		return nil
+	}
+	return &meta.Change{Roles: e.changed, Strays: e.strays}
 }
 
 func (e *edit) put(name string, role *meta.Role) {
@@ -70,6 +79,9 @@ func (e *edit) forget(resources ...resource) {
 			if role.Permissions[key] != nil {
 				delete(e.role(name).Permissions, key)
 			}
+		}
+		for name := range e.state.Strays {
+			e.setStrayPermissions(name, key, nil)
 		}
 	}
 }

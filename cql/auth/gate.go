@@ -65,21 +65,36 @@ func NewGate(roles request.Backend, now *clock.Clock, options Options) (*Gate, e
 		secret:   rand.Text(),
 		verified: map[[sha256.Size]byte]bool{},
 	}
-	return g, roles.Alter(context.Background(), func(state *meta.State) (_ *meta.Change, err error) {
-		if len(state.Roles) > 0 {
-			return nil, nil
-		}
-		hasOwnPassword := options.Password != "" && options.Password != firstRole
-		if state.IsPartial && !hasOwnPassword {
-			return nil, errNoRoles
-		}
-		first := meta.NewRole(cmp.Or(options.User, firstRole))
-		first.CanLogin, first.Superuser, first.PasswordHash = true, true, firstHash
-		if hasOwnPassword {
-			first.PasswordHash, err = g.hash(context.Background(), options.Password)
-		}
-		return &meta.Change{Roles: map[string]*meta.Role{first.Name: first}}, err
-	})
+	return g, roles.Alter(context.Background(), func(state *meta.State) (*meta.Change, error) { return g.beginLogins(state, options) })
+}
+
+// beginLogins returns the change for a ring's first start with logins. Roles that were written as rows before then keep their
+// passwords, and if one is a superuser there is no need of another.
+func (g *Gate) beginLogins(state *meta.State, options Options) (_ *meta.Change, err error) {
+	if state.HasHadLogins() {
+		return nil, nil
+	}
+	e := &edit{state: state}
+	for name := range state.Roles {
+		e.role(name).PredatesLogins = false
+	}
+	if anySuperuser(everyRole(state)) {
+		return e.change(), nil
+	}
+	hasOwnPassword := options.Password != "" && options.Password != firstRole
+	if state.IsPartial && !hasOwnPassword {
+		return nil, errNoRoles
+	}
+	name := cmp.Or(options.User, firstRole)
+	if state.Roles[name] == nil {
+		e.addRole(name, true)
+	}
+	first := e.role(name)
+	first.CanLogin, first.Superuser, first.PasswordHash = true, true, cmp.Or(first.PasswordHash, firstHash)
+	if hasOwnPassword {
+		first.PasswordHash, err = g.hash(context.Background(), options.Password)
+	}
+	return e.change(), err
 }
 
 // Login checks the SASL PLAIN token that came from an address, and returns the rights of its role.

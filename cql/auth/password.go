@@ -59,7 +59,7 @@ func (g *Gate) hash(ctx context.Context, password string) (string, error) {
 // hash and the password, so that a driver's pool of connections pays for bcrypt once.
 func (g *Gate) verify(role *meta.Role, password []byte) bool {
 	password = significant(password)
-	if role == nil || role.PasswordHash == "" {
+	if role == nil || checkHash(&role.PasswordHash) != nil {
 		// The time taken must not tell which roles exist.
 		_ = bcrypt.CompareHashAndPassword([]byte(firstHash), password)
 		return false

@@ -67,10 +67,10 @@ func (c *change) Run(r *request.Request) error {
 		if err := e.rights.checkNotReplaced(); err != nil {
 			return nil, err
 		}
-		if err := c.apply(&e); err != nil || e.changed == nil {
+		if err := c.apply(&e); err != nil {
 			return nil, err
 		}
-		return &meta.Change{Roles: e.changed}, nil
+		return e.change(), nil
 	}
 	if c.options.HashedPassword != nil {
 		passwordHash = *c.options.HashedPassword

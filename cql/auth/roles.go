@@ -24,7 +24,7 @@ func (e *edit) createRole(s *syntax.CreateRole) error {
 	if err != nil || exists {
 		return err
 	}
-	e.put(s.Role, meta.NewRole(s.Role))
+	e.addRole(s.Role, e.rights.superuser)
 	e.setOptions(s.Role, s.RoleOptions)
 	e.grantAll(e.rights.name, roleNamed(s.Role))
 	return nil
@@ -103,11 +103,18 @@ func checkCIDRs(access *syntax.Access) error {
 
 func (e *edit) setOptions(name string, o syntax.RoleOptions) {
 	role := e.role(name)
-	if e.passwordHash != "" && role.Secret == "" {
-		role.Secret = rand.Text()
+	if e.passwordHash != "" {
+		giveSecret(role)
 	}
 	role.PasswordHash = cmp.Or(e.passwordHash, role.PasswordHash)
 	role.Superuser, role.CanLogin = *cmp.Or(o.Superuser, &role.Superuser), *cmp.Or(o.Login, &role.CanLogin)
+}
+
+// giveSecret is for a role of the first release, as it gets a new password.
+func giveSecret(role *meta.Role) {
+	if role.Secret == "" {
+		role.Secret = rand.Text()
+	}
 }
 
 func (e *edit) isSuperuser(name string) bool { return anySuperuser(heldBy(e.state, name)) }
@@ -129,7 +136,11 @@ func (e *edit) dropRole(s *syntax.DropRole) error {
 			member.MemberOf = without(member.MemberOf, s.Role)
 		}
 	}
+	for name := range e.state.Strays {
+		e.setListed(s.Role, name, false)
+	}
 	e.put(s.Role, nil)
+	e.putStrays(s.Role, meta.Strays{})
 	return nil
 }
 
@@ -148,6 +159,7 @@ func (e *edit) grantRole(s *syntax.GrantRole) error {
 	if err == nil {
 		member := e.role(s.Grantee)
 		member.MemberOf = append(member.MemberOf, s.Role)
+		e.setListed(s.Role, s.Grantee, true)
 	}
 	return err
 }
@@ -161,5 +173,6 @@ func (e *edit) revokeRole(s *syntax.RevokeRole) error {
 		return failure.Invalidf("%s is not a member of %s", s.Grantee, s.Role)
 	}
 	member.MemberOf = without(member.MemberOf, s.Role)
+	e.setListed(s.Role, s.Grantee, false)
 	return nil
 }

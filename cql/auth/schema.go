@@ -35,7 +35,7 @@ func (s *SchemaStatement) Regrant(r *request.Request, state *meta.State, change 
 	if rights, _ := r.Rights.(*Rights); rights != nil {
 		e.grantAll(rights.name, s.created()...)
 	}
-	change.Roles = e.changed
+	change.Roles, change.Strays = e.changed, e.strays
 }
 
 func (s *SchemaStatement) check(rights *Rights, state *meta.State) error {

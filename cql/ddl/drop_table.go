@@ -37,8 +37,6 @@ func (e *edit) truncate(*syntax.Truncate) error {
 		return err
 	case base.View != nil:
 		return failure.Invalidf("Cannot TRUNCATE materialized view directly; must truncate base table instead")
-	case e.keyspace.System:
-		return failure.Invalidf("Truncation is not supported by table %s", e.name)
 	}
 	keyspace := e.keyspace.Clone()
 	for _, table := range append(keyspace.Views(base), base) {

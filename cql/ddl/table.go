@@ -79,7 +79,7 @@ func (e *edit) addTable(table *schema.Table) error {
 
 func tableWithID(keyspaces schema.Schema, id uuid.UUID) *schema.Table {
 	for _, keyspace := range keyspaces {
-		for _, table := range keyspace.Tables {
+		for _, table := range keyspace.AllTables() {
 			if table.ID == id {
 				return table
 			}

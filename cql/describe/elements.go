@@ -90,7 +90,7 @@ func findKeyspace(all schema.Schema, name string) (*schema.Keyspace, error) {
 
 func findNamed(keyspace *schema.Keyspace, kind syntax.DescribeKind, name string) ([]element, error) {
 	wants := func(k syntax.DescribeKind) bool { return kind == k || kind == syntax.DescribeAny }
-	table := keyspace.Tables[name]
+	table := keyspace.AllTables()[name]
 	indexed, index := keyspace.Index(name)
 	switch {
 	case wants(syntax.DescribeTable) && table != nil && table.View == nil:
@@ -131,7 +131,7 @@ func (p *plan) schemaPart(keyspace *schema.Keyspace) []element {
 // listing is a keyspace's tables or types. It has no functions or aggregates, since none can be created.
 func (p *plan) listing(keyspace *schema.Keyspace) []element {
 	var elements []element
-	for _, table := range keyspace.Tables {
+	for _, table := range keyspace.AllTables() {
 		if p.statement.Kind == syntax.DescribeTables && table.View == nil {
 			elements = append(elements, tableElement(keyspace, table))
 		}
@@ -152,13 +152,13 @@ func wholeKeyspace(keyspace *schema.Keyspace) []element {
 		elements = append(elements, typeElement(t))
 	}
 	views := map[string][]*schema.Table{}
-	for _, table := range keyspace.Tables {
+	for _, table := range keyspace.AllTables() {
 		if table.View != nil {
 			views[table.View.Base] = append(views[table.View.Base], table)
 		}
 	}
-	for _, name := range slices.SortedFunc(maps.Keys(keyspace.Tables), compareNames) {
-		if table := keyspace.Tables[name]; table.View == nil {
+	for _, name := range slices.SortedFunc(maps.Keys(keyspace.AllTables()), compareNames) {
+		if table := keyspace.AllTables()[name]; table.View == nil {
 			elements = append(elements, wholeTable(keyspace, table, views[name])...)
 		}
 	}

@@ -70,7 +70,24 @@ type System interface {
 	Rows(r *Request, table *schema.Table, keys []mutation.PartitionKey, emit func(values ...[]byte)) error
 }
 
-// ControlKeyspace is cassd's own virtual keyspace, and the only one that can be written.
+// WritableSystem is the System of a node that has a ring. Each method either acts in full or refuses.
+type WritableSystem interface {
+	System
+	// Write acts on the coalesced updates of one statement or batch, at least one.
+	Write(r *Request, updates []mutation.Update) error
+	CompareAndSet(r *Request, query *mutation.Query, decide Decision) error
+	Truncate(r *Request, table *schema.Table) error
+}
+
+// WritableSystem returns what changes the system tables, if anything can.
+func (e *Environment) WritableSystem() (WritableSystem, error) {
+	if system, ok := e.System.(WritableSystem); ok {
+		return system, nil
+	}
+	return nil, failure.Invalidf("System tables can be changed only on a node")
+}
+
+// ControlKeyspace is cassd's own virtual keyspace.
 const ControlKeyspace = "system_cassd"
 
 // Controls serves the tables of ControlKeyspace.

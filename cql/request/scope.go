@@ -52,7 +52,7 @@ func (s *Scope) Table(qualifier, name string) (*schema.Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	if table := keyspace.Tables[name]; table != nil {
+	if table := keyspace.AllTables()[name]; table != nil {
 		return table, nil
 	}
 	return nil, failure.Invalidf("table %s does not exist", name)

@@ -17,6 +17,9 @@ const (
 
 // Store holds the latest traces. The zero value is empty, and it is safe for concurrent use.
 type Store struct {
+	// Epoch, if set, gives each trace its own.
+	Epoch func() uint64
+
 	mutex  sync.Mutex
 	byID   map[uuid.UUID]*Trace
 	queue  []*Trace // the oldest first
@@ -26,6 +29,9 @@ type Store struct {
 // Finish gives a trace its last step and its duration, and keeps it in the place of the oldest ones.
 func (s *Store) Finish(t *Trace, outcome string) {
 	t.end(outcome)
+	if s.Epoch != nil {
+		t.Epoch = s.Epoch()
+	}
 	t.weight = traceWeight
 	for _, step := range t.Steps {
 		t.weight += partWeight + len(step.Activity)

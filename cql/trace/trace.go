@@ -33,6 +33,8 @@ type Trace struct {
 	Started     time.Time
 	Duration    time.Duration
 	Steps       []Step
+	// Epoch is that of the ring's state when the trace was stored, which tells whether a TRUNCATE has come since.
+	Epoch uint64
 
 	leftOut int
 	weight  int

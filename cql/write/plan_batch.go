@@ -34,6 +34,7 @@ func (b *Batch) check() error {
 	counters := b.has(func(s *Statement) bool { return s.Table.HasCounters() })
 	others := b.has(func(s *Statement) bool { return !s.Table.HasCounters() })
 	virtual := b.has(func(s *Statement) bool { return s.virtual })
+	system := b.has(func(s *Statement) bool { return s.Table.Computed })
 	stamped, conditional := b.timestamp != nil, b.IsConditional()
 	switch {
 	case stamped && conditional:
@@ -54,6 +55,10 @@ func (b *Batch) check() error {
 		return failure.Invalidf("Cannot include a virtual table statement in a logged batch")
 	case b.has(func(s *Statement) bool { return s.Table.Keyspace == request.ControlKeyspace }):
 		return failure.Invalidf("Cannot include a statement on system_cassd in a batch: send each on its own")
+	case system && b.has(func(s *Statement) bool { return !s.Table.Computed }):
+		return failure.Invalidf("A batch that mixes system tables with others is not supported by cassd: send two batches")
+	case system && stamped && !virtual:
+		return errSystemTimestamp
 	case conditional && b.spansTables():
 		return failure.Invalidf("Batch with conditions cannot span multiple tables")
 	default:

@@ -14,7 +14,10 @@ import (
 	"github.com/cassd/cassd/internal/failure"
 )
 
-var errNotAWrite = failure.Invalidf("Invalid statement in batch: only UPDATE, INSERT and DELETE statements are allowed.")
+var (
+	errNotAWrite       = failure.Invalidf("Invalid statement in batch: only UPDATE, INSERT and DELETE statements are allowed.")
+	errSystemTimestamp = failure.Invalidf("USING TIMESTAMP on a system table is not supported by cassd, which keeps no write times there")
+)
 
 // planner fills in one Statement. A statement with several mistakes is refused for the one that Cassandra meets first:
 // it looks at USING, then IF, then the columns written, then WHERE.
@@ -146,8 +149,6 @@ func (p planner) planDelete(deletion *syntax.Delete) (err error) {
 func (s *Statement) check() error {
 	table := s.Table
 	switch {
-	case table.Computed && !s.virtual:
-		return failure.Unauthorizedf("%s keyspace is not user-modifiable.", table.Keyspace)
 	case s.IsConditional() && s.timestamp != nil:
 		return failure.Invalidf("Cannot provide custom timestamp for conditional updates")
 	case s.timestamp != nil && table.HasCounters():
@@ -162,8 +163,8 @@ func (s *Statement) check() error {
 		return failure.Invalidf("Expiring columns are not supported by virtual tables")
 	case s.virtual && s.IsConditional():
 		return failure.Invalidf("Conditional updates are not supported by virtual tables")
-	case s.virtual && table.Keyspace != request.ControlKeyspace:
-		return failure.Invalidf("Modification is not supported by table %s.%s", table.Keyspace, table.Name)
+	case table.Computed && s.timestamp != nil:
+		return errSystemTimestamp
 	default:
 		return nil
 	}

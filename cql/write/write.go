@@ -67,9 +67,9 @@ func (s *Statement) ReadsFirst() bool { return len(s.listsRead) > 0 }
 // RoutingKey returns the markers that give the partition key.
 func (s *Statement) RoutingKey() []uint16 { return s.Where.RoutingKey() }
 
-// IsQuick is true unless an IN can multiply the work, or the table is a test control.
+// IsQuick is true unless an IN can multiply the work, or the table is a computed one.
 func (s *Statement) IsQuick() bool {
-	return !s.virtual && !s.Where.KeyIsIn() && !s.Where.ClusteringIsIn()
+	return !s.Table.Computed && !s.Where.KeyIsIn() && !s.Where.ClusteringIsIn()
 }
 
 // touchesRows is false for a statement on the static columns alone, and for the deletion of a whole partition.

@@ -165,6 +165,9 @@ func Coalesce(updates []Update) []Update {
 }
 
 func comparePartitions(a, b *Update) int {
+	if a.Table.Computed && b.Table.Computed && a.Table != b.Table { // they have no storage
+		return bytes.Compare(a.Table.ID[:], b.Table.ID[:])
+	}
 	return cmp.Or(cmp.Compare(a.Table.Storage, b.Table.Storage), a.Key.Compare(b.Key))
 }
 

@@ -19,7 +19,7 @@ type Schema map[string]*Keyspace
 // Table returns the named table or view, or nil.
 func (s Schema) Table(keyspace, name string) *Table {
 	if found := s[keyspace]; found != nil {
-		return found.Tables[name]
+		return found.AllTables()[name]
 	}
 	return nil
 }
@@ -31,12 +31,22 @@ type Keyspace struct {
 	DurableWrites bool        `json:"durable_writes"`
 	// Types holds the user types in their unfrozen form.
 	Types map[string]*value.Type `json:"types,omitempty"`
-	// Tables holds the views too. Each is stored as a record of its own.
+	// Tables holds the views too. Each is stored as a record of its own. A system keyspace has none.
 	Tables map[string]*Table `json:"-"`
+	// SystemTables returns the tables of a system keyspace, which are defined at its first call.
+	SystemTables func() map[string]*Table `json:"-"`
 	// System marks a keyspace that comes with the server. Its tables are computed, not stored.
 	System bool `json:"-"`
 	// Virtual marks a system keyspace that Cassandra lists in system_virtual_schema instead of system_schema.
 	Virtual bool `json:"-"`
+}
+
+// AllTables is Tables for a keyspace that may be one of the system's.
+func (k *Keyspace) AllTables() map[string]*Table {
+	if k.SystemTables != nil {
+		return k.SystemTables()
+	}
+	return k.Tables
 }
 
 // Clone returns a copy whose fields and maps may be edited. The tables and types in it are shared.

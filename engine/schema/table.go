@@ -75,6 +75,8 @@ type Table struct {
 	View    *View           `json:"view,omitempty"`
 	// Computed marks a system table, whose rows are made when it is read.
 	Computed bool `json:"-"`
+	// InKeyOrder marks a computed table whose partitions come in the order of their keys, and not of their tokens.
+	InKeyOrder bool `json:"-"`
 
 	// These are the parts of Columns.
 	PartitionKey []*Column `json:"-"`

@@ -58,9 +58,9 @@ func (e *Entry) Describe(statement *cql.Statement, r *request.Request) {
 }
 
 // DescribeRefusal fills in a text that could not be planned, but only if it parsed as a read or a write. In any other,
-// nothing knows where a password might be.
+// nothing knows where a password might be, and nor does it in one that names the column of their hashes.
 func (e *Entry) DescribeRefusal(text string, err error) {
-	if failure.From(err).Kind != failure.Invalid {
+	if failure.From(err).Kind != failure.Invalid || strings.Contains(strings.ToLower(text), "salted_hash") {
 		return
 	}
 	text = strings.TrimSpace(text)

@@ -57,6 +57,15 @@ func (h *Histogram) Read() *Distribution {
 	return d
 }
 
+// Without returns what is left when a part of the values is taken out.
+func (d *Distribution) Without(part *Distribution) *Distribution {
+	rest := &Distribution{Count: d.Count - part.Count, Sum: d.Sum - part.Sum}
+	for i := range d.counts {
+		rest.counts[i] = d.counts[i] - part.counts[i]
+	}
+	return rest
+}
+
 // Mean is NaN if nothing was counted.
 func (d *Distribution) Mean() float64 { return float64(d.Sum) / float64(d.Count) }
 

@@ -12,6 +12,8 @@ const recentMinutes = 5
 // Table is the use of one table since the node started. The zero value is unused. It is safe for concurrent use.
 type Table struct {
 	ReadNanos, WriteNanos Histogram
+	// ScanNanos holds those of ReadNanos that were over a range of partitions.
+	ScanNanos Histogram
 
 	turning sync.Mutex
 	minutes [recentMinutes]minute

@@ -17,11 +17,12 @@ type Checkpoint struct {
 	ClockOffset time.Duration
 	Schema      schema.Schema
 	Roles       map[string]*Role
+	Strays      map[string]*Strays
 }
 
 // Save returns the change that adds or replaces a checkpoint. Its storage is yet to be filled from s.Schema's.
 func (s *State) Save(name string, now time.Time, clockOffset time.Duration) *Change {
-	saved := &Checkpoint{Saved: now, ClockOffset: clockOffset, Schema: withNewStorage(s.Schema), Roles: s.Roles}
+	saved := &Checkpoint{Saved: now, ClockOffset: clockOffset, Schema: withNewStorage(s.Schema), Roles: s.Roles, Strays: s.Strays}
 	return &Change{Checkpoints: map[string]*Checkpoint{name: saved}}
 }
 
@@ -43,6 +44,11 @@ func (s *State) Restore(saved *Checkpoint) *Change {
 		}
 		maps.Copy(change.Roles, saved.Roles)
 	}
+	change.Strays = map[string]*Strays{}
+	for name := range s.Strays {
+		change.Strays[name] = nil
+	}
+	maps.Copy(change.Strays, saved.Strays)
 	return change
 }
 
@@ -94,7 +100,7 @@ type storedCheckpoint struct {
 
 // MarshalJSON returns the stored form.
 func (c *Checkpoint) MarshalJSON() ([]byte, error) {
-	records, err := (&State{Schema: c.Schema, Roles: c.Roles}).Records(&State{})
+	records, err := (&State{Schema: c.Schema, Roles: c.Roles, Strays: c.Strays}).Records(&State{})
 	if err != nil {
 		return nil, err
 	}
@@ -112,6 +118,6 @@ func (c *Checkpoint) UnmarshalJSON(record []byte) error {
 	if err != nil {
 		return err
 	}
-	*c = Checkpoint{Saved: stored.Saved, ClockOffset: stored.ClockOffset, Schema: state.Schema, Roles: state.Roles}
+	*c = Checkpoint{Saved: stored.Saved, ClockOffset: stored.ClockOffset, Schema: state.Schema, Roles: state.Roles, Strays: state.Strays}
 	return nil
 }

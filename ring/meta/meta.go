@@ -33,9 +33,12 @@ type State struct {
 	Proposals []uint64 `json:"proposals,omitempty"`
 	// IsPartial says that the ring was started on a snapshot of only some keyspaces or tables.
 	IsPartial bool `json:"partial,omitempty"`
+	// Truncated has the epoch at which each system table was last emptied, for those whose rows every node keeps for itself.
+	Truncated map[uuid.UUID]uint64 `json:"truncated,omitempty"`
 
 	Schema      schema.Schema          `json:"-"`
 	Roles       map[string]*Role       `json:"-"`
+	Strays      map[string]*Strays     `json:"-"`
 	Checkpoints map[string]*Checkpoint `json:"-"`
 }
 
@@ -51,9 +54,12 @@ func (s *State) SchemaVersionAt(schemaEpoch uint64) uuid.UUID {
 type Change struct {
 	Keyspaces map[string]*schema.Keyspace
 	Roles     map[string]*Role
+	Strays    map[string]*Strays
 	Nodes     []*placement.Node // replaces the members, unless it is nil
 	// DataOnly says that Keyspaces differ only in storage IDs, as after TRUNCATE.
 	DataOnly bool
+	// Truncates, unless it is zero, is the ID of a table to enter in Truncated.
+	Truncates uuid.UUID
 	// Reshapes makes Move the one under way, and begins a new topology.
 	Reshapes bool
 	Move     *Move
@@ -81,7 +87,12 @@ func (s *State) Apply(change *Change) (*State, error) {
 		next.DepartureEpoch = next.Epoch
 	}
 	next.Schema, next.Roles = edited(s.Schema, change.Keyspaces), edited(s.Roles, change.Roles)
-	next.Checkpoints = edited(s.Checkpoints, change.Checkpoints)
+	next.Strays, next.Checkpoints = edited(s.Strays, change.Strays), edited(s.Checkpoints, change.Checkpoints)
+	if change.Truncates != uuid.Nil {
+		next.Truncated = map[uuid.UUID]uint64{}
+		maps.Copy(next.Truncated, s.Truncated)
+		next.Truncated[change.Truncates] = next.Epoch
+	}
 	if change.Reshapes {
 		next.TopologyEpoch, next.Move = next.Epoch, change.Move
 	} else if !s.IsAlone() {

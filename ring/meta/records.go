@@ -19,12 +19,14 @@ import (
 //	header                 the State's own fields
 //	keyspace/NAME          its options and types
 //	role/NAME              a Role
+//	strays/NAME            the Strays of a name
 //	table/KEYSPACE/NAME    a table or a view
 const (
 	checkpointPrefix = "checkpoint/"
 	headerRecord     = "header"
 	keyspacePrefix   = "keyspace/"
 	rolePrefix       = "role/"
+	straysPrefix     = "strays/"
 	tablePrefix      = "table/"
 )
 
@@ -33,6 +35,7 @@ func (s *State) Records(old *State) (map[string][]byte, error) {
 	changed := map[string]any{headerRecord: s}
 	diff(changed, checkpointPrefix, old.Checkpoints, s.Checkpoints)
 	diff(changed, rolePrefix, old.Roles, s.Roles)
+	diff(changed, straysPrefix, old.Strays, s.Strays)
 	for _, name := range diff(changed, keyspacePrefix, old.Schema, s.Schema) {
 		diff(changed, tablePrefix+name+"/", storedTables(old.Schema[name]), storedTables(s.Schema[name]))
 	}
@@ -84,7 +87,10 @@ func Load(records map[string][]byte, system []*schema.Keyspace) (*State, error) 
 
 // With is the inverse of Records: it returns the state that they turn s into, which shares what they leave alone.
 func (s *State) With(records map[string][]byte) (*State, error) {
-	next := &State{Schema: maps.Clone(s.Schema), Roles: map[string]*Role{}, Checkpoints: map[string]*Checkpoint{}}
+	next := &State{
+		Schema: maps.Clone(s.Schema), Roles: map[string]*Role{}, Strays: map[string]*Strays{}, Checkpoints: map[string]*Checkpoint{},
+	}
+	maps.Copy(next.Strays, s.Strays)
 	maps.Copy(next.Roles, s.Roles)
 	maps.Copy(next.Checkpoints, s.Checkpoints)
 	for _, name := range slices.Sorted(maps.Keys(records)) {
@@ -121,6 +127,8 @@ func (s *State) load(old *State, name string, record []byte) error {
 		return loadEntry(s.Checkpoints, rest, record)
 	case rolePrefix:
 		return loadEntry(s.Roles, rest, record)
+	case straysPrefix:
+		return loadEntry(s.Strays, rest, record)
 	case keyspacePrefix:
 		return s.loadKeyspace(rest, record)
 	case tablePrefix:
@@ -152,7 +160,7 @@ func (s *State) loadKeyspace(name string, record []byte) error {
 	keyspace.Tables = map[string]*schema.Table{}
 	if old != nil { // only its options and types are in the record
 		maps.Copy(keyspace.Tables, old.Tables)
-		keyspace.System, keyspace.Virtual = old.System, old.Virtual
+		keyspace.System, keyspace.Virtual, keyspace.SystemTables = old.System, old.Virtual, old.SystemTables
 	}
 	return nil
 }

@@ -23,6 +23,8 @@ type Role struct {
 	Permissions map[string][]string `json:"permissions,omitempty"`
 	// Identities are the certificate identities that ADD IDENTITY has bound to the role.
 	Identities []string `json:"identities,omitempty"`
+	// PredatesLogins marks a role that was written as a row before the ring first had logins, and so its first superuser.
+	PredatesLogins bool `json:"predates_logins,omitempty"`
 }
 
 // NewRole returns a role that may do nothing.
@@ -37,4 +39,14 @@ func (r *Role) Clone() *Role {
 	clone.Permissions = make(map[string][]string, len(r.Permissions))
 	maps.Copy(clone.Permissions, r.Permissions)
 	return &clone
+}
+
+// HasHadLogins reports whether the ring's roles come from a time when it had logins.
+func (s *State) HasHadLogins() bool {
+	for _, role := range s.Roles {
+		if !role.PredatesLogins {
+			return true
+		}
+	}
+	return false
 }

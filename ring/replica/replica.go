@@ -60,7 +60,7 @@ func (r *Replica) Read(ctx context.Context, query *mutation.Query, visit func(*m
 	cursor := r.openCursor(ctx, stream, query)
 	defer func() {
 		err = cmp.Or(err, cursor.Close())
-		r.use(query.Table).AddRead(began, measure.Now(), cursor.LiveRows, cursor.Tombstones)
+		r.countRead(query, began, cursor.LiveRows, cursor.Tombstones)
 		r.Store.ReportCovered(query.Table, cursor.Covered)
 		r.cursors.Put(cursor)
 	}()
@@ -109,7 +109,7 @@ func (r *Replica) appendPageOf(ctx context.Context, dst []byte, stream mutation.
 	defer func() { err = cmp.Or(err, stream.Close()) }()
 	query.Horizon = r.Store.Horizon()
 	page, tally, err := codec.AppendPage(ctx, dst, stream, query, rows)
-	r.use(query.Table).AddRead(began, measure.Now(), tally.Rows, 0)
+	r.countRead(query, began, tally.Rows, 0)
 	r.Store.ReportCovered(query.Table, tally.Covered)
 	return page, err
 }

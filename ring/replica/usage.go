@@ -28,6 +28,14 @@ func (r *Replica) use(table *schema.Table) *measure.Table {
 	return &found.(*tableUsage).Table
 }
 
+func (r *Replica) countRead(query *mutation.Query, began measure.Instant, rows, tombstones int) {
+	usage, ended := r.use(query.Table), measure.Now()
+	usage.AddRead(began, ended, rows, tombstones)
+	if query.IsRange {
+		usage.ScanNanos.Add(int64(ended - began))
+	}
+}
+
 // countWrites counts each partition that was written, with the time that all of them took.
 func (r *Replica) countWrites(updates []mutation.Update, began measure.Instant) {
 	took := int64(measure.Now() - began)

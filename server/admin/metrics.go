@@ -92,7 +92,7 @@ func (n Node) collect(metrics scrape) {
 	writes := describe("table_write_duration_seconds", "Time to store a change to a partition, before the log's sync.", "keyspace", "table")
 	for _, keyspace := range n.Ring.State().Schema {
 		for _, table := range keyspace.Tables {
-			if usage := n.Ring.Usage(table); usage != nil && !table.Computed {
+			if usage := n.Ring.Usage(table); usage != nil {
 				metrics <- latency(reads, &usage.ReadNanos, keyspace.Name, table.Name)
 				metrics <- latency(writes, &usage.WriteNanos, keyspace.Name, table.Name)
 			}

@@ -80,7 +80,7 @@ func (n *Node) listen(config Config) error {
 		return err
 	}
 	n.advertised = netip.AddrPortFrom(cmp.Or(open.advertise, n.ownAddress()), n.address.Port())
-	traces := new(trace.Store)
+	traces := &trace.Store{Epoch: func() uint64 { return n.ring.State().Epoch }}
 	tables := system.New(system.Config{
 		Ring:            n.ring,
 		ClusterName:     config.ClusterName,
@@ -91,6 +91,8 @@ func (n *Node) listen(config Config) error {
 		Settings:        config.settings(),
 		Clients:         n.clients,
 		Prepared:        n.prepared,
+		Queries:         n.queries,
+		Answered:        func() int64 { return n.server.Requests().StatementNanos.Read().Count },
 		Traces:          traces,
 	})
 	n.buildServer(config, open, tables, frontend.Config{Traces: traces})
@@ -102,10 +104,18 @@ func (n *Node) prepared() []system.Prepared {
 	for _, s := range n.executor.Prepared() {
 		// An ID is the text's bare MD5, against which a password in the text could be guessed at speed.
 		if s.PublicText() == s.Text {
-			prepared = append(prepared, system.Prepared{ID: s.ID, Keyspace: s.Keyspace, Text: s.Text})
+			prepared = append(prepared, system.Prepared{ID: s.ID, Keyspace: s.Keyspace, Text: s.Text, RoleID: s.PreparedBy})
 		}
 	}
 	return prepared
+}
+
+func (n *Node) queries() []system.Query {
+	var queries []system.Query
+	for _, query := range n.server.Queries() {
+		queries = append(queries, system.Query(query))
+	}
+	return queries
 }
 
 func (n *Node) clients() []system.Client {

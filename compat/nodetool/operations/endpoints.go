@@ -17,7 +17,7 @@ func (r *run) getEndpoints() error {
 	if keyspace == nil {
 		return nodetool.Usagef("Unknown keyspace '%s'", r.Args[0])
 	}
-	table := keyspace.Tables[r.Args[1]]
+	table := keyspace.AllTables()[r.Args[1]]
 	if table == nil {
 		return nodetool.Usagef("Unknown table '%s' in keyspace '%s'", r.Args[1], keyspace.Name)
 	}

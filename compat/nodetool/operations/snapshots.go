@@ -67,11 +67,11 @@ func (r *run) snapshotTables(targets []string) (tables []*schema.Table, whole []
 		case keyspace == nil:
 			return nil, nil, nodetool.Usagef("Keyspace %s does not exist", keyspaceName)
 		case !hasTable:
-			tables, whole = append(tables, byName(keyspace.Tables)...), append(whole, keyspace.Name)
-		case keyspace.Tables[tableName] == nil:
+			tables, whole = append(tables, byName(keyspace.AllTables())...), append(whole, keyspace.Name)
+		case keyspace.AllTables()[tableName] == nil:
 			return nil, nil, nodetool.Usagef("Unknown keyspace/cf pair (%s.%s)", keyspaceName, tableName)
 		default:
-			tables = append(tables, keyspace.Tables[tableName])
+			tables = append(tables, keyspace.AllTables()[tableName])
 		}
 	}
 	return inNameOrder(tables), whole, nil

@@ -29,7 +29,7 @@ func (r *run) namedTables() (tables []*schema.Table, err error) {
 		return storedTables(keyspace), nil
 	}
 	for _, name := range r.Args[1:] {
-		if table := keyspace.Tables[name]; table == nil {
+		if table := keyspace.AllTables()[name]; table == nil {
 			return nil, fmt.Errorf("Unknown keyspace/cf pair (%s.%s)", keyspace.Name, name)
 		} else if !keyspace.System {
 			tables = append(tables, table)

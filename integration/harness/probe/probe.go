@@ -28,7 +28,7 @@ type Conn struct {
 	payload  bytes.Buffer
 }
 
-// Dial connects to a server on a loopback address that asks for no login.
+// Dial connects to a server on a loopback address. If it asks for a login, that is the default superuser's.
 func Dial(address string, version int) (*Conn, error) {
 	target, err := net.ResolveTCPAddr("tcp", address)
 	if err != nil {
@@ -43,15 +43,20 @@ func Dial(address string, version int) (*Conn, error) {
 	}
 	c := &Conn{socket: socket, input: bufio.NewReader(socket), version: primitive.ProtocolVersion(version), frames: frame.NewCodec()}
 	reply, err := c.exchange(message.NewStartup())
-	if err == nil && reply.Message.GetOpCode() != primitive.OpCodeReady {
+	if c.version == primitive.ProtocolVersion5 {
+		c.segments = segment.NewCodec()
+	}
+	ready := primitive.OpCodeReady
+	if err == nil && reply.Message.GetOpCode() == primitive.OpCodeAuthenticate {
+		ready = primitive.OpCodeAuthSuccess
+		reply, err = c.exchange(&message.AuthResponse{Token: []byte("\x00cassandra\x00cassandra")})
+	}
+	if err == nil && reply.Message.GetOpCode() != ready {
 		err = fmt.Errorf("%s answered STARTUP with %v", address, reply.Message)
 	}
 	if err != nil {
 		c.Close()
 		return nil, err
-	}
-	if c.version == primitive.ProtocolVersion5 {
-		c.segments = segment.NewCodec()
 	}
 	return c, nil
 }
