@@ -177,3 +177,19 @@ func TestTheClusterNameCanBeWritten(t *testing.T) {
 	same(t, c.jsonRows("cluster_name FROM system.local"), `{"cluster_name": "Renamed"}`)
 	c.expectInvalid("UPDATE system.local SET rack = 'other' WHERE key = 'local'", "This change to system.local")
 }
+
+func TestSystemAuthMustBeInEveryDatacenter(t *testing.T) {
+	t.Parallel()
+	cluster, err := node.StartLocal(t.Context(), node.LocalConfig{
+		Shape: node.Shape{Datacenters: []node.Datacenter{{Name: "east", Nodes: 1}, {Name: "west", Nodes: 1}}, Racks: 1},
+		First: netip.MustParseAddrPort("127.0.0.1:0"), Node: node.Config{CacheBytes: 8 << 20},
+	})
+	must(t, err)
+	t.Cleanup(func() { must(t, cluster.Close()) })
+	const replication = " WITH replication = {'class': 'NetworkTopologyStrategy', 'east': 1"
+	c := startRaw(t, cluster.Members[0].Node().Addr(), v4)
+	c.run("ALTER KEYSPACE system_traces"+replication+"}", "ALTER KEYSPACE system_auth"+replication+", 'west': 1}")
+	c.write(c.encode(1, rawQuery("ALTER KEYSPACE system_auth"+replication+"}")))
+	c.expectError(primitive.ErrorCodeConfigError, "must be present in replication options for keyspace system_auth: [west]")
+	startRaw(t, cluster.Members[1].Node().Addr(), v4).run("SELECT * FROM system_auth.roles")
+}
