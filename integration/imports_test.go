@@ -69,6 +69,7 @@ var layers = []string{
 	"engine/value/",
 	"internal/pemfile",
 	"internal/text",
+	"internal/migration",
 	"internal/packed",
 	"internal/measure",
 	"internal/protocol",

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/cassd/cassd/internal/migration"
 	"github.com/cassd/cassd/internal/text"
 )
 
@@ -27,7 +28,7 @@ func isScript(path string) bool {
 	return hasSuffix(path, ".cql") || hasSuffix(path, ".cql.gz") || hasSuffix(path, ".sh")
 }
 
-// Find returns the script at a path, or those in and below the folder at it, in the order of their names.
+// Find returns the script at a path, or those in and below the folder at it, in the order in which they run.
 func Find(path string, logger *slog.Logger) (scripts []string, err error) {
 	info, err := os.Stat(path)
 	switch {
@@ -50,6 +51,8 @@ func Find(path string, logger *slog.Logger) (scripts []string, err error) {
 			}
 		case entry.IsDir() && isScript(file):
 			return fmt.Errorf("the init script %s is a folder, which Docker makes when the file to mount is missing", file)
+		case isScript(file) && migration.IsRollback(file):
+			logger.Info("Not an init script: it undoes a migration", "file", file)
 		case isScript(file):
 			scripts = append(scripts, file)
 		case !entry.IsDir():
@@ -57,7 +60,7 @@ func Find(path string, logger *slog.Logger) (scripts []string, err error) {
 		}
 		return nil
 	})
-	return scripts, err
+	return migration.Sort(scripts), err
 }
 
 // read returns a script's text, decompressed.

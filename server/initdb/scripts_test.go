@@ -23,10 +23,10 @@ func save(t *testing.T, path, content string) string {
 func TestScriptsAreFoundInOrder(t *testing.T) {
 	folder := t.TempDir()
 	var want []string
-	for _, name := range []string{"1.CQL", "2/a.sh", "3.cql.gz"} {
+	for _, name := range []string{"1.CQL", "2/a.sh", "3.cql.gz", "V2__a.cql", "V10__a.cql", "R__a.cql"} {
 		want = append(want, save(t, filepath.Join(folder, name), ""))
 	}
-	for _, name := range []string{"..data/1.cql", "._1.cql", "README.md"} {
+	for _, name := range []string{"..data/1.cql", "._1.cql", "README.md", "4.down.cql", "U2__a.cql"} {
 		save(t, filepath.Join(folder, name), "")
 	}
 	if got, err := Find(folder, slog.New(slog.DiscardHandler)); err != nil || !slices.Equal(got, want) {
