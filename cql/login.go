@@ -6,6 +6,7 @@ import (
 
 	"github.com/cassd/cassd/cql/auth"
 	"github.com/cassd/cassd/cql/request"
+	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/internal/failure"
 )
 
@@ -26,7 +27,9 @@ func (e *Executor) NewTrustedSession() *Session {
 	if e.gate == nil {
 		return e.NewSession()
 	}
-	return e.NewSessionAs(e.gate.Superuser())
+	s := e.NewSessionAs(e.gate.Superuser())
+	s.isTrusted = true
+	return s
 }
 
 // NewSessionAs returns a session for a role that has logged in elsewhere. Without logins, rights is nil.
@@ -62,6 +65,12 @@ func (s *Session) HasLapsed() bool {
 	return rights != nil && rights.IsReplaced()
 }
 
+// mayRunAnywhere exempts from a role's datacenters the server's own scripts and, as Cassandra does, DESCRIBE.
+func (s *Session) mayRunAnywhere(statement *Statement) bool {
+	_, describes := statement.parsed.Statement.(*syntax.Describe)
+	return describes || s.isTrusted
+}
+
 // authorize checks a statement against the roles in force and the guardrails, and gives the request its rights.
 func (s *Session) authorize(statement *Statement, r *request.Request) error {
 	if s.executor.gate == nil {
@@ -76,6 +85,9 @@ func (s *Session) authorize(statement *Statement, r *request.Request) error {
 		s.rights.CompareAndSwap(known, rights)
 	}
 	r.Rights = rights
+	if err := rights.CheckDatacenter(); err != nil && !s.mayRunAnywhere(statement) {
+		return err
+	}
 	needs := statement.needs.Load()
 	if needs == nil {
 		needs = auth.NeedsOf(statement.plan, statement.dependsOn)

@@ -28,6 +28,8 @@ type Session struct {
 	keyspace atomic.Pointer[string]
 	rights   atomic.Pointer[auth.Rights] // nil until it logs in
 	sender   advisor.Sender
+	// isTrusted marks a session of the server's own scripts, which is nobody's login.
+	isTrusted bool
 }
 
 // NewSession returns a session with no keyspace in USE.
@@ -83,6 +85,9 @@ func (s *Session) Prepare(text, keyspace string) (*Statement, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := statement.checkSettings(&s.executor.environment.Settings); err != nil {
+		return nil, err
+	}
 	statement.PreparedBy = s.RoleID()
 	statement.identify()
 	s.executor.prepared.Put(statement.ID, statement)
@@ -135,6 +140,9 @@ func (s *Session) execute(statement *Statement, r *request.Request) error {
 			return err
 		}
 		if err := s.authorize(statement, r); err != nil {
+			return err
+		}
+		if err := statement.checkSettings(&r.Settings); err != nil {
 			return err
 		}
 		r.Consistency, err = statement.levelFor(r.Consistency)

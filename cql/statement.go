@@ -36,12 +36,13 @@ type Statement struct {
 	Columns  []resultset.Column
 	ResultID []byte
 
-	parsed    *syntax.Parsed
-	plan      request.Plan
-	quick     bool
-	dependsOn []*schema.Keyspace
-	needs     atomic.Pointer[auth.Needs] // worked out when a role first runs it
-	subject   atomic.Pointer[advisor.Subject]
+	parsed     *syntax.Parsed
+	plan       request.Plan
+	quick      bool
+	callsToken bool
+	dependsOn  []*schema.Keyspace
+	needs      atomic.Pointer[auth.Needs] // worked out when a role first runs it
+	subject    atomic.Pointer[advisor.Subject]
 }
 
 // IsQuick reports whether a connection can run the statement in line without holding up its other requests.
@@ -102,6 +103,7 @@ func (s *Statement) plannedFor(current schema.Schema) (*Statement, error) {
 	}
 	planned := &Statement{
 		Text: s.Text, Keyspace: s.Keyspace, Variables: scope.Variables, parsed: s.parsed, plan: plan, dependsOn: scope.Used,
+		callsToken: scope.CallsToken,
 	}
 	// Cassandra prepares nothing else with result metadata: not DESCRIBE, nor a conditional write, whose columns depend on its outcome.
 	if query, ok := plan.(*read.Select); ok {
@@ -200,6 +202,17 @@ func (s *Statement) bind(options *protocol.Options) error {
 	if len(options.Values) != len(s.Variables) {
 		return failure.Invalidf("Invalid amount of bind variables: there were %d markers(?) in CQL but %d bound variables",
 			len(s.Variables), len(options.Values))
+	}
+	return nil
+}
+
+// checkSettings refuses, both at PREPARE and when it runs, a statement that the settings rule out.
+func (s *Statement) checkSettings(settings *request.Settings) error {
+	if s.callsToken && settings.Lacks.Partitioner != "" {
+		return request.LackError("the tokens of "+settings.Lacks.Partitioner, "partitioner")
+	}
+	if _, isUse := s.plan.(use); isUse && settings.UseIsProhibited {
+		return failure.Invalidf("USE statements prohibited. (see use_statements_enabled in cassandra.yaml)")
 	}
 	return nil
 }

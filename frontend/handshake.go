@@ -26,6 +26,9 @@ func (c *connection) checkHeader(header wire.Header) error {
 			"Invalid message version. Got %[1]d/v%[1]d but previous messages on this connection had version %[2]d/v%[2]d",
 			header.Version, agreed.version)
 	}
+	if err := c.server.config.Admission.checkVersion(header.Version); err != nil {
+		return err
+	}
 	return header.Check(c.server.config.MaxRequestBytes)
 }
 

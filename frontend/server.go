@@ -62,6 +62,7 @@ type Config struct {
 	RequestTimeout time.Duration
 	// MaxRequestBytes bounds a request. Zero means wire.DefaultMaxRequestBytes.
 	MaxRequestBytes int
+	Admission       Admission
 
 	maxConnections int // tests replace the constant
 }
@@ -76,11 +77,12 @@ type Server struct {
 
 	*scheduler
 
-	goroutines  sync.WaitGroup
-	mutex       sync.Mutex
-	connections map[*connection]struct{}
-	fullWarning sync.Once
-	draining    atomic.Bool // set under mutex, so that no connection is added unseen
+	goroutines      sync.WaitGroup
+	mutex           sync.Mutex
+	connections     map[*connection]struct{}
+	connectionsFrom map[netip.Addr]int
+	fullWarning     sync.Once
+	draining        atomic.Bool // set under mutex, so that no connection is added unseen
 
 	requests   measure.Requests
 	activity   activity.Log
@@ -93,12 +95,16 @@ func New(listener net.Listener, config Config) *Server {
 	config.MaxRequestBytes = cmp.Or(config.MaxRequestBytes, wire.DefaultMaxRequestBytes)
 	// Storage needs descriptors too, and stops taking writes if it cannot make a file.
 	config.maxConnections = cmp.Or(config.maxConnections, int(min(maxConnections, maxOpenFiles()/2)))
+	if config.Admission.Max > 0 {
+		config.maxConnections = min(config.maxConnections, config.Admission.Max)
+	}
 	config.Traces = cmp.Or(config.Traces, new(trace.Store))
 	s := &Server{
-		config:      config,
-		listener:    listener,
-		scheduler:   newScheduler(),
-		connections: map[*connection]struct{}{},
+		config:          config,
+		listener:        listener,
+		scheduler:       newScheduler(),
+		connections:     map[*connection]struct{}{},
+		connectionsFrom: map[netip.Addr]int{},
 	}
 	s.context, s.abort = context.WithCancel(context.Background())
 	config.Executor.OnSchemaChange(func(change protocol.SchemaChange) { s.SchemaChanged(wire.SchemaEvent(change)) })
@@ -147,19 +153,16 @@ func (s *Server) admit(c *connection, asked encryption) {
 		c.disconnect()
 		return
 	}
-	if len(s.connections) >= s.config.maxConnections {
-		s.fullWarning.Do(func() {
-			s.config.Logger.Warn("Refusing clients: there are too many connections", "limit", s.config.maxConnections)
-		})
+	if !s.hasRoomFor(c) {
 		c.disconnect()
 		return
 	}
-	s.connections[c] = struct{}{}
+	s.remember(c)
 	s.goroutines.Go(func() {
 		c.serve(asked)
 		s.mutex.Lock()
 		defer s.mutex.Unlock()
-		delete(s.connections, c)
+		s.forget(c)
 	})
 }
 

@@ -42,7 +42,9 @@ func (p program) testConfiguration(t *testing.T) {
 	t.Run("addresses", p.testConfiguredAddresses)
 	t.Run("sizes", p.testConfiguredSizes)
 	expectRefusal(t, p.command(t, []string{"CASSANDRA_SEEDS=127.0.0.9:x"}), "CASSANDRA_SEEDS: the seed 127.0.0.9:x")
-	expectRefusal(t, p.command(t, []string{confWith(t, "cdc_enabled: true")}), "cassandra.yaml:1: cdc_enabled")
+	expectRefusal(t, p.command(t, []string{confWith(t, "cdc_enable: true")}), "cassandra.yaml:1: cdc_enable")
+	lacking := p.start(t, []string{confWith(t, "cdc_enabled: true\nstart_rpc: true")}, "--memory")
+	same(t, strings.Count(lacking.log.String(), `needs it" names="cdc_enabled, start_rpc"`), 1)
 	expectRefusal(t, p.command(t, nil, "--config", "absent.yaml"), "absent.yaml: no such file")
 }
 

@@ -47,7 +47,7 @@ func (o *serverOptions) adoptRing(ctx context.Context, cassandra *config.Config,
 	}
 	// Every set-up for Cassandra has seeds, and most mean a single node. They must go on working where the port could not open.
 	needsGuard := (o.Auth || o.TLS.ClientCA != "" || cassandra.Encryption.Mutual || ring.GuardAskedBy != "") && !ring.IsGuarded()
-	prefersSolitude := needsGuard || seeds.AreFromFile || strings.HasSuffix(o.Listen, ":0")
+	prefersSolitude := needsGuard || seeds.AreFromFile || strings.HasSuffix(o.Listen, ":0") || ring.Port == "0"
 	if prefersSolitude && seeds.AreThisNode(ctx, host, net.DefaultResolver.LookupNetIP) {
 		o.Logger.Info("The seeds name only this node, so no other can join it: --seeds opens the ring port")
 		return nil

@@ -12,6 +12,7 @@ import (
 
 	"github.com/cassd/cassd/compat/config"
 	"github.com/cassd/cassd/cql/auth"
+	"github.com/cassd/cassd/frontend"
 	"github.com/cassd/cassd/server/node"
 )
 
@@ -34,6 +35,12 @@ func (o *serverOptions) complete(ctx context.Context, flags *pflag.FlagSet) erro
 	}
 	cassandra.Dir = folderOnVolume(cassandra.Dir, sources)
 	o.adopt(cassandra, flags.Changed)
+	if cassandra.Interface.Name != "" && !flags.Changed("listen") {
+		cassandra.Host, err = cassandra.Interface.Address()
+		if err != nil {
+			return err
+		}
+	}
 	host := o.adoptAddresses(cassandra, flags.Changed("listen"))
 	if err := o.adoptRing(ctx, cassandra, host); err != nil {
 		return err
@@ -43,6 +50,10 @@ func (o *serverOptions) complete(ctx context.Context, flags *pflag.FlagSet) erro
 	}
 	if len(cassandra.NoEffect) > 0 {
 		o.Logger.Info("These settings have no effect on cassd", "names", strings.Join(cassandra.NoEffect, ", "))
+	}
+	if len(cassandra.Lacking) > 0 {
+		o.Logger.Warn("cassd lacks what these settings ask for, and refuses any statement that needs it",
+			"names", strings.Join(cassandra.Lacking, ", "))
 	}
 	for _, warning := range cassandra.Warnings {
 		o.Logger.Warn(warning)
@@ -65,13 +76,16 @@ func (o *serverOptions) adopt(cassandra *config.Config, given func(flag string) 
 		o.SyncEveryCommit = cassandra.SyncEveryCommit
 	}
 	logins := cassandra.Logins
-	o.Logins = auth.Options{User: logins.User, Password: logins.Password}
+	o.Logins = auth.Options{User: logins.User, Password: logins.Password, ChecksDatacenters: logins.ChecksDatacenters}
 	if !given("auth") {
 		o.Auth, o.Logins.AllowAll = logins.Required, logins.AllowAll
 	}
 	o.Tokens, o.TokenCount, o.Settings = cassandra.Tokens, cassandra.TokenCount, &cassandra.CQL
 	o.Hints.Disabled, o.Hints.Window = cassandra.HintsDisabled, cassandra.HintWindow
 	o.RequestTimeout, o.MaxRequestBytes = cassandra.RequestTimeout, cassandra.MaxRequestBytes
+	clients := cassandra.Clients
+	o.Admission = frontend.Admission{Max: clients.Max, MaxPerAddress: clients.MaxPerAddress, NewestProtocolOnly: clients.NewestProtocolOnly}
+	o.Given = cassandra.Given
 }
 
 // adoptAddresses settles the host and the port apart, since a flag may give only a host. It returns CQL's host.

@@ -1,5 +1,5 @@
 // Package config reads what configures a Cassandra container: cassandra.yaml, the variables of the official and Bitnami
-// images, and Java properties. Each setting is honoured, or refused, or listed as having no effect.
+// images, and Java properties. Each setting is honoured, or has no effect, or asks for what cassd lacks, or is refused.
 // It is a part of the server, not a supported API.
 package config
 
@@ -33,6 +33,8 @@ type Config struct {
 	Tokens                        []mutation.Token
 
 	Host, Port, AdminPort string
+	// Interface, if it has a name, takes the place of Host.
+	Interface Interface
 	// Advertise is the host that drivers are told to dial.
 	Advertise string
 	Seeds     Seeds
@@ -55,7 +57,13 @@ type Config struct {
 
 	RequestTimeout  time.Duration
 	MaxRequestBytes int
+	Clients         Clients
 	CQL             request.Settings
+
+	// Given has the values of the settings, for Listing. It leaves out passwords, and features that cassd lacks.
+	Given map[string]string
+	// Lacking names, in order, the settings that ask for what cassd does not have, or that only other releases know.
+	Lacking []string
 
 	// NoEffect names, in order, the settings that were given and mean nothing here.
 	NoEffect []string
@@ -63,11 +71,21 @@ type Config struct {
 	Warnings []string
 }
 
+// Clients says which clients are admitted.
+type Clients struct {
+	// Max and MaxPerAddress bound the connections, if they are above zero.
+	Max, MaxPerAddress int
+	// NewestProtocolOnly refuses the versions of the protocol before 5.
+	NewestProtocolOnly bool
+}
+
 // Logins is the set-up of authentication.
 type Logins struct {
 	Required bool
 	// AllowAll gives every role every permission, as AllowAllAuthorizer does.
 	AllowAll bool
+	// ChecksDatacenters keeps roles to their datacenters, as CassandraNetworkAuthorizer does.
+	ChecksDatacenters bool
 	// User and Password are those of a superuser for a store that has no roles yet.
 	User, Password string
 }
@@ -78,27 +96,29 @@ func Load(sources Sources) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := new(Config)
+	c := &Config{Given: r.given, CQL: request.DefaultSettings()}
+	r.readLacks(&c.CQL.Lacks)
 	r.readIdentity(c)
+	r.readPlace(c)
 	r.readNetwork(c)
 	r.readRingGuard(c)
 	r.readEncryption(&c.Encryption)
+	r.replaceDSEClasses(c)
 	r.readLogins(&c.Logins, sources.Auth)
+	r.readClients(&c.Clients)
 	r.readStorage(c)
 	r.readHints(c)
 	r.readRequests(c)
 	r.readCQL(&c.CQL)
 	r.judgeTheRest()
 	slices.Sort(r.noEffect)
-	c.NoEffect = slices.Compact(r.noEffect)
+	slices.Sort(r.lacking)
+	c.NoEffect, c.Lacking = slices.Compact(r.noEffect), slices.Compact(r.lacking)
 	return c, errors.Join(r.faults...)
 }
 
 // maxTokens is Cassandra's bound on num_tokens.
 const maxTokens = 1536
-
-const simpleSnitchWarning = "As in Cassandra, SimpleSnitch ignores the datacenter and rack that were named: " +
-	"set CASSANDRA_ENDPOINT_SNITCH=GossipingPropertyFileSnitch"
 
 func (r *reader) readIdentity(c *Config) {
 	c.ClusterName = r.text("cluster_name")
@@ -121,19 +141,10 @@ func (r *reader) readIdentity(c *Config) {
 		return nil
 	})
 	slices.Sort(c.Tokens)
-
-	snitch := r.choice("endpoint_snitch", "SimpleSnitch", "GossipingPropertyFileSnitch")
-	if snitch == "GossipingPropertyFileSnitch" {
-		r.addRackFile()
-	}
-	c.Datacenter, c.Rack = r.text(datacenter), r.text(rack)
-	if snitch == "SimpleSnitch" && (c.Datacenter != "" && c.Datacenter != "datacenter1" || c.Rack != "" && c.Rack != "rack1") {
-		c.Datacenter, c.Rack = "", ""
-		c.Warnings = append(c.Warnings, simpleSnitchWarning)
-	}
 }
 
 func (r *reader) readNetwork(c *Config) {
+	c.Interface = r.readInterface()
 	c.Host, c.Port, c.AdminPort = r.text("rpc_address"), r.port("native_transport_port"), r.port(adminPort)
 	c.Advertise = r.text("broadcast_rpc_address")
 	if c.Advertise == automatic {
@@ -142,7 +153,6 @@ func (r *reader) readNetwork(c *Config) {
 	seeds, given := r.take("seed_provider.parameters.seeds")
 	c.Seeds = Seeds{Hosts: splitList(seeds.value), Origin: seeds.origin, AreFromFile: given && !seeds.fromVariable, ownNames: r.ownNames}
 	c.Seeds.AreOwnNames = r.areOwnNames(c.Seeds.Hosts)
-	r.choice("seed_provider", "SimpleSeedProvider")
 	r.text("listen_address")
 	c.RingAdvertise = r.text("broadcast_address")
 	if c.RingAdvertise == automatic {
@@ -155,7 +165,8 @@ func (r *reader) readNetwork(c *Config) {
 func (r *reader) readRingGuard(c *Config) {
 	const options = "server_encryption_options."
 	scope, mutual := r.settings[options+"internode_encryption"], r.settings[options+"require_client_auth"]
-	if isOn, _ := parseFlag(mutual.value); isOn && scope.value != "" && !strings.EqualFold(scope.value, "none") {
+	isOn, _ := parseFlag(mutual.value)
+	if (isOn || strings.EqualFold(mutual.value, "required")) && scope.value != "" && !strings.EqualFold(scope.value, "none") {
 		c.RingGuard = mutual.origin
 		r.take(options + "internode_encryption")
 		r.take(options + "require_client_auth")
@@ -194,6 +205,19 @@ func (r *reader) readLogins(l *Logins, forced bool) {
 	if checked && !l.Required && !forced {
 		r.refuse(given, "CassandraAuthorizer needs the authenticator PasswordAuthenticator")
 	}
+	given = r.settings["network_authorizer"]
+	const confining = "CassandraNetworkAuthorizer"
+	l.ChecksDatacenters = r.choice("network_authorizer", "AllowAllNetworkAuthorizer", confining) == confining
+	if l.ChecksDatacenters && !l.Required && !forced {
+		r.refuse(given, confining+" needs the authenticator PasswordAuthenticator")
+	}
+}
+
+func (r *reader) readClients(c *Clients) {
+	r.number("native_transport_max_concurrent_connections", &c.Max, math.MinInt, math.MaxInt)
+	r.number("native_transport_max_concurrent_connections_per_ip", &c.MaxPerAddress, math.MinInt, math.MaxInt)
+	c.Max, c.MaxPerAddress = max(c.Max, 0), max(c.MaxPerAddress, 0)
+	c.NewestProtocolOnly = r.isOff("native_transport_allow_older_protocols")
 }
 
 // syncPeriod is how often cassd syncs its log unless it does so for every commit.
@@ -215,9 +239,7 @@ func (r *reader) readStorage(c *Config) {
 }
 
 func (r *reader) readHints(c *Config) {
-	enabled := true
-	r.flag("hinted_handoff_enabled", &enabled)
-	c.HintsDisabled = !enabled
+	c.HintsDisabled = r.isOff("hinted_handoff_enabled")
 	r.parse("max_hint_window", func(value string) error {
 		window := time.Duration(quantity(value, timeUnits))
 		if window < 0 || window >= math.MaxInt32*time.Millisecond {
@@ -249,7 +271,6 @@ func (r *reader) readRequests(c *Config) {
 const maxRequestBytes = 256 << 20
 
 func (r *reader) readCQL(s *request.Settings) {
-	*s = request.DefaultSettings()
 	r.size("batch_size_warn_threshold", &s.BatchWarnBytes, 0, math.MaxInt32)
 	r.size("batch_size_fail_threshold", &s.BatchFailBytes, 0, math.MaxInt32)
 	r.number("unlogged_batch_across_partitions_warn_threshold", &s.UnloggedWarnPartitions, 0, math.MaxInt32)
@@ -274,6 +295,8 @@ func (r *reader) readCQL(s *request.Settings) {
 
 	r.number("default_keyspace_rf", &s.DefaultFactor, 1, math.MaxInt32)
 	s.DefaultIndexIsSAI = r.choice("default_secondary_index", "legacy_local_table", "sai") == "sai"
+	s.IndexMustNameClass, s.UseIsProhibited = r.isOff("default_secondary_index_enabled"), r.isOff("use_statements_enabled")
+	s.TableIDsFollowNames = r.isOn("use_deterministic_table_id")
 	r.readDefaultCompaction(s)
 	for name := range r.takeUnder("memtable.configurations.") {
 		name, _, _ = strings.Cut(name, ".")

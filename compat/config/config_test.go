@@ -37,7 +37,7 @@ func expect(t *testing.T, sources Sources, change func(*Config)) {
 	}
 	want, _ := Load(Sources{})
 	change(want)
-	got.Seeds.Origin = ""
+	got.Seeds.Origin, got.Given = "", want.Given
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("%+v:\ngot  %+v\nwant %+v", sources, got, want)
 	}
@@ -87,13 +87,15 @@ var variableCases = map[string]func(*Config){
 	"CASSANDRA_TRUSTSTORE_LOCATION=t":  func(c *Config) { c.Encryption.authorities.path = "t" },
 	"CASSANDRA_TRUSTSTORE_PASSWORD=p":  func(c *Config) { c.Encryption.authorities.password = "p" },
 
-	"CASSANDRA_DATA_DIR=/d":                                  func(c *Config) { c.Dir = "/d" },
-	"CASSANDRA_STARTUP_CQL=x":                                func(c *Config) { c.StartupCQL = "x" },
-	"CASSANDRA_IGNORE_INITDB_SCRIPTS=yes":                    func(c *Config) { c.SkipInitScripts = true },
-	"CASSANDRA_ENABLE_USER_DEFINED_FUNCTIONS=false":          func(*Config) {},
-	"CASSANDRA_ENABLE_SCRIPTED_USER_DEFINED_FUNCTIONS=false": func(*Config) {},
-	"CASSANDRA_CFG_YAML_TOMBSTONE_WARN_THRESHOLD=5":          func(c *Config) { c.CQL.TombstonesWarn = 5 },
-	"CASSANDRA_DC= CASSANDRA_CONF=/nowhere PATH=/bin":        func(*Config) {},
+	"CASSANDRA_DATA_DIR=/d":                         func(c *Config) { c.Dir = "/d" },
+	"CASSANDRA_STARTUP_CQL=x":                       func(c *Config) { c.StartupCQL = "x" },
+	"CASSANDRA_IGNORE_INITDB_SCRIPTS=yes":           func(c *Config) { c.SkipInitScripts = true },
+	"CASSANDRA_ENABLE_USER_DEFINED_FUNCTIONS=false": func(*Config) {},
+	"CASSANDRA_ENABLE_SCRIPTED_USER_DEFINED_FUNCTIONS=true": func(c *Config) {
+		c.Lacking = []string{"CASSANDRA_ENABLE_SCRIPTED_USER_DEFINED_FUNCTIONS"}
+	},
+	"CASSANDRA_CFG_YAML_TOMBSTONE_WARN_THRESHOLD=5":   func(c *Config) { c.CQL.TombstonesWarn = 5 },
+	"CASSANDRA_DC= CASSANDRA_CONF=/nowhere PATH=/bin": func(*Config) {},
 	"CASSANDRA_START_RPC=true CASSANDRA_SNITCH=x CASSANDRA_CFG_ENV_X=1 HEAP_NEWSIZE=1M " +
 		"MAX_HEAP_SIZE=1G JVM_OPTS=-Dcassandra.initial_token=0": func(c *Config) {
 		c.NoEffect = []string{
@@ -159,6 +161,12 @@ func TestEachSetting(t *testing.T) {
 			"native_transport_port_ssl: 9142": func(c *Config) {
 			c.Encryption.Enabled, c.Encryption.Optional, c.Encryption.Mutual, c.Encryption.Port = true, true, true, "9142"
 		},
+		"native_transport_max_concurrent_connections: -1\nnative_transport_max_concurrent_connections_per_ip: 5": func(c *Config) {
+			c.Clients.MaxPerAddress = 5
+		},
+		"authenticator: PasswordAuthenticator\nnetwork_authorizer: {class_name: CassandraNetworkAuthorizer}": func(c *Config) {
+			c.Logins = Logins{Required: true, AllowAll: true, ChecksDatacenters: true}
+		},
 		"client_encryption_options: {cipher_suites: [a]}\nauthorizer: {parameters: {a: b}}": func(c *Config) {
 			c.NoEffect = []string{"authorizer.parameters.a", "client_encryption_options.cipher_suites"}
 		},
@@ -199,10 +207,10 @@ func TestVariablesBeatTheFiles(t *testing.T) {
 
 func TestRefusalsNameTheSetting(t *testing.T) {
 	for text, phrase := range map[string]string{
-		"\npartitioner: RandomPartitioner":     "cassandra.yaml:2: partitioner: cannot use \"RandomPartitioner\": cassd supports only",
+		"\npartitioner: Murmur4Partitioner":    "cassandra.yaml:2: partitioner: cannot use \"Murmur4Partitioner\": cassd supports only",
 		"enable_user_defined_functions: true":  "enable_user_defined_functions: cannot use",
 		"table_properties_disallowed: [cdc]":   "table_properties_disallowed: cannot use \"cdc\": cassd has no such feature",
-		"endpoint_snitch: Ec2Snitch":           "endpoint_snitch: cannot use",
+		"endpoint_snitch: Ec3Snitch":           "endpoint_snitch: cannot use",
 		"authenticator: com.example.Ldap":      "authenticator: cannot use",
 		"authorizer: CassandraAuthorizer":      "authorizer: CassandraAuthorizer needs",
 		"clustr_name: a\nnum_tokens: 0":        "clustr_name: Cassandra 5.0 has no such setting",
@@ -219,10 +227,14 @@ func TestRefusalsNameTheSetting(t *testing.T) {
 		"CASSANDRA_NUM_TOKENS=many":            "CASSANDRA_NUM_TOKENS: cannot use \"many\"",
 		"CASSANDRA_USER_FILE=/nowhere":         "CASSANDRA_USER_FILE: open /nowhere",
 
-		"client_encryption_options: {enable: true}":             "client_encryption_options.enable: Cassandra 5.0 has no such setting",
-		"authenticator: {class: PasswordAuthenticator}":         "authenticator.class: Cassandra 5.0 has no such setting",
-		"CASSANDRA_ENABLE_USER_DEFINED_FUNCTIONS=true":          "CASSANDRA_ENABLE_USER_DEFINED_FUNCTIONS: cannot use",
-		"CASSANDRA_ENABLE_SCRIPTED_USER_DEFINED_FUNCTIONS=true": "CASSANDRA_ENABLE_SCRIPTED_USER_DEFINED_FUNCTIONS: cannot use",
+		"client_encryption_options: {enable: true}":            "client_encryption_options.enable: Cassandra 5.0 has no such setting",
+		"authenticator: {class: PasswordAuthenticator}":        "authenticator.class: Cassandra 5.0 has no such setting",
+		"CASSANDRA_ENABLE_USER_DEFINED_FUNCTIONS=true":         "CASSANDRA_ENABLE_USER_DEFINED_FUNCTIONS: cannot use",
+		"network_authorizer: CassandraNetworkAuthorizer":       "CassandraNetworkAuthorizer needs",
+		"transparent_data_encryption_options: {enabled: true}": "enabled: cannot use",
+		"rpc_interface: lo\nrpc_address: db":                   "not both",
+
+		"client_encryption_options: {enabled: true, require_client_auth: true, require_endpoint_verification: true}": "client's address",
 	} {
 		sources := Sources{Environment: []string{text}}
 		if !strings.HasPrefix(text, "CASSANDRA_") {

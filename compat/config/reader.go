@@ -26,7 +26,9 @@ type reader struct {
 	settings map[string]setting // by the name in today's cassandra.yaml, with dots for nesting
 	folder   string             // that of cassandra.yaml, or ""
 	ownNames []string           // every address that a source gives this node, overridden ones too
+	given    map[string]string  // the values as they came, less those that will not be in force
 	noEffect []string
+	lacking  []string
 	faults   []error
 }
 
@@ -38,8 +40,17 @@ func (r *reader) set(name string, s setting) {
 	r.settings[name] = s
 }
 
+// dseNames are those that DataStax Enterprise 6 gives to settings of Cassandra's.
+var dseNames = map[string]string{
+	"native_transport_address": "rpc_address", "native_transport_interface": "rpc_interface",
+	"native_transport_broadcast_address": "broadcast_rpc_address",
+}
+
 // modernize translates the spellings from before Cassandra 4.1, which 5.0 still reads. A class goes by its group's name.
 func modernize(name, value string) (string, string) {
+	if today, isDSE := dseNames[name]; isDSE {
+		return today, value
+	}
 	if strings.Contains(name, ".") {
 		return strings.TrimSuffix(name, ".class_name"), value
 	}
@@ -138,6 +149,12 @@ func (r *reader) isOn(name string) (on bool) {
 	return on
 }
 
+func (r *reader) isOff(name string) bool {
+	on := true
+	r.flag(name, &on)
+	return !on
+}
+
 func (r *reader) feature(name string, target *request.Feature) {
 	if _, found := r.settings[name]; !found {
 		return
@@ -178,9 +195,11 @@ func quantity(value string, units map[string]int64) int64 {
 	return -1
 }
 
+var sizeUnits = map[string]int64{"B": 1, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30}
+
 func (r *reader) size(name string, target *int, least, most int64) {
 	r.parse(name, func(value string) error {
-		bytes := quantity(value, map[string]int64{"B": 1, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30})
+		bytes := quantity(value, sizeUnits)
 		if bytes < least || bytes > most {
 			return fmt.Errorf("expected a size from %s to %s, written like 64KiB or 32MiB",
 				humanize.IBytes(uint64(least)), humanize.IBytes(uint64(most)))

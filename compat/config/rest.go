@@ -14,9 +14,11 @@ var (
 	fixedSettings string
 	//go:embed tuning.txt
 	tuningSettings string
+	//go:embed other-releases.txt
+	otherReleasesSettings string
 )
 
-// judgeTheRest deals with the settings that nothing has taken. Like Cassandra it refuses a name that it does not know,
+// judgeTheRest deals with the settings that nothing has taken. Like Cassandra it refuses a name that no release knows,
 // which is likely a misspelling of one that matters.
 func (r *reader) judgeTheRest() {
 	for _, name := range slices.Sorted(maps.Keys(r.settings)) {
@@ -27,8 +29,10 @@ func (r *reader) judgeTheRest() {
 		case isFixed && !sameValue(given.value, only):
 			r.refuse(given, fmt.Sprintf("cannot use %.80q: cassd supports only %s", given.value, only))
 		case isFixed:
-		case !isTuning(name):
-			r.refuse(given, "Cassandra 5.0 has no such setting")
+		case listedAs(name, otherReleasesSettings) != "":
+			r.lack(listedAs(name, otherReleasesSettings), given)
+		case listedAs(name, tuningSettings) == "":
+			r.refuse(given, "Cassandra 5.0 has no such setting, and nor has any other release that cassd knows")
 		case given.fromVariable:
 			r.noEffect = append(r.noEffect, given.origin)
 		default:
@@ -37,14 +41,14 @@ func (r *reader) judgeTheRest() {
 	}
 }
 
-// isTuning reports whether a setting is listed, or is nested beneath one that is.
-func isTuning(name string) bool {
+// listedAs returns a setting's name if a list has it, or else the listed name that it is nested beneath, or "".
+func listedAs(name, list string) string {
 	for end, c := range name + "." {
-		if c == '.' && strings.Contains(tuningSettings, "\n"+name[:end]+"\n") {
-			return true
+		if c == '.' && strings.Contains(list, "\n"+name[:end]+"\n") {
+			return name[:end]
 		}
 	}
-	return false
+	return ""
 }
 
 func fixedValue(name string) (value string, found bool) {

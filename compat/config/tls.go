@@ -5,8 +5,10 @@ import (
 	"crypto/tls"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/cassd/cassd/internal/pemfile"
+	"github.com/cassd/cassd/internal/text"
 )
 
 const encryption = "client_encryption_options."
@@ -25,9 +27,14 @@ type Encryption struct {
 func (r *reader) readEncryption(e *Encryption) {
 	e.Enabled, e.Optional = r.isOn(encryption+"enabled"), r.isOn(encryption+"optional")
 	e.certificateFile, e.keyFile = r.text(certificateFile), r.text(keyFile)
-	e.keys = store{r.text(encryption + "keystore"), cmp.Or(r.text(encryption+"keystore_password"), "cassandra")}
-	e.authorities = store{r.text(encryption + "truststore"), cmp.Or(r.text(encryption+"truststore_password"), "cassandra")}
-	e.Mutual = r.isOn(encryption + "require_client_auth")
+	e.keys = store{r.text(encryption + "keystore"), r.storePassword(encryption + "keystore_password")}
+	e.authorities = store{r.text(encryption + "truststore"), r.storePassword(encryption + "truststore_password")}
+	e.Mutual = r.needsCertificates(encryption + "require_client_auth")
+	// Only a certificate that a client must show can be held against its address.
+	verification := r.settings[encryption+"require_endpoint_verification"]
+	if r.isOn(encryption+"require_endpoint_verification") && e.Enabled && e.Mutual {
+		r.refuse(verification, "cassd does not check a client's address against its certificate")
+	}
 	e.restrictions = r.readRestrictions()
 	r.text(encryption + "store_type") // a store's first bytes tell, as they do for Java
 	r.choice(encryption+"ssl_context_factory", "DefaultSslContextFactory", "PEMBasedSslContextFactory")
@@ -36,6 +43,28 @@ func (r *reader) readEncryption(e *Encryption) {
 	if e.Port != "" && !e.Enabled {
 		r.refuse(given, "it needs "+encryption+"enabled")
 	}
+}
+
+// needsCertificates reads require_client_auth, which since 6.0 may also be a word.
+func (r *reader) needsCertificates(name string) bool {
+	if word := strings.ToLower(r.settings[name].value); word == "required" || word == "optional" || word == "not_required" {
+		r.take(name)
+		return word == "required"
+	}
+	return r.isOn(name)
+}
+
+// storePassword reads a store's password, which since 6.0 may be in a file.
+func (r *reader) storePassword(name string) string {
+	password := r.text(name)
+	if given, found := r.take(name + "_file"); found && password == "" {
+		content, err := text.ReadFile(given.value, maxFileBytes)
+		if err != nil {
+			r.refuse(given, err.Error())
+		}
+		password = strings.TrimRight(string(content), "\r\n")
+	}
+	return cmp.Or(password, "cassandra")
 }
 
 // Load reads the keys and certificates.

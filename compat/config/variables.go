@@ -89,6 +89,7 @@ func gather(sources Sources) (*reader, error) {
 		}
 	}
 	properties := assignments(append(inOptions, sources.Properties...))
+	r.folder = environment["CASSANDRA_CONF"]
 	if path := findFile(sources.File, properties, environment); path != "" {
 		if err := r.addFile(path); err != nil {
 			return nil, err
@@ -96,6 +97,12 @@ func gather(sources Sources) (*reader, error) {
 	}
 	r.addVariables(environment)
 	r.addProperties(properties)
+	r.given = make(map[string]string, len(r.settings))
+	for name, s := range r.settings {
+		if !strings.HasPrefix(name, "CASSANDRA_") && !strings.HasSuffix(name, "password") {
+			r.given[name] = s.value
+		}
+	}
 	return r, nil
 }
 
@@ -129,12 +136,15 @@ func (r *reader) addVariables(environment map[string]string) {
 	unused := maps.Clone(environment)
 	for _, variable := range slices.Sorted(maps.Keys(environment)) {
 		if name, isYAML := strings.CutPrefix(variable, "CASSANDRA_CFG_YAML_"); isYAML {
-			r.set(strings.ToLower(name), setting{environment[variable], variable, true})
+			r.addVariable(strings.ToLower(name), setting{asYAML(environment[variable]), variable, true})
 			delete(unused, variable)
 		}
 	}
 	for _, known := range variables {
 		given := setting{environment[known.variable], known.variable, true}
+		if given.value != "" && !slices.Contains(verbatim, known.name) {
+			given.value = asYAML(given.value)
+		}
 		if path := environment[known.variable+"_FILE"]; path != "" {
 			given.origin += "_FILE"
 			content, err := text.ReadFile(path, maxFileBytes)
@@ -143,9 +153,7 @@ func (r *reader) addVariables(environment map[string]string) {
 				r.refuse(given, err.Error())
 			}
 		}
-		if given.value != "" {
-			r.set(known.name, given)
-		}
+		r.addVariable(known.name, given)
 		delete(unused, known.variable)
 		delete(unused, known.variable+"_FILE")
 	}
@@ -154,6 +162,15 @@ func (r *reader) addVariables(environment map[string]string) {
 		if strings.HasPrefix(variable, "CASSANDRA_") || slices.Contains(jvmVariables, variable) {
 			r.noEffect = append(r.noEffect, variable)
 		}
+	}
+}
+
+// verbatim are the settings whose variables no image pastes into cassandra.yaml as they are, and in which a quote is a character.
+var verbatim = []string{user, password, startupCQL, encryption + "keystore_password", encryption + "truststore_password"}
+
+func (r *reader) addVariable(name string, given setting) {
+	if given.value != "" {
+		r.set(name, given)
 	}
 }
 

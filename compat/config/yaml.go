@@ -2,9 +2,7 @@ package config
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
-	"io/fs"
 	"path/filepath"
 	"strings"
 
@@ -105,24 +103,12 @@ func (f *flattener) addValue(name, value string, line int) {
 	}
 }
 
-// addRackFile reads the cassandra-rackdc.properties beside cassandra.yaml, for the names that no variable gives.
-func (r *reader) addRackFile() {
-	if r.folder == "" {
-		return
+// asYAML reads a variable's value as the official image does, which pastes it into cassandra.yaml. So the quotes that a compose
+// file's list leaves round it go. What is no plain value there stays as it is.
+func asYAML(value string) string {
+	var line struct{ Value yaml.Node }
+	if err := yaml.Unmarshal([]byte("value: "+value), &line); err != nil || line.Value.Kind != yaml.ScalarNode {
+		return value
 	}
-	content, err := text.ReadFile(filepath.Join(r.folder, "cassandra-rackdc.properties"), maxFileBytes)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		r.faults = append(r.faults, err)
-	}
-	for line := range strings.Lines(string(content)) {
-		line = strings.TrimSpace(line)
-		end := strings.IndexAny(line, "=: \t")
-		if end < 0 {
-			continue
-		}
-		name := map[string]string{"dc": datacenter, "rack": rack}[line[:end]]
-		if name != "" && !r.settings[name].fromVariable {
-			r.set(name, setting{value: strings.TrimLeft(line[end:], "=: \t")})
-		}
-	}
+	return line.Value.Value
 }

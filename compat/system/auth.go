@@ -19,7 +19,10 @@ func (s *scan) authRows() error {
 			for _, identity := range role.Identities {
 				s.add(row{"identity": text(identity), "role": text(name)})
 			}
-		case "network_permissions": // no role is confined to some datacenters
+		case "network_permissions":
+			if role.Datacenters != nil {
+				s.add(row{"role": text("roles/" + name), "dcs": textSet(role.Datacenters)})
+			}
 		default:
 			return s.unknownTable()
 		}

@@ -1,14 +1,11 @@
 package system
 
 import (
-	"crypto/md5"
 	"embed"
 	"fmt"
 	"maps"
 	"strings"
 	"sync"
-
-	"github.com/google/uuid"
 
 	"github.com/cassd/cassd/cql/ddl"
 	"github.com/cassd/cassd/cql/request"
@@ -68,7 +65,7 @@ func (k keyspaceFacts) defineTables() map[string]*schema.Table {
 	for statement := range strings.SplitSeq(strings.TrimRight(text, ";\r\n"), ";") {
 		create := must(syntax.Parse(statement)).Statement.(*syntax.CreateTable)
 		table := must(ddl.DefineTable(&schema.Keyspace{Name: k.name}, create))
-		table.ID, table.Computed, table.InKeyOrder = tableID(table), true, k.virtual && k.name != request.ControlKeyspace
+		table.ID, table.Computed, table.InKeyOrder = schema.IDOfName(k.name, table.Name), true, k.virtual && k.name != request.ControlKeyspace
 		options := &table.Options
 		options.GCGraceSeconds, options.MemtableFlushPeriodMs = k.gcGraceSeconds, k.flushPeriodMs
 		for own, shared := range map[*map[string]string]map[string]string{
@@ -81,13 +78,6 @@ func (k keyspaceFacts) defineTables() map[string]*schema.Table {
 		tables[table.Name] = table
 	}
 	return tables
-}
-
-// tableID is a version 3 UUID of the table's names, with no namespace.
-func tableID(table *schema.Table) uuid.UUID {
-	id := md5.Sum([]byte(table.Keyspace + table.Name))
-	id[6], id[8] = id[6]&0x0f|0x30, id[8]&0x3f|0x80
-	return id
 }
 
 // must stops on a mistake in the embedded definitions, which no input can cause.

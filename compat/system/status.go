@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/cassd/cassd/compat/config"
 	"github.com/cassd/cassd/engine/value"
 )
 
@@ -48,25 +49,24 @@ func clientRow(client Client) row {
 	return r
 }
 
-// settings has only those of Cassandra's that mean something in cassd.
+// settings lists all of Cassandra's, with the values in force.
 func (s *scan) settings() {
-	settings := map[string]string{
+	settings := map[string]string{}
+	maps.Copy(settings, s.Settings)
+	maps.Copy(settings, map[string]string{
 		"cluster_name":          s.ClusterName,
 		"native_transport_port": strconv.Itoa(int(s.Address.Port())),
 		"num_tokens":            strconv.Itoa(len(s.Ring.Local().Tokens)),
 		"partitioner":           partitioner,
 		"rpc_address":           s.Address.Addr().Unmap().String(),
-
-		"auto_snapshot":                  "false",
-		"cdc_enabled":                    "false",
-		"drop_compact_storage_enabled":   "false",
-		"sasi_indexes_enabled":           "false",
-		"start_native_transport":         "true",
-		"transient_replication_enabled":  "false",
-		"user_defined_functions_enabled": "false",
-	}
-	maps.Copy(settings, s.Settings)
-	for name, setting := range settings {
-		s.add(row{"name": text(name), "value": text(setting)})
+		"auto_snapshot":         "false",
+		"incremental_backups":   "false",
+	})
+	for name, setting := range config.Listing(settings) {
+		r := row{"name": text(name)}
+		if setting != nil {
+			r["value"] = text(*setting)
+		}
+		s.add(r)
 	}
 }

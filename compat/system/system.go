@@ -36,7 +36,7 @@ type Config struct {
 	// ProtocolVersion is the highest that is served.
 	ProtocolVersion int
 	Started         time.Time
-	// Settings adds to and overrides the rows of system_views.settings. The names are those of cassandra.yaml.
+	// Settings overrides the defaults in system_views.settings. The names are those of cassandra.yaml.
 	Settings map[string]string
 	Clients  func() []Client
 	Prepared func() []Prepared

@@ -45,7 +45,7 @@ func newNode(t *testing.T) *Config {
 		t.Fatal(err)
 	}
 	return &Config{
-		Ring: r, Address: netip.MustParseAddrPort("0.0.0.0:9142"), Settings: map[string]string{"auto_snapshot": "true"},
+		Ring: r, Address: netip.MustParseAddrPort("0.0.0.0:9142"), Settings: map[string]string{"concurrent_reads": "8"},
 		Clients:  func() []Client { return []Client{{Address: netip.MustParseAddrPort("127.0.0.9:5"), Ready: true}} },
 		Prepared: func() []Prepared { return []Prepared{{ID: []byte{1}, Text: "USE shop"}} },
 	}
@@ -120,7 +120,7 @@ func TestRows(t *testing.T) {
 			t.Errorf("%s: got %s, want %s", query, got, want)
 		}
 	}
-	if got := read(t, node, "system_views.settings", nil, "name", "value"); !slices.Contains(got, "'auto_snapshot' 'true'") {
+	if got := read(t, node, "system_views.settings", nil, "name", "value"); !slices.Contains(got, "'concurrent_reads' '8'") {
 		t.Errorf("the node's own setting is not among %q", got)
 	}
 }

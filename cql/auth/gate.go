@@ -40,6 +40,9 @@ type Options struct {
 	AllowAll bool
 	// User and Password are those of the first superuser.
 	User, Password string
+	// ChecksDatacenters keeps each role to its datacenters, as CassandraNetworkAuthorizer does. Datacenter is this node's.
+	ChecksDatacenters bool
+	Datacenter        string
 }
 
 // Gate lets clients log in. It is safe for concurrent use.
@@ -50,6 +53,9 @@ type Gate struct {
 	// hashing keeps bcrypt to half the processors, so that a flood of logins leaves the rest to queries.
 	hashing *semaphore.Weighted
 
+	checksDatacenters bool
+	datacenter        string
+
 	secret   string // keys the digests in verified
 	mutex    sync.Mutex
 	verified map[[sha256.Size]byte]bool
@@ -58,6 +64,9 @@ type Gate struct {
 // NewGate returns the gate to a backend's roles. If there are none, it creates the first superuser.
 func NewGate(roles request.Backend, now *clock.Clock, options Options) (*Gate, error) {
 	g := &Gate{
+		checksDatacenters: options.ChecksDatacenters,
+		datacenter:        options.Datacenter,
+
 		backend:  roles,
 		allowAll: options.AllowAll,
 		throttle: throttle{clock: now},

@@ -67,7 +67,7 @@ func listRoles(s *syntax.ListRoles) listing {
 		}
 		for _, role := range byName(roles) {
 			result.AppendRow([]byte(role.Name), value.FromBool(role.Superuser), value.FromBool(role.CanLogin),
-				options.Join(nil), []byte("ALL"))
+				options.Join(nil), rights.gate.listDatacenters(state, role))
 		}
 		return err
 	}
@@ -81,7 +81,7 @@ func listUsers(state *meta.State, rights *Rights, result *resultset.Result) erro
 	}
 	for _, role := range byName(roles) {
 		if role.CanLogin {
-			result.AppendRow([]byte(role.Name), value.FromBool(anySuperuser(heldBy(state, role.Name))), []byte("ALL"))
+			result.AppendRow([]byte(role.Name), value.FromBool(anySuperuser(heldBy(state, role.Name))), rights.gate.listDatacenters(state, role))
 		}
 	}
 	return err

@@ -24,11 +24,14 @@ type Rights struct {
 	roles     []*meta.Role // its own and then all that it inherits; none if it has been dropped
 	superuser bool
 	replaced  bool
+	isShutOut bool // of this node's datacenter
 }
 
 func (g *Gate) rightsOf(role *meta.Role, state *meta.State) *Rights {
 	roles := heldBy(state, role.Name)
-	return &Rights{gate: g, name: role.Name, id: idOf(role), epoch: state.Epoch, roles: roles, superuser: anySuperuser(roles)}
+	r := &Rights{gate: g, name: role.Name, id: idOf(role), epoch: state.Epoch, roles: roles, superuser: anySuperuser(roles)}
+	r.isShutOut = g.shutsOut(role, r.superuser)
+	return r
 }
 
 // idOf goes by the name of a role that has no ID, since every later namesake has one.
@@ -70,7 +73,7 @@ func (r *Rights) At(state *meta.State) *Rights {
 	}
 	role := state.Roles[r.name]
 	if role == nil || idOf(role) != r.id {
-		return &Rights{gate: r.gate, name: r.name, id: r.id, epoch: state.Epoch, replaced: role != nil}
+		return &Rights{gate: r.gate, name: r.name, id: r.id, epoch: state.Epoch, replaced: role != nil, isShutOut: r.gate.checksDatacenters}
 	}
 	return r.gate.rightsOf(role, state)
 }
@@ -169,7 +172,7 @@ func (r *Rights) CheckRead(table *schema.Table) error {
 	if table.View != nil {
 		name = table.View.Base
 	}
-	return r.require(syntax.PermissionSelect, tableNamed(table.Keyspace, name))
+	return cmp.Or(r.CheckDatacenter(), r.require(syntax.PermissionSelect, tableNamed(table.Keyspace, name)))
 }
 
 // CheckRawRead refuses a role that may not see a table's or a view's stored form, in which nothing is masked.

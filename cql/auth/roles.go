@@ -27,6 +27,7 @@ func (e *edit) createRole(s *syntax.CreateRole) error {
 	e.addRole(s.Role, e.rights.superuser)
 	e.setOptions(s.Role, s.RoleOptions)
 	e.grantAll(e.rights.name, roleNamed(s.Role))
+	e.setDatacenters(s.Role, s.Datacenters)
 	return nil
 }
 
@@ -37,17 +38,21 @@ func checkKeyLength(name string) error {
 
 func (e *edit) alterRole(s *syntax.AlterRole) error {
 	exists := e.state.Roles[s.Role] != nil
-	empty := s.Password == nil && s.HashedPassword == nil && s.Superuser == nil && s.Login == nil && s.CIDRs == nil
+	empty := s.Password == nil && s.HashedPassword == nil && s.Superuser == nil && s.Login == nil && s.CIDRs == nil && s.Datacenters == nil
 	err := cmp.Or(
 		e.mayAlter(s),
 		e.checkOptions(s.RoleOptions),
-		invalidIf(s.Datacenters != nil, noDatacenterLimits),
+		invalidIf(s.Datacenters != nil && !e.rights.gate.checksDatacenters, noDatacenterLimits),
 		invalidIf(empty, "ALTER [ROLE|USER] can't be empty"),
 		invalidIf(!exists && !s.IfExists, "Role %s doesn't exist", s.Role))
-	if err == nil && exists {
-		e.setOptions(s.Role, s.RoleOptions)
+	if err != nil || !exists {
+		return err
 	}
-	return err
+	e.setOptions(s.Role, s.RoleOptions)
+	if s.Datacenters != nil {
+		e.setDatacenters(s.Role, s.Datacenters)
+	}
+	return nil
 }
 
 func (e *edit) mayAlter(s *syntax.AlterRole) error {
@@ -77,28 +82,12 @@ func (e *edit) checkOptions(o syntax.RoleOptions) error {
 		e.checkDatacenters(o.Datacenters), checkCIDRs(o.CIDRs))
 }
 
-const noDatacenterLimits = "ACCESS TO DATACENTERS operations not supported by AllowAllNetworkAuthorizer"
-
-// checkDatacenters accepts only a list that leaves no datacenter out. Cassandra as shipped would ignore any other.
-func (e *edit) checkDatacenters(access *syntax.Access) error {
-	if access == nil || access.All {
-		return nil
-	}
-	unknown, confines := slices.Clone(access.Names), false
-	for _, node := range e.state.Nodes {
-		unknown, confines = without(unknown, node.Datacenter), confines || !slices.Contains(access.Names, node.Datacenter)
-	}
-	return cmp.Or(
-		invalidIf(len(unknown) > 0, "Invalid value(s) for DATACENTERS '[%s]',All values must be valid datacenters",
-			strings.Join(unknown, ", ")),
-		invalidIf(confines, noDatacenterLimits))
-}
-
 func checkCIDRs(access *syntax.Access) error {
 	if access == nil || access.All {
 		return nil
 	}
-	return failure.Invalidf("Invalid CIDR group(s): [%s]. Available CIDR Groups are: []", strings.Join(access.Names, ", "))
+	return failure.Invalidf("Invalid CIDR group(s): [%s]. Available CIDR Groups are: [], since cassd lacks CIDR groups",
+		strings.Join(access.Names, ", "))
 }
 
 func (e *edit) setOptions(name string, o syntax.RoleOptions) {

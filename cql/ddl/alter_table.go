@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/cassd/cassd/cql/expr"
+	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/engine/value"
@@ -60,9 +61,20 @@ func (e *edit) alter(table *schema.Table, s *syntax.AlterTable) error {
 	case syntax.AlterOptions:
 		return e.alterOptions(table, s.Properties)
 	case syntax.DropCompactStorage:
-		return failure.Invalidf("DROP COMPACT STORAGE is disabled. Enable in cassandra.yaml to use.")
+		return e.refuseDropCompactStorage(table)
 	default:
 		return failure.Invalidf("Altering column types is no longer supported")
+	}
+}
+
+func (e *edit) refuseDropCompactStorage(table *schema.Table) error {
+	switch {
+	case !e.request.Settings.Lacks.DropCompactStorage:
+		return failure.Invalidf("DROP COMPACT STORAGE is disabled. Enable in cassandra.yaml to use.")
+	case !table.Compact:
+		return failure.Invalidf("Cannot DROP COMPACT STORAGE on table without COMPACT STORAGE")
+	default:
+		return request.LackError("DROP COMPACT STORAGE", "drop_compact_storage_enabled")
 	}
 }
 

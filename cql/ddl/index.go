@@ -30,6 +30,8 @@ func (e *edit) readIndexRequest(s *syntax.CreateIndex) (indexRequest, error) {
 	r := indexRequest{CreateIndex: s, class: secondaryClass}
 	if s.Class != nil {
 		r.class = *s.Class
+	} else if e.request.Settings.IndexMustNameClass {
+		return r, failure.Invalidf("Must specify index implementation via USING")
 	} else if e.request.Settings.DefaultIndexIsSAI {
 		r.class = "sai"
 	}

@@ -97,6 +97,9 @@ func (p *properties) applyTo(o schema.Options, settings *request.Settings) schem
 	p.setText("additional_write_policy", &o.AdditionalWritePolicy, normalizeRetry)
 	p.setDouble("crc_check_chance", &o.CRCCheckChance)
 	p.setBool("cdc", &o.CDC)
+	if o.CDC && p.has("cdc") && settings.Lacks.CDC {
+		p.fail(request.LackError("change data capture (CDC)", "cdc_enabled"))
+	}
 	p.setText("read_repair", &o.ReadRepair, normalizeReadRepair)
 	p.checkRanges(&o)
 	return o

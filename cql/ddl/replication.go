@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/failure"
 )
@@ -37,7 +38,7 @@ func (e *edit) simpleFactor(o *subOptions, previous schema.Replication) int {
 	if previous.Strategy == schema.SimpleStrategy {
 		fallback = previous.Factor
 	}
-	factor := o.parseFactor(o.text(factorOption, strconv.Itoa(fallback)))
+	factor := e.parseFactor(o, o.text(factorOption, strconv.Itoa(fallback)))
 	if unknown := unknownKeys(o.unread); len(unknown) > 0 {
 		o.fail(failure.Configf(unknownOption, unknown[0], "SimpleStrategy", e.name.Keyspace))
 	}
@@ -47,7 +48,7 @@ func (e *edit) simpleFactor(o *subOptions, previous schema.Replication) int {
 func (e *edit) datacenterFactors(o *subOptions, previous schema.Replication) map[string]int {
 	nodes, factors := e.nodesByDatacenter(), map[string]int{}
 	if _, expand := o.unread[factorOption]; expand || len(o.unread) == 0 {
-		factor := o.parseFactor(o.text(factorOption, strconv.Itoa(e.request.Settings.DefaultFactor)))
+		factor := e.parseFactor(o, o.text(factorOption, strconv.Itoa(e.request.Settings.DefaultFactor)))
 		for datacenter := range nodes {
 			factors[datacenter] = factor
 		}
@@ -57,7 +58,7 @@ func (e *edit) datacenterFactors(o *subOptions, previous schema.Replication) map
 	for _, datacenter := range slices.Sorted(maps.Keys(o.unread)) {
 		o.require(!strings.EqualFold(datacenter, factorOption),
 			"%s should not appear as an option at construction time for NetworkTopologyStrategy", factorOption)
-		factors[datacenter] = o.parseFactor(o.unread[datacenter])
+		factors[datacenter] = e.parseFactor(o, o.unread[datacenter])
 	}
 	maps.DeleteFunc(factors, func(_ string, factor int) bool { return factor == 0 })
 	o.require(len(factors) > 0, "Configuration for at least one datacenter must be present")
@@ -72,7 +73,7 @@ func (e *edit) datacenterFactors(o *subOptions, previous schema.Replication) map
 }
 
 // parseFactor reads "replicas" or "replicas/transient replicas".
-func (o *subOptions) parseFactor(text string) int {
+func (e *edit) parseFactor(o *subOptions, text string) int {
 	replicas, transient, hasTransient := strings.Cut(text, "/")
 	o.require(!strings.Contains(transient, "/"), "Replication factor format is <replicas> or <replicas>/<transient>")
 	factor, ok := parseInt(replicas)
@@ -80,6 +81,9 @@ func (o *subOptions) parseFactor(text string) int {
 	if hasTransient {
 		count, ok := parseInt(transient)
 		o.require(ok, "For input string: \"%s\"", transient)
+		if count != 0 && e.request.Settings.Lacks.TransientReplication {
+			o.fail(request.LackError("transient replication", "transient_replication_enabled"))
+		}
 		o.require(count == 0, "Transient replication is not enabled on this node")
 	}
 	o.require(factor >= 0, "Replication factor must be non-negative, found %d", factor)

@@ -68,6 +68,9 @@ func (e *edit) addTable(table *schema.Table) error {
 		return failure.Configf("%s: Table name must not be more than %d characters long (got %d characters for \"%s\")",
 			e.name, maxTableNameLength, len(table.Name), table.Name)
 	}
+	if table.ID == uuid.Nil && e.request.Settings.TableIDsFollowNames {
+		table.ID = schema.IDOfName(table.Keyspace, table.Name)
+	}
 	if table.ID == uuid.Nil {
 		table.ID = uuid.New()
 	} else if other := tableWithID(e.state.Schema, table.ID); other != nil {

@@ -142,6 +142,9 @@ func (b *binder) checkArguments(f *function.Function, arguments []syntax.Expr) e
 		return failure.Invalidf("Invalid number of arguments in call to function %s: %d required but %d provided",
 			qualified(f), len(f.Params), len(arguments))
 	}
+	if f.Name == "token" {
+		b.scope.CallsToken = true
+	}
 	for i, argument := range arguments {
 		fits := b.isCollectionOfType(argument, f.Params[i]) || b.fit(argument, f.Params[i]) != misfit
 		if !fits || f.Name == "token" && b.table.PartitionKey[i].Descending && needsPlainType(argument) {

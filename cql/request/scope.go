@@ -17,6 +17,8 @@ type Scope struct {
 	Variables []resultset.Column
 	// Used collects the keyspaces that Keyspace has returned. The plan is good for as long as they are in force.
 	Used []*schema.Keyspace
+	// CallsToken is set if the statement computes a token with token(), which the left side of a restriction does not.
+	CallsToken bool
 }
 
 // KeyspaceName returns the keyspace that a name belongs to, given its qualifier, which may be "".

@@ -23,6 +23,12 @@ type Settings struct {
 	DefaultCompaction map[string]string
 	// Memtables are the configurations, beside "default", that a table may name.
 	Memtables []string
+
+	// IndexMustNameClass refuses a CREATE INDEX without USING, and UseIsProhibited refuses USE.
+	IndexMustNameClass, UseIsProhibited bool
+	// TableIDsFollowNames derives the ID of a table from its name, as use_deterministic_table_id asks.
+	TableIDsFollowNames bool
+	Lacks               Lacks
 }
 
 // DefaultSettings returns Cassandra's defaults, but with views and masking on and the storage format of 5.0.

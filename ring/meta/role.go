@@ -19,6 +19,9 @@ type Role struct {
 	Superuser    bool     `json:"superuser,omitempty"`
 	PasswordHash string   `json:"password_hash,omitempty"` // bcrypt
 	MemberOf     []string `json:"member_of,omitempty"`
+	// Datacenters, which is sorted and only ever replaced whole, confines the role unless it is empty. It is nil if the role
+	// has no row in system_auth.network_permissions.
+	Datacenters []string `json:"datacenters,omitzero"`
 	// Permissions holds the names of the permissions granted on each resource, such as "data/shop/orders".
 	Permissions map[string][]string `json:"permissions,omitempty"`
 	// Identities are the certificate identities that ADD IDENTITY has bound to the role.

@@ -53,13 +53,16 @@ func (n ownNode) logIn(k *call, given credentials) (login, error) {
 	if err != nil {
 		return login{}, err
 	}
+	if err := granted.CheckDatacenter(); err != nil {
+		return login{}, err
+	}
 	if checked == nil {
 		return login{}, errLoggedOut()
 	}
 	recheck := func(context.Context) (*auth.Rights, bool) {
 		state := n.ring.State()
 		rights, role := granted.At(state), state.Roles[granted.Role()]
-		return rights, !rights.IsDropped() && role.CanLogin && role.PasswordHash == checked.PasswordHash
+		return rights, !rights.IsDropped() && role.CanLogin && rights.CheckDatacenter() == nil && role.PasswordHash == checked.PasswordHash
 	}
 	return login{granted.Role(), time.Now().Add(loginLifetime), recheck}, nil
 }

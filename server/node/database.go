@@ -33,6 +33,7 @@ func (n *Node) startDatabase(ctx context.Context, config Config) (err error) {
 	cluster := n.ring.Cluster()
 	n.backend, n.controls.Ring, n.ended = backend.Ring(n.ring), n.ring, cluster.Ended()
 	if config.Auth {
+		config.Logins.Datacenter = n.ring.Local().Datacenter
 		n.gate, err = auth.NewGate(n.backend, config.Clock, config.Logins)
 		if err != nil {
 			return err

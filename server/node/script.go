@@ -9,6 +9,7 @@ import (
 	"github.com/cassd/cassd/cql/advisor"
 	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/cql/syntax"
+	"github.com/cassd/cassd/frontend"
 	"github.com/cassd/cassd/internal/failure"
 	"github.com/cassd/cassd/internal/protocol"
 )
@@ -67,6 +68,7 @@ func (n *Node) initialize(config Config) error {
 	}
 	// A script's cqlsh may or may not ask for TLS, and must not be sent to an address that is not yet open.
 	config.Listen, config.TLSListen, config.TLSOptional, config.Advertise = "127.0.0.1:0", "", true, ""
+	config.Admission = frontend.Admission{}
 	private := &Node{backend: n.backend, ring: n.ring, gate: n.gate, tls: n.tls, logger: n.logger, controls: n.controls}
 	if err := private.listen(config); err != nil {
 		return err

@@ -16,6 +16,8 @@ func (c Config) settings() map[string]string {
 		"client_encryption_options.enabled": strconv.FormatBool(c.TLS.Certificate != "" || c.TLSConfig != nil),
 		"authenticator.class_name":          either(c.Auth, "PasswordAuthenticator", "AllowAllAuthenticator"),
 		"authorizer.class_name":             either(c.Auth && !c.Logins.AllowAll, "CassandraAuthorizer", "AllowAllAuthorizer"),
+		"network_authorizer.class_name":     either(c.Auth && c.Logins.ChecksDatacenters, "Cassandra", "AllowAll") + "NetworkAuthorizer",
+		"data_file_directories":             either(c.Memory, "", c.Dir),
 		"native_transport_max_frame_size":   fmt.Sprintf("%dMiB", c.MaxRequestBytes>>20),
 
 		"batch_size_fail_threshold":                       kibibytes(s.BatchFailBytes),
@@ -33,6 +35,11 @@ func (c Config) settings() map[string]string {
 	}
 	for guardrail, name := range request.GuardrailSettings {
 		rows[name] = strconv.FormatBool(!s.Forbidden[guardrail])
+	}
+	for name, value := range c.Given {
+		if _, isKnown := rows[name]; !isKnown && rows[name+".class_name"] == "" {
+			rows[name] = value
+		}
 	}
 	return rows
 }
