@@ -26,6 +26,8 @@ type Statistics struct {
 	Flushes, RunningFlushes          int64
 	Compactions, CompactionDebtBytes int64
 	RunningCompactions               int64
+	// CompactedBytes is what compactions have written.
+	CompactedBytes, AbortedCompactions int64
 }
 
 // Statistics reads no file.
@@ -38,6 +40,7 @@ func (s *Store) Statistics() Statistics {
 		CacheHits: m.BlockCache.Hits, CacheMisses: m.BlockCache.Misses,
 		Flushes: m.Flush.Count, RunningFlushes: m.Flush.NumInProgress,
 		Compactions: m.Compact.Count, CompactionDebtBytes: int64(m.Compact.EstimatedDebt), RunningCompactions: m.Compact.NumInProgress,
+		CompactedBytes: int64(m.Total().TableBytesCompacted), AbortedCompactions: m.Compact.CancelledCount + m.Compact.FailedCount,
 	}
 }
 

@@ -81,7 +81,7 @@ func (c *connection) run(ctx context.Context, k *Call, out *replies) {
 		err = c.session.Execute(k.Items[0].Statement, r)
 	}
 	ended := measure.Now()
-	c.server.requests.StatementNanos.Add(int64(ended - began))
+	c.server.requests.Nanos[r.Work.Access].Add(int64(ended - began))
 	if err != nil {
 		err = c.explain(err, r)
 	} else {
@@ -97,7 +97,7 @@ func (c *connection) run(ctx context.Context, k *Call, out *replies) {
 	if c.server.config.RequestCharge {
 		reply.Charge = activity.Charge(&r.Work)
 	}
-	c.finishTrace(r.Trace, &reply, err)
+	c.finishTrace(r.Trace, k.Header, &reply, err)
 	k.failed = err != nil
 	if k.failed {
 		c.refuse(out, reply, err)

@@ -54,6 +54,8 @@ type connection struct {
 	allowance
 	// present ends when the client has gone.
 	present context.Context
+	// ended is closed when the server has forgotten the connection.
+	ended chan struct{}
 }
 
 func newConnection(s *Server, socket net.Conn) *connection {
@@ -65,6 +67,7 @@ func newConnection(s *Server, socket net.Conn) *connection {
 		session:   s.config.Executor.NewSession(),
 		inline:    new(Call),
 		allowance: newAllowance(),
+		ended:     make(chan struct{}),
 	}
 	c.handler = Local{c}
 	if s.config.NewHandler != nil {
@@ -95,7 +98,7 @@ func (c *connection) serve(asked encryption) {
 	if broken, ok := errors.AsType[*failure.Error](err); ok {
 		c.server.config.Logger.Warn("Closing a connection", "client", c.socket.RemoteAddr(), "error", broken)
 		c.refuse(&c.replies, c.replyTo(wire.Header{}), broken)
-	} else if !c.server.draining.Load() {
+	} else if c.server.IsServing() {
 		leave()
 	}
 	c.send(&c.replies)

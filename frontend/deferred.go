@@ -154,7 +154,7 @@ func (d *Deferred) record(outline wire.Outline, err error) {
 		err = outline.Err()
 	}
 	if wasRun {
-		c.server.requests.StatementNanos.Add(int64(ended - d.began))
+		c.server.requests.Nanos[measure.OtherAccess].Add(int64(ended - d.began))
 	}
 	if len(d.Items) == 0 || !wasRun && err == nil || !c.server.activity.Admits(&c.budget, ended) {
 		return

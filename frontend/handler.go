@@ -75,7 +75,7 @@ func (l Local) Prepare(frame wire.Frame, m *message.Prepare) error {
 	if t != nil {
 		t.Set("query", s.PublicText())
 		t.Stepf("Planned %s", s.PublicText())
-		c.finishTrace(t, &reply, nil)
+		c.finishTrace(t, frame.Header, &reply, nil)
 	}
 	c.replies.frames = reply.AppendPrepared(c.replies.frames, wire.Prepared{
 		ID: s.ID, ResultID: s.ResultID, Variables: s.Variables, Columns: s.Columns, RoutingKey: s.RoutingKey,

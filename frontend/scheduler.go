@@ -152,7 +152,7 @@ func (c *connection) awaitScheduled() {
 }
 
 func (c *connection) withTimeout(parent context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(parent, c.server.config.RequestTimeout)
+	return context.WithTimeout(parent, c.server.RequestTimeout())
 }
 
 // sharedDeadline gives a connection's quick requests a deadline without a timer for each: a context serves
@@ -161,13 +161,14 @@ type sharedDeadline struct {
 	current context.Context
 	cancel  context.CancelFunc
 	made    time.Time
+	timeout time.Duration
 }
 
 // quickDeadline returns the context for a request that starts now. An earlier one is left to expire, as it may be in use.
 func (c *connection) quickDeadline() context.Context {
-	d, timeout := &c.quick, c.server.config.RequestTimeout
-	if slack := timeout / 10; d.current == nil || time.Since(d.made) > slack {
-		d.made = time.Now()
+	d, timeout := &c.quick, c.server.RequestTimeout()
+	if slack := timeout / 10; d.timeout != timeout || time.Since(d.made) > slack {
+		d.made, d.timeout = time.Now(), timeout
 		d.current, d.cancel = context.WithTimeout(c.server.context, timeout+slack)
 	}
 	return d.current

@@ -69,8 +69,9 @@ type Config struct {
 
 // Server answers CQL clients.
 type Server struct {
-	config   Config
-	listener net.Listener
+	config Config
+	// The listeners are replaced under mutex. tlsListener may be nil.
+	listener, tlsListener net.Listener
 	// context is the parent of every request's. It ends when a drain runs out of time.
 	context context.Context
 	abort   context.CancelFunc
@@ -83,6 +84,10 @@ type Server struct {
 	connectionsFrom map[netip.Addr]int
 	fullWarning     sync.Once
 	draining        atomic.Bool // set under mutex, so that no connection is added unseen
+	suspended       atomic.Bool // likewise
+
+	requestTimeout   atomic.Int64            // a Duration
+	traceProbability atomic.Pointer[float64] // nil for zero
 
 	requests   measure.Requests
 	activity   activity.Log
@@ -102,10 +107,12 @@ func New(listener net.Listener, config Config) *Server {
 	s := &Server{
 		config:          config,
 		listener:        listener,
+		tlsListener:     config.TLSListener,
 		scheduler:       newScheduler(),
 		connections:     map[*connection]struct{}{},
 		connectionsFrom: map[netip.Addr]int{},
 	}
+	s.SetRequestTimeout(config.RequestTimeout)
 	s.context, s.abort = context.WithCancel(context.Background())
 	config.Executor.OnSchemaChange(func(change protocol.SchemaChange) { s.SchemaChanged(wire.SchemaEvent(change)) })
 	return s
@@ -120,14 +127,24 @@ func AddressOf(tcp net.Addr) netip.AddrPort {
 // Requests returns the counts of what clients have asked.
 func (s *Server) Requests() *measure.Requests { return &s.requests }
 
-// IsServing is true until Close is called.
-func (s *Server) IsServing() bool { return !s.draining.Load() }
+// RequestTimeout returns how long a statement may run.
+func (s *Server) RequestTimeout() time.Duration { return time.Duration(s.requestTimeout.Load()) }
+
+// SetRequestTimeout changes that for the statements that start later.
+func (s *Server) SetRequestTimeout(timeout time.Duration) { s.requestTimeout.Store(int64(timeout)) }
+
+// IsServing is true until Close is called, except while the server is suspended.
+func (s *Server) IsServing() bool { return !s.draining.Load() && !s.suspended.Load() }
+
+// IsClosed reports whether Close has been called.
+func (s *Server) IsClosed() bool { return s.draining.Load() }
 
 // Start begins to accept clients, and returns.
 func (s *Server) Start() {
-	s.goroutines.Go(func() { s.accept(s.listener, s.config.encryptionOfMainPort()) })
-	if s.config.TLSListener != nil {
-		s.goroutines.Go(func() { s.accept(s.config.TLSListener, requiredTLS) })
+	main, secure := s.listener, s.tlsListener
+	s.goroutines.Go(func() { s.accept(main, s.config.encryptionOfMainPort()) })
+	if secure != nil {
+		s.goroutines.Go(func() { s.accept(secure, requiredTLS) })
 	}
 }
 
@@ -149,7 +166,7 @@ func (s *Server) accept(listener net.Listener, asked encryption) {
 func (s *Server) admit(c *connection, asked encryption) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if s.draining.Load() {
+	if !s.IsServing() {
 		c.disconnect()
 		return
 	}
@@ -159,6 +176,7 @@ func (s *Server) admit(c *connection, asked encryption) {
 	}
 	s.remember(c)
 	s.goroutines.Go(func() {
+		defer close(c.ended)
 		c.serve(asked)
 		s.mutex.Lock()
 		defer s.mutex.Unlock()
@@ -176,14 +194,8 @@ func (s *Server) openConnections() []*connection {
 // outlast the drain are cut off. When it returns, nothing uses the executor. It may be called again.
 func (s *Server) Close() error {
 	s.mutex.Lock()
-	var err error
-	wasDraining := s.draining.Swap(true)
-	if !wasDraining {
-		err = s.listener.Close()
-		if s.config.TLSListener != nil {
-			err = errors.Join(err, s.config.TLSListener.Close())
-		}
-	}
+	err := s.closeListeners()
+	s.draining.Store(true)
 	s.mutex.Unlock()
 	for _, c := range s.openConnections() {
 		c.stopReading()

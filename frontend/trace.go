@@ -1,6 +1,7 @@
 package frontend
 
 import (
+	"math/rand/v2"
 	"strconv"
 
 	"github.com/datastax/go-cassandra-native-protocol/primitive"
@@ -9,9 +10,25 @@ import (
 	"github.com/cassd/cassd/frontend/wire"
 )
 
-// beginTrace returns nil unless the client asked for a trace.
+// TraceProbability returns the share of requests that are traced unasked.
+func (s *Server) TraceProbability() float64 {
+	if probability := s.traceProbability.Load(); probability != nil {
+		return *probability
+	}
+	return 0
+}
+
+// SetTraceProbability changes it.
+func (s *Server) SetTraceProbability(probability float64) { s.traceProbability.Store(&probability) }
+
+func (s *Server) samplesTrace() bool {
+	probability := s.TraceProbability()
+	return probability > 0 && rand.Float64() < probability
+}
+
+// beginTrace returns nil unless the client asked for a trace, or the request is picked for one.
 func (c *connection) beginTrace(header wire.Header) *trace.Trace {
-	if !header.Flags.Contains(primitive.HeaderFlagTracing) {
+	if !header.Flags.Contains(primitive.HeaderFlagTracing) && !c.server.samplesTrace() {
 		return nil
 	}
 	request := "Execute CQL3 query"
@@ -47,9 +64,9 @@ func (k *Call) tracePlans(t *trace.Trace) {
 	}
 }
 
-// finishTrace publishes a trace, if there is one, before the reply that will name it. An error's text is left out,
-// since it may quote values.
-func (c *connection) finishTrace(t *trace.Trace, reply *wire.Reply, err error) {
+// finishTrace publishes a trace, if there is one, before the reply, which names it if the client asked for it. An
+// error's text is left out, since it may quote values.
+func (c *connection) finishTrace(t *trace.Trace, header wire.Header, reply *wire.Reply, err error) {
 	if t == nil {
 		return
 	}
@@ -58,5 +75,7 @@ func (c *connection) finishTrace(t *trace.Trace, reply *wire.Reply, err error) {
 		outcome = "Enqueuing an error"
 	}
 	c.server.config.Traces.Finish(t, outcome)
-	reply.TraceID = t.ID[:]
+	if header.Flags.Contains(primitive.HeaderFlagTracing) {
+		reply.TraceID = t.ID[:]
+	}
 }

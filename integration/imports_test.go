@@ -67,6 +67,7 @@ var layers = []string{
 	"engine/mutation",
 	"engine/schema",
 	"engine/value/",
+	"internal/loglevel",
 	"internal/pemfile",
 	"internal/text",
 	"internal/migration",

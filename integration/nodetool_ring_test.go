@@ -94,7 +94,7 @@ func TestNodetoolGrowsAndShrinksARing(t *testing.T) {
 	first.refuses("decommission", 1, "Unsupported operation: Not enough live nodes to maintain replication factor in keyspace ks")
 
 	added := r.add(node.Config{})
-	first.await("netstats", "^Mode: NORMAL\nNot sending any streams.\n$")
+	first.await("netstats", "^Mode: NORMAL\nNot sending any streams.\nRead Repair")
 	same(t, first.storedPartitions(), 60)
 	stored := 0
 	for _, m := range r.nodes {

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -73,7 +72,7 @@ func (m managed) figure(commandLine, label string) float64 {
 // layoutOf leaves out what differs from run to run: figures, the padding that they take up, and the order of keyspaces.
 func layoutOf(output string) []string {
 	for _, mask := range [][2]string{
-		{`[0-9a-f-]{36}|\d{4}-\d\d-\d\dT[\d:.]+Z`, "ID"}, {`(-?\d[\d.]*|NaN)( ?[KM]iB| bytes|B)?`, "#"}, {` +`, " "},
+		{`[0-9a-f-]{36}|\d{4}-\d\d-\d\dT[\d:.]+Z`, "ID"}, {`(-?\d[\d.]*|NaN)( ?[KM]iB| bytes|B)?`, "#"}, {` +`, " "}, {`(?m) $`, ""},
 	} {
 		output = regexp.MustCompile(mask[0]).ReplaceAllString(output, mask[1])
 	}
@@ -117,6 +116,7 @@ func TestNodetoolDescribesTheNode(t *testing.T) {
 	same(t, m.nodetool("status"), "Datacenter: east\n================\nStatus=Up/Down\n|/ State=Normal/Leaving/Joining/Moving\n"+
 		"--  Address    Load     Tokens  Owns (effective)  Host ID                               Rack\n"+
 		"UN  127.0.0.1  0 bytes  16      100.0%            "+host+"  r2  \n\n")
+	m.expect("status -r", "UN  localhost")
 	m.expect("status -pp", "UN  127.0.0.1:7000  ")
 	m.expect("info", "ID                     : "+host, "Native Transport active: true", "Data Center            : east")
 	m.expect("info --tokens", tokens...)
@@ -267,8 +267,9 @@ func (p program) testNodetool(t *testing.T) {
 	same(t, run("--help"), "0 usage: nodetool [OPT")
 	same(t, run("flush", "nope"), "1 nodetool: Keyspace [")
 	same(t, run("snapshot"), "2 Requested creating s")
+	same(t, run("-Dcom.sun.jndi.rmiURLParsing=legacy", "status"), "0 Datacenter: datacent")
 	same(t, run("drain"), "0 ")
-	must(t, server.Process.Signal(syscall.SIGTERM))
+	same(t, run("stopdaemon"), "0 Cassandra has shutdo")
 	must(t, server.Wait())
 
 	same(t, strings.Contains(p.start(t, []string{"CASSD_ADMIN=off"}, "--memory").log.String(), "Admin port"), false)

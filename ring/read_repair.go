@@ -18,6 +18,7 @@ import (
 
 // repair returns an *unmetError if the replicas fall short. end is where the page of the part ends.
 func (g *reading) repair(part *mutation.Query, end *mutation.Position, versions []version, lacking [][]mutation.Update) error {
+	g.ring.readRepairs.Add(1)
 	topo, nodes := g.last.Topology, g.last.agreed
 	whole, cut := make([][]mutation.Update, len(versions)), map[string][]shortage{}
 	for i := range lacking {

@@ -31,6 +31,7 @@ import (
 	"context"
 	"errors"
 	"net/netip"
+	"sync/atomic"
 
 	"github.com/google/uuid"
 
@@ -77,6 +78,7 @@ type Ring struct {
 
 	proposers   keyLocks
 	fanOutSlots fanOutSlots
+	readRepairs atomic.Int64
 }
 
 // Open opens the node's store, and returns when the node is a full member of a ring. ctx bounds only that wait.

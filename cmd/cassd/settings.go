@@ -81,6 +81,7 @@ func (o *serverOptions) adopt(cassandra *config.Config, given func(flag string) 
 		o.Auth, o.Logins.AllowAll = logins.Required, logins.AllowAll
 	}
 	o.Tokens, o.TokenCount, o.Settings = cassandra.Tokens, cassandra.TokenCount, &cassandra.CQL
+	o.StartsSuspended = cassandra.StartsSuspended
 	o.Hints.Disabled, o.Hints.Window = cassandra.HintsDisabled, cassandra.HintWindow
 	o.RequestTimeout, o.MaxRequestBytes = cassandra.RequestTimeout, cassandra.MaxRequestBytes
 	clients := cassandra.Clients

@@ -35,6 +35,8 @@ type Config struct {
 	Host, Port, AdminPort string
 	// Interface, if it has a name, takes the place of Host.
 	Interface Interface
+	// StartsSuspended leaves CQL off until nodetool enablebinary.
+	StartsSuspended bool
 	// Advertise is the host that drivers are told to dial.
 	Advertise string
 	Seeds     Seeds
@@ -146,6 +148,9 @@ func (r *reader) readIdentity(c *Config) {
 func (r *reader) readNetwork(c *Config) {
 	c.Interface = r.readInterface()
 	c.Host, c.Port, c.AdminPort = r.text("rpc_address"), r.port("native_transport_port"), r.port(adminPort)
+	startsTransport := true
+	r.flag("start_native_transport", &startsTransport)
+	c.StartsSuspended = !startsTransport
 	c.Advertise = r.text("broadcast_rpc_address")
 	if c.Advertise == automatic {
 		c.Advertise = ""

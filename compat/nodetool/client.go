@@ -31,7 +31,7 @@ const (
 // Follow is the tool: it has a node run a command line, and waits for as long as that takes. While a command that moves
 // data runs, it has each new line about its progress shown. usualAuthority is that of TLSOptions.
 func Follow(ctx context.Context, args []string, usualAuthority string, show func(line string)) Outcome {
-	call, err := Parse(args)
+	call, err := Parse(withoutProperties(args))
 	if err != nil {
 		return Conclude("", err)
 	}

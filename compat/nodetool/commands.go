@@ -1,6 +1,7 @@
 package nodetool
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -15,108 +16,209 @@ type command struct {
 	options []*Option
 }
 
-// Option is an option of the command line, known by its address.
-type Option struct {
-	names   []string
-	value   string // what help calls its value, or "" if it takes none
-	summary string
-}
+const (
+	anyNumber = math.MaxInt
+	tableArgs = "[KEYSPACE [TABLE...]]"
 
-// listValue is names with commas between them. An option that takes one can also be repeated.
-const listValue = "LIST"
-
-func newOption(names, value, summary string) *Option {
-	return &Option{names: strings.Fields(names), value: value, summary: summary}
-}
-
-// The options. Those that a node acts on are exported.
-var (
-	hostOption         = newOption("-h --host", "HOST", "The node's name or address (127.0.0.1)")
-	portOption         = newOption("-p --port", "PORT", "Its admin port ("+DefaultPort+")")
-	userOption         = newOption("-u --username", "NAME", "A superuser, for a node with --auth that is reached from another host")
-	passwordOption     = newOption("-pw --password", "PASSWORD", "That user's password")
-	passwordFileOption = newOption("-pwf --password-file", "FILE", "A file with a name and its password on each line")
-	sslOption          = newOption("--ssl", "", "Use TLS even if the node does not ask for it, as each --tls option also does")
-	authorityOption    = newOption("--tls-ca", "FILE", "Trust the authorities, or the node's own certificate, in this PEM file")
-	nameOption         = newOption("--tls-name", "NAME", "Expect this name in the node's certificate, in place of its host")
-	certificateOption  = newOption("--tls-cert", "FILE", "Show the client certificate in this PEM file")
-	keyOption          = newOption("--tls-key", "FILE", "The PEM file with that certificate's private key")
-	PrintPortOption    = newOption("-pp --print-port", "", "Show the port after each node's address")
-
-	// connectionOptions stay with the tool, and are not sent to the node.
-	connectionOptions = []*Option{
-		hostOption, portOption, userOption, passwordOption, passwordFileOption,
-		sslOption, authorityOption, nameOption, certificateOption, keyOption,
-	}
-	globalOptions = append(slices.Clip(connectionOptions), PrintPortOption)
-
-	TokensOption    = newOption("-T --tokens", "", "List every token")
-	HumanOption     = newOption("-H --human-readable", "", "Show sizes in KiB, MiB and so on")
-	splitOption     = newOption("-s --split-output", "", "Write several files, as a compaction always does")
-	TagOption       = newOption("-t --tag", "NAME", "The snapshot's name")
-	TableOption     = newOption("-cf --column-family --table", "TABLE", "One table of the one keyspace")
-	TableListOption = newOption("-kt --kt-list -kc --kc.list", listValue, "KEYSPACE.TABLE names, with commas between them")
-	SkipFlushOption = newOption("-sf --skip-flush", "", "Do not flush first; the snapshot still has every write")
-	AllOption       = newOption("--all", "", "Remove every snapshot")
-
-	ForceOption       = newOption("-f --force", "", "Leave even if a keyspace will have fewer nodes than replicas")
-	LocalOption       = newOption("-local --in-local-dc", "", "Only the replicas in this node's datacenter")
-	DatacentersOption = newOption("-dc --in-dc", listValue, "Only the replicas in these datacenters")
-	KeyspaceOption    = newOption("-ks --keyspace", "KEYSPACE", "Only this keyspace")
-	OtherSitesOption  = newOption("--exclude-local-dc", "", "Take nothing from this node's datacenter")
-	// repairOptions begins with the two that change anything. Every repair does what the others ask, or more.
-	repairOptions = []*Option{
-		LocalOption, DatacentersOption,
-		newOption("-full --full", "", "Compare all the data, as a repair always does"),
-		newOption("-pr --partitioner-range", "", "Cover the node's primary ranges; its others are covered too"),
-		newOption("-seq --sequential", "", "Ask one replica at a time, as a repair always does"),
-		newOption("-dcpar --dc-parallel", "", "Ask one replica of a datacenter at a time, as a repair always does"),
-		newOption("-os --optimise-streams", "", "Receive each difference once, as a repair always does"),
-		newOption("-iuk --ignore-unreplicated-keyspaces", "", "Skip the keyspaces that this node does not hold, as a repair always does"),
-		newOption("-j --job-threads", "COUNT", "The most tables to repair at once; a repair takes one at a time"),
-	}
-	jobsOption = newOption("-j --jobs", "COUNT", "The most jobs to run at once; a cleanup runs one")
+	isKept    = "Keep a setting that changes nothing in cassd"
+	showsKept = "Print a setting that changes nothing in cassd"
+	needless  = "Do nothing, as cassd has no need of it"
 )
 
-const anyNumber = math.MaxInt
-
 var commands = []*command{
-	{"cleanup", "[KEYSPACE [TABLE...]]", anyNumber, "Remove the data that the node no longer holds", []*Option{jobsOption}},
+	// The ring and its nodes.
+	{"checktokenmetadata", "", 0, "Check the ring's tokens, of which each node has the one agreed copy", nil},
+	{"describecluster", "", 0, "Print the cluster's name, schema version and keyspaces", nil},
+	{"describering", "KEYSPACE", 1, "Print each range of tokens and its replicas", nil},
+	{"failuredetector", "", 0, "Print how long each other node has been silent", nil},
+	{"getendpoints", "KEYSPACE TABLE KEY", 3, "Print the nodes that store a partition", nil},
+	{"getseeds", "", 0, "Print the seeds, other than this node", nil},
+	{"gossipinfo", "", 0, "Print what each node has said of itself", []*Option{ResolveOption}},
+	{"info", "", 0, "Print the node's state, load and memory", []*Option{TokensOption}},
+	{"ring", "[KEYSPACE]", 1, "Print every token and its node", []*Option{ResolveOption}},
+	{"status", "[KEYSPACE]", 1, "Print each node's state and load", []*Option{ResolveOption}},
+	{"version", "", 0, "Print the release of Cassandra that the node answers as", nil},
+
+	// Switches.
+	{
+		"disablebinary", "", 0, "Close the CQL port and its connections",
+		[]*Option{newOption("-f --force", "", "Cut off slow clients, as it does after five seconds")},
+	},
+	{"disablegossip", "", 0, "Have the other nodes take this one for down", nil},
+	{"drain", "", 0, "Stop serving CQL clients until a restart, and flush", nil},
+	{"enablebinary", "", 0, "Open the CQL port", nil},
+	{"enablegossip", "", 0, "Have the other nodes take this one for up again", nil},
+	{"statusbinary", "", 0, "Say whether CQL clients are served", nil},
+	{"statusgossip", "", 0, "Say whether the node takes part in its ring", nil},
+	{"stopdaemon", "", 0, "Drain the node, and end its process", nil},
+
+	// Hints.
+	{"disablehandoff", "", 0, "Store no more hints", nil},
+	{"disablehintsfordc", "DATACENTER", 1, "Store no more hints for a datacenter", nil},
+	{"enablehandoff", "", 0, "Store hints again", nil},
+	{"enablehintsfordc", "DATACENTER", 1, "Store hints for a datacenter again", nil},
+	{"getmaxhintwindow", "", 0, "Print how long a node that is down gets hints", nil},
+	{"listpendinghints", "", 0, "List the nodes for which hints wait", nil},
+	{"pausehandoff", "", 0, "Deliver no more hints", nil},
+	{"replaybatchlog", "", 0, "Wait until unfinished logged batches have been written", nil},
+	{"resumehandoff", "", 0, "Deliver hints again", nil},
+	{"setmaxhintwindow", "MILLISECONDS", 1, "Set how long a node that is down gets hints", nil},
+	{"statushandoff", "", 0, "Say whether hints are stored", nil},
+	{"truncatehints", "[ADDRESS]", 1, "Drop the hints for one node, or for all", nil},
+
+	// Moves and repairs.
+	{"assassinate", "ADDRESS", 1, "Take a dead node out of the ring, as removenode does", nil},
+	{"bootstrap", "resume", 1, "Say that the node has joined, as it has once it takes commands", []*Option{InsistOption}},
+	{"cleanup", tableArgs, anyNumber, "Remove the data that the node no longer holds", []*Option{jobsOption}},
+	{"decommission", "", 0, "Hand the node's data over, and leave the ring", []*Option{ForceOption}},
+	{"join", "", 0, "Say that the node has joined, as it has once it takes commands", nil},
+	{"netstats", "", 0, "Print the progress of moves and repairs, and the hints that wait", []*Option{HumanOption}},
+	{"rebuild", "[DATACENTER]", 1, "Take from the other replicas what the node lacks", []*Option{KeyspaceOption, OtherSitesOption}},
+	{"removenode", "HOST_ID|status", 1, "Take a dead node out of the ring, or say how far that has come", nil},
+	{"repair", tableArgs, anyNumber, "Make the replicas of the node's ranges equal", repairOptions},
+	{
+		"repair_admin", "[list]", 1, "List the incremental repairs, of which there are none",
+		[]*Option{newOption("-a --all", "", "Include those that have ended")},
+	},
+
+	// Storage.
 	{
 		"clearsnapshot", "[KEYSPACE...]", anyNumber, "Remove a snapshot, or all of them",
-		[]*Option{TagOption, AllOption},
+		[]*Option{TagOption, AllOption, OlderThanOption, TakenBeforeOption},
 	},
-	{"compact", "[KEYSPACE [TABLE...]]", anyNumber, "Purge what is dead, and merge the files", []*Option{splitOption}},
-	{"decommission", "", 0, "Hand the node's data over, and leave the ring", []*Option{ForceOption}},
-	{"describecluster", "", 0, "Print the cluster's name, schema version and keyspaces", nil},
-	{"drain", "", 0, "Stop serving CQL clients until a restart, and flush", nil},
-	{"flush", "[KEYSPACE [TABLE...]]", anyNumber, "Write the memtable to disk", nil},
-	{"getendpoints", "KEYSPACE TABLE KEY", 3, "Print the nodes that store a partition", nil},
-	{"info", "", 0, "Print the node's state, load and memory", []*Option{TokensOption}},
-	{"listsnapshots", "", 0, "List the snapshots and their sizes", nil},
-	{"netstats", "", 0, "Print the progress of moves and repairs, and the hints that wait", []*Option{HumanOption}},
-	{
-		"rebuild", "[DATACENTER]", 1, "Take from the other replicas what the node lacks",
-		[]*Option{KeyspaceOption, OtherSitesOption},
-	},
-	{"removenode", "HOST_ID|status", 1, "Take a dead node out of the ring, or say how far that has come", nil},
-	{"repair", "[KEYSPACE [TABLE...]]", anyNumber, "Make the replicas of the node's ranges equal", repairOptions},
-	{"ring", "[KEYSPACE]", 1, "Print every token and its node", nil},
+	{"compact", tableArgs, anyNumber, "Purge what is dead, and merge the files", compactOptions},
+	{"flush", tableArgs, anyNumber, "Write the memtable to disk", nil},
+	{"garbagecollect", tableArgs, anyNumber, "Purge what is dead, as compact does", []*Option{GranularityOption, jobsOption}},
+	{"listsnapshots", "", 0, "List the snapshots and their sizes", listSnapshotOptions},
+	{"rebuild_index", "KEYSPACE TABLE INDEX...", anyNumber, "Wait until the indexes cover their table", nil},
+	{"scrub", tableArgs, anyNumber, "Read every row, and report any damage", scrubOptions},
 	{
 		"snapshot", "[KEYSPACE...]", anyNumber, "Save the store as a data folder that cassd can be started on",
 		[]*Option{TagOption, TableOption, TableListOption, SkipFlushOption},
 	},
-	{"status", "[KEYSPACE]", 1, "Print each node's state and load", nil},
-	{"statusbinary", "", 0, "Say whether CQL clients are served", nil},
-	{"statusgossip", "", 0, "Say whether the node takes part in its ring", nil},
+	{"verify", tableArgs, anyNumber, "Read every row, and report any damage", verifyOptions},
+	{"viewbuildstatus", "KEYSPACE VIEW", 2, "Say whether every node has built a view", nil},
+
+	// Statistics.
+	{"clientstats", "", 0, "Print the CQL connections", []*Option{EachClientOption, ClientOptionsOption}},
+	{"compactionhistory", "", 0, "Print the history of compactions, which is empty", []*Option{FormatOption}},
+	{
+		"compactionstats", "", 0, "Print the counts of compactions",
+		[]*Option{HumanOption, newOption("-V --vtable", "", "List each task; none is listed")},
+	},
+	{"gcstats", "", 0, "Print the garbage collections since it was last asked", nil},
+	{"proxyhistograms", "", 0, "Print percentiles of the latency of clients' statements", nil},
 	{"tablehistograms", "[KEYSPACE TABLE]", 2, "Print percentiles of latency and partition size", nil},
-	{"tablestats", "[KEYSPACE[.TABLE]...]", anyNumber, "Print each table's statistics", []*Option{HumanOption}},
-	{"version", "", 0, "Print the release of Cassandra that the node answers as", nil},
+	{
+		"tablestats", "[KEYSPACE[.TABLE]...]", anyNumber, "Print each table's statistics",
+		[]*Option{HumanOption, FormatOption, IgnoreOption, SortOption, TopOption},
+	},
+	{"tpstats", "", 0, "Print the counts of each kind of task", []*Option{FormatOption}},
+
+	// Settings.
+	{"getdefaultrf", "", 0, "Print the replication factor of a keyspace that names none", nil},
+	{"getlogginglevels", "", 0, "Print the levels of the log", nil},
+	{"gettimeout", "KIND", 1, "Print a time limit", nil},
+	{"gettraceprobability", "", 0, "Print the share of requests that are traced unasked", nil},
+	{"setlogginglevel", "[LOGGER LEVEL]", 2, "Set the level of the log, or restore it", nil},
+	{"settimeout", "KIND MILLISECONDS", 2, "Set a time limit; statements have the longest of them", nil},
+	{"settraceprobability", "SHARE", 1, "Trace a share of all requests, from 0 to 1", nil},
+
+	// Settings that cassd has no use for.
+	{"disableautocompaction", tableArgs, anyNumber, isKept, nil},
+	{"enableautocompaction", tableArgs, anyNumber, isKept, nil},
+	{"statusautocompaction", tableArgs, anyNumber, showsKept, []*Option{EachTableOption}},
+	{"getauthcacheconfig", "", 0, showsKept, []*Option{CacheNameOption}},
+	{"setauthcacheconfig", "", 0, isKept, authCacheOptions},
+	{"getbatchlogreplaythrottle", "", 0, showsKept, nil},
+	{"setbatchlogreplaythrottle", "KIB", 1, isKept, nil},
+	{"getcolumnindexsize", "", 0, showsKept, nil},
+	{"setcolumnindexsize", "KIB", 1, isKept, nil},
+	{"getcompactionthreshold", "KEYSPACE TABLE", 2, showsKept, nil},
+	{"setcompactionthreshold", "KEYSPACE TABLE MIN MAX", 4, isKept, nil},
+	{"getcompactionthroughput", "", 0, showsKept, []*Option{PreciseMiBOption}},
+	{"setcompactionthroughput", "MIB", 1, isKept, nil},
+	{"getconcurrency", "[STAGE...]", anyNumber, showsKept, nil},
+	{"setconcurrency", "STAGE [CORE] MAX", 3, isKept, nil},
+	{"getconcurrentcompactors", "", 0, showsKept, nil},
+	{"setconcurrentcompactors", "COUNT", 1, isKept, nil},
+	{"getconcurrentviewbuilders", "", 0, showsKept, nil},
+	{"setconcurrentviewbuilders", "COUNT", 1, isKept, nil},
+	{"getinterdcstreamthroughput", "", 0, showsKept, getStreamingOptions},
+	{"setinterdcstreamthroughput", "MEGABITS", 1, isKept, setStreamingOptions},
+	{"getsnapshotthrottle", "", 0, showsKept, nil},
+	{"setsnapshotthrottle", "LINKS", 1, isKept, nil},
+	{"getstreamthroughput", "", 0, showsKept, getStreamingOptions},
+	{"setstreamthroughput", "MEGABITS", 1, isKept, setStreamingOptions},
+	{"setcachecapacity", "KEY ROW COUNTER", 3, needless, nil},
+	{"setcachekeystosave", "KEY ROW COUNTER", 3, needless, nil},
+	{"sethintedhandoffthrottlekb", "KIB", 1, needless, nil},
+
+	// Chores that cassd has no need of.
+	{"invalidatecountercache", "", 0, needless, nil},
+	{"invalidatekeycache", "", 0, needless, nil},
+	{"invalidaterowcache", "", 0, needless, nil},
+	{"refreshsizeestimates", "", 0, needless, nil},
+	{"reloadcidrgroupscache", "", 0, needless, nil},
+	{"reloadlocalschema", "", 0, needless, nil},
+	{"reloadtriggers", "", 0, needless, nil},
+	{"resetlocalschema", "", 0, needless, nil},
+	{"invalidatecidrpermissionscache", "[ROLE...]", anyNumber, needless, nil},
+	{"invalidatecredentialscache", "[ROLE...]", anyNumber, needless, nil},
+	{"invalidatejmxpermissionscache", "[ROLE...]", anyNumber, needless, nil},
+	{"invalidatenetworkpermissionscache", "[ROLE...]", anyNumber, needless, nil},
+	{"invalidaterolescache", "[ROLE...]", anyNumber, needless, nil},
+	{"invalidatepermissionscache", "[ROLE]", 1, needless, permissionCacheOptions},
+	{"recompress_sstables", tableArgs, anyNumber, needless, []*Option{jobsOption}},
+	{"relocatesstables", tableArgs, anyNumber, needless, []*Option{jobsOption}},
+	{"upgradesstables", tableArgs, anyNumber, needless, upgradeOptions},
+	{"reloadseeds", "", 0, "Print the seeds, whose names are looked up at each use", nil},
+	{"reloadssl", "", 0, "Do nothing on a node without TLS", nil},
+	{"stop", "KIND", 1, needless, nil},
+
+	// Features that are always off, or always on.
+	{"disableauditlog", "", 0, needless, nil},
+	{"disablebackup", "", 0, needless, nil},
+	{"disablefullquerylog", "", 0, needless, nil},
+	{"disablethrift", "", 0, needless, nil},
+	{"enableoldprotocolversions", "", 0, needless, nil},
+	{"resetfullquerylog", "", 0, needless, nil},
+	{"getauditlog", "", 0, "Say that it is off", nil},
+	{"getfullquerylog", "", 0, "Say that it is off", nil},
+	{"statusbackup", "", 0, "Say that it is off", nil},
+	{"statusthrift", "", 0, "Say that it is off", nil},
+}
+
+// formerNames are those of releases before 5.0.
+var formerNames = map[string]string{"cfstats": "tablestats", "cfhistograms": "tablehistograms"}
+
+// refusals are Cassandra's commands whose meaning cassd cannot give.
+var refusals = []struct{ names, reason string }{
+	{"import refresh", "it cannot read SSTables; load the rows with cassd copy, or with COPY in cqlsh"},
+	{"datapaths getsstables rangekeysample sstablerepairedset", "its tables share one store, and have no SSTables of their own"},
+	{"enablebackup", "it makes no incremental backups; take a snapshot"},
+	{"enableauditlog enablefullquerylog", "it has no such log; the console shows recent statements"},
+	{"enablethrift", "it serves only the native protocol"},
+	{"disableoldprotocolversions", "it always serves the same versions of the protocol"},
+	{"forcecompact", "it purges nothing before gc_grace_seconds; lower that, and run compact"},
+	{"move", "a node keeps its tokens; add a node with the new ones, and decommission this one"},
+	{"profileload toppartitions", "it does not sample requests; the console shows the largest partitions"},
+	{"setdefaultrf setguardrailsconfig", "those settings are fixed while a node runs; change cassandra.yaml, and restart"},
+	{"getguardrailsconfig", "read the guardrails from system_views.settings"},
+	{"cidrfilteringstats dropcidrgroup getcidrgroupsofip listcidrgroups updatecidrgroup", "it has no CIDR authorizer"},
+	{"autorepairstatus getautorepairconfig setautorepairconfig", "it has no schedule of repairs"},
+	{"sjk", "it does not run on Java"},
 }
 
 func findCommand(name string) (*command, error) {
-	if i := slices.IndexFunc(commands, func(c *command) bool { return c.name == name }); i >= 0 {
+	current := cmp.Or(formerNames[name], name)
+	if i := slices.IndexFunc(commands, func(c *command) bool { return c.name == current }); i >= 0 {
 		return commands[i], nil
+	}
+	for _, refusal := range refusals {
+		if slices.Contains(strings.Fields(refusal.names), name) {
+			return nil, Usagef("the command '%s' is not supported by cassd: %s", name, refusal.reason)
+		}
 	}
 	return nil, Usagef("the command '%s' is not supported by cassd", name)
 }
@@ -127,8 +229,8 @@ func Help(names []string) (string, error) {
 	options := globalOptions
 	if len(names) == 0 {
 		text.WriteString("usage: nodetool [OPTION...] COMMAND [ARGUMENT...]\n\nCommands:\n")
-		for _, c := range commands {
-			fmt.Fprintf(&text, "    %-17s%s\n", c.name, c.summary)
+		for _, c := range slices.SortedFunc(slices.Values(commands), func(a, b *command) int { return cmp.Compare(a.name, b.name) }) {
+			fmt.Fprintf(&text, "    %-35s%s\n", c.name, c.summary)
 		}
 	} else {
 		c, err := findCommand(names[0])

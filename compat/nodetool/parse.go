@@ -50,6 +50,25 @@ func Parse(words []string) (*Invocation, error) {
 	return call, nil
 }
 
+// withoutProperties does the work of Cassandra's script, which hands each word that starts with -D to Java, wherever it
+// stands. Only the one that asks for TLS means anything here. An empty word, as from an unset variable, is dropped too.
+func withoutProperties(words []string) (kept []string) {
+	previous := ""
+	for _, word := range words {
+		switch {
+		case slices.Contains(passwordOption.names, previous):
+			kept = append(kept, word)
+		case word == "-Dssl.enable=true":
+			kept = slices.Insert(kept, 0, sslOption.names[0])
+		case strings.HasPrefix(word, "-D"), word == "" && !looksLikeOption(previous):
+		default:
+			kept = append(kept, word)
+		}
+		previous = word
+	}
+	return kept
+}
+
 // looksLikeOption leaves negative numbers to be partition keys.
 func looksLikeOption(word string) bool {
 	return len(word) > 1 && word[0] == '-' && (word[1] < '0' || word[1] > '9')

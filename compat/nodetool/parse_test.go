@@ -9,15 +9,18 @@ import (
 
 func TestWhatTheNodeIsSent(t *testing.T) {
 	for line, want := range map[string]string{
-		"":                                    "help --",
-		"status --help":                       "help -- status",
-		"-h a -u ann status -pw secret ks":    "status -- ks",
-		"snapshot --tag=x ks":                 "snapshot -t x -- ks",
-		"repair -dc a --in-dc b":              "repair -dc a,b --",
-		"getendpoints ks t -5":                "getendpoints -- ks t -5",
-		"getendpoints -pp ks t -- --password": "getendpoints -pp -- ks t --password",
+		"":                                      "help --",
+		"status --help":                         "help -- status",
+		"-h a -u ann status -pw secret ks":      "status -- ks",
+		"-Da=b snapshot -Dc -t -Dd x -- -De ks": "snapshot -t x -- ks",
+		"-u ann -pw -Dsecret status ":           "status --",
+		"cfstats -H ks":                         "tablestats -H -- ks",
+		"snapshot --tag=x ks":                   "snapshot -t x -- ks",
+		"repair -dc a --in-dc b":                "repair -dc a,b --",
+		"getendpoints ks t -5":                  "getendpoints -- ks t -5",
+		"getendpoints -pp ks t -- --password":   "getendpoints -pp -- ks t --password",
 	} {
-		call, err := Parse(strings.Fields(line))
+		call, err := Parse(withoutProperties(strings.Split(line, " ")))
 		if err != nil {
 			t.Fatalf("%q: %v", line, err)
 		}
@@ -29,11 +32,12 @@ func TestWhatTheNodeIsSent(t *testing.T) {
 
 func TestBadUsageIsNamed(t *testing.T) {
 	for line, want := range map[string]string{
-		"scrub":            "the command 'scrub' is not supported",
-		"status --tag x":   "the option '--tag' is not supported here",
-		"info --tokens=no": "takes no value",
-		"snapshot -t":      "Required values for option '-t'",
-		"status a b":       "Found unexpected parameters: [b]",
+		"nonsense":           "the command 'nonsense' is not supported",
+		"import -q ks t dir": "'import' is not supported by cassd: it cannot read SSTables",
+		"status --tag x":     "the option '--tag' is not supported here",
+		"info --tokens=no":   "takes no value",
+		"snapshot -t":        "Required values for option '-t'",
+		"status a b":         "Found unexpected parameters: [b]",
 	} {
 		_, err := Parse(strings.Fields(line))
 		if got := Conclude("", err); got.Exit != 1 || got.Stderr != "" || !strings.Contains(got.Stdout, want) {

@@ -7,7 +7,6 @@ import (
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/engine/value"
-	"github.com/cassd/cassd/ring/membership"
 )
 
 // Applications poll these tables to learn when an index or a view of a large table is complete.
@@ -69,20 +68,12 @@ func (s *scan) viewBuildStatus() {
 		}
 		for _, member := range members {
 			status := "STARTED"
-			if s.hasBuilt(member, view) {
+			if s.Ring.HasBuilt(member, view) {
 				status = "SUCCESS"
 			}
 			s.add(row{"keyspace_name": text(view.Keyspace), "view_name": text(view.Name), "host_id": member.ID[:], "status": text(status)})
 		}
 	})
-}
-
-func (s *scan) hasBuilt(member membership.Member, view *schema.Table) bool {
-	if member.IsLocal {
-		return s.Ring.Store().IsBuilt(view.Storage)
-	}
-	// A status says nothing of the views that came after it.
-	return member.Status.SchemaEpoch >= s.state.SchemaEpoch && !slices.Contains(member.Status.Unbuilt, view.Storage)
 }
 
 // viewBuilds serves the two tables that share out this node's views. A build is one task over the whole ring.

@@ -23,6 +23,21 @@ func (s *scan) addressesOf(member membership.Member) (internal, native netip.Add
 	return internal, native
 }
 
+// GossipStatus says in the words of Cassandra's gossip what a member is doing.
+func GossipStatus(member membership.Member) string {
+	switch {
+	case member.IsDead:
+		return "removing," + member.ID.String()
+	case member.Status.IsFeigningDeath:
+		return "shutdown,true"
+	}
+	status := map[placement.Role]string{placement.Normal: "NORMAL", placement.Joining: "BOOT", placement.Leaving: "LEAVING"}[member.Role]
+	if len(member.Tokens) > 0 {
+		status += "," + formatToken(slices.Min(member.Tokens))
+	}
+	return status
+}
+
 // gossipInfo leaves out the versions, which count the rounds of a protocol that cassd lacks.
 func (s *scan) gossipInfo() {
 	for _, member := range s.Ring.Members() {
@@ -30,10 +45,7 @@ func (s *scan) gossipInfo() {
 		if !internal.IsValid() || member.IsDisplaced {
 			continue
 		}
-		status := map[placement.Role]string{placement.Normal: "NORMAL", placement.Joining: "BOOT", placement.Leaving: "LEAVING"}[member.Role]
-		if len(member.Tokens) > 0 {
-			status += "," + formatToken(slices.Min(member.Tokens))
-		}
+		status := GossipStatus(member)
 		r := row{
 			"address": value.FromAddr(internal.Addr()), "port": integer(int(internal.Port())), "hostname": text(internal.Addr().String()),
 			"internal_ip": text(internal.Addr().String()), "internal_address_and_port": text(internal.String()),
@@ -41,14 +53,12 @@ func (s *scan) gossipInfo() {
 			"release_version": text(ReleaseVersion), "schema": text(member.SchemaVersion.String()),
 			"status": text(status), "status_with_port": text(status),
 			"load":      text(value.Double.Format(value.FromFloat64(float64(member.Status.LoadBytes)))),
-			"rpc_ready": text(strconv.FormatBool(member.IsLocal || member.IsUp && member.Status.IsServing)),
+			"rpc_ready": text(strconv.FormatBool(member.IsLocal || member.IsUp && member.Status.TakesClients())),
 		}
 		if native.IsValid() {
 			r["rpc_address"], r["native_address_and_port"] = text(native.Addr().String()), text(native.String())
 		}
-		if member.IsLocal {
-			r["generation"] = integer(int(s.Started.Unix()))
-		} else if member.Status.Started != 0 {
+		if member.Status.Started != 0 {
 			r["generation"] = integer(int(member.Status.Started / 1e6))
 		}
 		s.add(r)

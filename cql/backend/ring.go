@@ -11,6 +11,7 @@ import (
 	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/schema"
+	"github.com/cassd/cassd/internal/measure"
 	"github.com/cassd/cassd/internal/protocol"
 	"github.com/cassd/cassd/ring"
 	"github.com/cassd/cassd/ring/meta"
@@ -53,14 +54,24 @@ func (b onRing) Ownership(r *request.Request, replication schema.Replication) (r
 }
 
 func (b onRing) Read(r *request.Request, query *mutation.Query, visit func(*mutation.Cursor) error) error {
+	switch {
+	case query.IsRange:
+		r.Work.Access = measure.RangeRead
+	case r.Consistency.IsSerial():
+		r.Work.Access = measure.SerialRead
+	default:
+		r.Work.Access = measure.KeyRead
+	}
 	return b.Ring.Read(r.Context, query, r.Consistency, visit)
 }
 
 func (b onRing) Write(r *request.Request, updates []mutation.Update, isLogged bool) error {
+	r.Work.Access = measure.PlainWrite
 	return b.Ring.Write(r.Context, updates, r.Consistency, r.Now, isLogged)
 }
 
 func (b onRing) CompareAndSet(r *request.Request, query *mutation.Query, decide request.Decision) error {
+	r.Work.Access = measure.ConditionalWrite
 	return b.Ring.CompareAndSet(r.Context, query, r.SerialConsistency, r.Consistency, decide)
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/internal/failure"
+	"github.com/cassd/cassd/internal/measure"
 	"github.com/cassd/cassd/internal/protocol"
 )
 
@@ -161,6 +162,7 @@ func (r *Request) checkCommitLevel(table *schema.Table) error {
 
 // Work adds up what a request has read and written.
 type Work struct {
+	Access         measure.Access // the last, so that a write that reads first is a write
 	Read           mutation.Statistics
 	PartitionsRead int // those that were named, and one for a range
 	RowsWritten    int // with one for each deletion of a partition or a range

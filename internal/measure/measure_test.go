@@ -65,6 +65,6 @@ func BenchmarkRead(b *testing.B) {
 	for b.Loop() {
 		began := Now()
 		table.AddRead(Now(), Now(), 1, 0)
-		requests.StatementNanos.Add(int64(Now() - began))
+		requests.Nanos[KeyRead].Add(int64(Now() - began))
 	}
 }

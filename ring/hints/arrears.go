@@ -143,7 +143,7 @@ func (a *Arrears) PresumeMissed(state *meta.State, nodes ...uint64) error {
 		tables = append(tables, table.Storage)
 	}
 	why := presumed
-	if a.hints.policy.Disabled {
+	if a.hints.Policy().Disabled {
 		why |= skipped
 	}
 	_, err := a.owe(nodes, tables, why)

@@ -11,6 +11,7 @@ import (
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/internal/packed"
+	"github.com/cassd/cassd/ring/duty"
 	"github.com/cassd/cassd/ring/localtable"
 	"github.com/cassd/cassd/ring/replica"
 	"github.com/cassd/cassd/ring/rpc"
@@ -53,6 +54,19 @@ func (b *BatchLog) Forget(name []byte) error {
 func (b *BatchLog) IsEmpty() (bool, error) {
 	batches, err := b.handoff.takeRound(localtable.Batches, nil, nil, 1)
 	return len(batches) == 0, err
+}
+
+// Await returns when no batch is kept, or those that were kept when it was called have had the time for a Replay.
+func (b *BatchLog) Await(ctx context.Context) error {
+	for deadline := time.Now().Add(batchPatience + 2*duty.Period); time.Now().Before(deadline); {
+		if isEmpty, err := b.IsEmpty(); isEmpty || err != nil {
+			return err
+		}
+		if !duty.Sleep(ctx, duty.Period/4) {
+			return ctx.Err()
+		}
+	}
+	return nil
 }
 
 // Add stores a batch, given as its name and then what a hint's value is.

@@ -36,7 +36,7 @@ type courier struct {
 }
 
 func (c *courier) hasWork() bool {
-	return c.duties.Context().Err() == nil && c.hints.BytesFor(c.number) > 0 && takesHints(c.cluster.Topology(), c.number)
+	return c.duties.Context().Err() == nil && c.hints.BytesFor(c.number) > 0 && c.mayDeliver(c.number)
 }
 
 func (c *courier) run() {

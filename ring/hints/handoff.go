@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -34,7 +35,9 @@ type Handoff struct {
 	replay  Replay
 	// couriers has the numbers of the nodes to which hints are being delivered.
 	couriers sync.Map
-	warnings rate.Sometimes
+	// truncations counts the calls of Truncate, for which the couriers stop.
+	truncations atomic.Int32
+	warnings    rate.Sometimes
 }
 
 // NewHandoff serves the calls that are its own. Deliver must be repeated as a duty.
@@ -47,15 +50,19 @@ func NewHandoff(cluster *membership.Cluster, local *replica.Replica, duties *dut
 
 // Hint reports whether it has stored one. If not, it has recorded arrears.
 func (h *Handoff) Hint(number uint64, missed *Write) bool {
+	topo, logger := h.cluster.Topology(), h.duties.Logger
+	datacenter := ""
+	if place := topo.PlaceOf(number); place >= 0 {
+		datacenter = topo.Nodes[place].Datacenter
+	}
 	var why cause
-	if !missed.IsReplay && h.hints.skips(number) {
+	if !missed.IsReplay && h.hints.skips(number, datacenter) {
 		why = skipped
 	} else if err := h.hints.Add(number, missed); err == nil {
 		return true
 	}
 	// A store that fails here cannot record a clean stop either, so its next start makes up for the loss.
 	isNew, _ := h.arrears.owe([]uint64{number}, missed.Tables, why)
-	topo, logger := h.cluster.Topology(), h.duties.Logger
 	if place := topo.PlaceOfPeer(number); isNew && place >= 0 && why == skipped {
 		logger.Warn("A node gets no hints, as configured, and will need nodetool repair", "address", topo.AddressAt(place))
 	} else if isNew && place >= 0 {
@@ -73,7 +80,7 @@ func (h *Handoff) Deliver() error {
 	}
 	numbers, needsSync := h.hints.review(down)
 	for _, number := range numbers {
-		if !takesHints(h.cluster.Topology(), number) {
+		if !h.mayDeliver(number) {
 			continue
 		}
 		_, isRunning := h.couriers.LoadOrStore(number, true)
@@ -85,6 +92,10 @@ func (h *Handoff) Deliver() error {
 		return h.replica.Store.Sync()
 	}
 	return nil
+}
+
+func (h *Handoff) mayDeliver(number uint64) bool {
+	return !h.hints.Policy().IsPaused && h.truncations.Load() == 0 && takesHints(h.cluster.Topology(), number)
 }
 
 // takesHints reports whether a node's hints can be delivered. Those for a dead one wait until its heirs take writes.

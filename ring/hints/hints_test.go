@@ -58,8 +58,8 @@ func TestTheWindowCountsFromWhenANodeLastWentDown(t *testing.T) {
 		s.review([]uint64{1})
 		s.review([]uint64{1, 2})
 		time.Sleep(40 * time.Minute)
-		if !s.skips(1) || s.skips(2) || s.skips(3) {
-			t.Errorf("it skips: %t, %t, %t", s.skips(1), s.skips(2), s.skips(3))
+		if !s.skips(1, "") || s.skips(2, "") || s.skips(3, "") {
+			t.Errorf("it skips: %t, %t, %t", s.skips(1, ""), s.skips(2, ""), s.skips(3, ""))
 		}
 	})
 }

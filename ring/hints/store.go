@@ -33,6 +33,10 @@ type Policy struct {
 	Disabled bool
 	// Window, unless it is zero, is how long a node that is down gets hints.
 	Window time.Duration
+	// SkippedDatacenters get no hints. The slice is never changed.
+	SkippedDatacenters []string
+	// IsPaused holds back the delivery of hints, and skips none.
+	IsPaused bool
 }
 
 // Write is one that a node may fail to take. It outlasts the request, unlike the updates.
@@ -49,11 +53,11 @@ type Store struct {
 	// Bound is the most bytes for one node.
 	Bound      atomic.Int64
 	store      *engine.Store
-	policy     Policy
 	lastSerial atomic.Uint64
 
-	mutex sync.Mutex
-	bytes map[uint64]int64
+	mutex  sync.Mutex
+	policy Policy
+	bytes  map[uint64]int64
 	// isUnsynced says that a hint may have been stored after its write was acknowledged.
 	isUnsynced bool
 	downSince  map[uint64]time.Time
@@ -114,11 +118,26 @@ func (s *Store) review(down []uint64) (numbers []uint64, needsSync bool) {
 	return slices.Collect(maps.Keys(s.bytes)), needsSync
 }
 
-func (s *Store) skips(number uint64) bool {
+// Policy returns the one in force.
+func (s *Store) Policy() Policy {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return s.policy
+}
+
+// EditPolicy changes it. edit must take no lock.
+func (s *Store) EditPolicy(edit func(*Policy)) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	edit(&s.policy)
+}
+
+func (s *Store) skips(number uint64, datacenter string) bool {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	since, isDown := s.downSince[number]
-	return s.policy.Disabled || s.policy.Window > 0 && isDown && time.Since(since) >= s.policy.Window
+	isPastWindow := s.policy.Window > 0 && isDown && time.Since(since) >= s.policy.Window
+	return s.policy.Disabled || isPastWindow || slices.Contains(s.policy.SkippedDatacenters, datacenter)
 }
 
 var errHintBound = errors.New("the hints for it are at their bound")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/netip"
 	"slices"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -23,6 +24,8 @@ type Member struct {
 	HintBytes int64
 	// IsDisplaced says that it is down, and that something else has its address.
 	IsDisplaced bool
+	// Answered is when it last answered a ping as a live node, or zero.
+	Answered time.Time
 }
 
 // IsPeer reports whether drivers should know of the member. They send requests for its tokens to it.
@@ -41,7 +44,7 @@ func (c *Cluster) Members() []Member {
 			if m.IsUp {
 				m.SchemaVersion = topo.SchemaVersionAt(m.Status.SchemaEpoch)
 			}
-			m.IsDisplaced = !m.IsUp && p.isDisplaced()
+			m.IsDisplaced, m.Answered = !m.IsUp && p.isDisplaced(), p.lastAnswer()
 		} else if m.IsLocal {
 			m.Status = c.Status()
 			m.Status.LoadBytes = c.store.Statistics().FileBytes
@@ -138,7 +141,7 @@ func (c *Cluster) sightPeers() map[sightedPeer]bool {
 	sighted := map[sightedPeer]bool{}
 	for _, m := range c.Members() {
 		if m.IsPeer() {
-			sighted[sightedPeer{m.ID, m.Status.Client}] = m.IsUp && m.Status.IsServing
+			sighted[sightedPeer{m.ID, m.Status.Client}] = m.IsUp && m.Status.TakesClients()
 		}
 	}
 	return sighted

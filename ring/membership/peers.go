@@ -35,6 +35,7 @@ type peer struct {
 	listed       placement.Addresses // those in the state, which its status overrides
 	status       Status
 	silentSince  time.Time
+	answered     time.Time      // unlike silentSince, only an answer moves it
 	mark         Mark           // the latest of its store
 	deafSince    time.Time      // from when it has said that it cannot call this node, or zero
 	downCause    string         // why it last went down in this run, or ""
@@ -83,6 +84,12 @@ func (p *peer) lastStatus() Status {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	return p.status
+}
+
+func (p *peer) lastAnswer() time.Time {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	return p.answered
 }
 
 const connectionFailed = "its connection failed"
@@ -136,8 +143,11 @@ func (c *Cluster) record(p *peer, status Status) (isMember bool) {
 		}
 		p.status = status
 	}
-	hasMoved := p.status.Ring != old.Ring
+	hasMoved, isFeigningDeath := p.status.Ring != old.Ring, p.status.IsFeigningDeath
 	p.mutex.Unlock()
+	if isFeigningDeath {
+		c.markDown(p, "its gossip is disabled")
+	}
 	if hasMoved {
 		p.redirect()
 	}
@@ -184,10 +194,13 @@ func (c *Cluster) markUp(p *peer, answer *response, isToPing bool) {
 	} else if isToPing && p.deafSince.IsZero() {
 		p.deafSince = p.silentSince
 	}
-	p.mutex.Unlock()
 	p.hasAccepted.Store(true)
-	wasUp := p.isUp.Swap(true)
-	if !wasUp {
+	comesUp := false
+	if !p.status.IsFeigningDeath {
+		p.answered, comesUp = p.silentSince, !p.isUp.Swap(true)
+	}
+	p.mutex.Unlock()
+	if comesUp {
 		c.logger.Info("A node is UP", "address", answer.Ring)
 		c.duties.Notify()
 	}
@@ -286,12 +299,13 @@ func (c *Cluster) servePing(ctx context.Context, in *rpc.Request) error {
 	}
 	c.discoverer.followIfUnknown(&theirs)
 	p := c.hear(theirs)
-	if p != nil && !p.isUp.Load() {
+	isMissed := func() bool { return p != nil && !p.isUp.Load() && !theirs.IsFeigningDeath }
+	if isMissed() {
 		c.ping(c.Topology(), p, rpc.VerbEcho, c.encodeStatus(), func(bool) {})
 		c.duties.AwaitFor(ctx, pingTimeout/4, p.isUp.Load)
 	}
 	answer := c.respondTo(&theirs)
-	answer.CannotCall, answer.IsRebuff = p != nil && !p.isUp.Load(), p == nil && c.Topology().peerOf(in.From) != nil
+	answer.CannotCall, answer.IsRebuff = isMissed(), p == nil && c.Topology().peerOf(in.From) != nil
 	return c.respond(in, answer)
 }
 

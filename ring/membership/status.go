@@ -39,7 +39,10 @@ type Status struct {
 	HasSchema bool `json:"has_schema,omitempty"`
 	// OtherRing is a node of a ring that it is in touch with, and cannot merge with.
 	OtherRing netip.AddrPort `json:"other_ring,omitzero"`
-	// IsServing says that it takes CQL clients.
+	// IsSuspended says that its CQL ports are closed for a while, and IsFeigningDeath that it is to be taken for down.
+	IsSuspended     bool `json:"suspended,omitempty"`
+	IsFeigningDeath bool `json:"feigning_death,omitempty"`
+	// IsServing says that it has started and has not been drained, so that it takes CQL clients unless it is suspended.
 	IsServing   bool   `json:"serving"`
 	Epoch       uint64 `json:"epoch"`
 	SchemaEpoch uint64 `json:"schema_epoch"`
@@ -54,6 +57,9 @@ type Status struct {
 	Unbuilt []schema.StorageID `json:"unbuilt,omitempty"`
 	Ballots BallotStatus       `json:"ballots,omitzero"`
 }
+
+// TakesClients reports whether its CQL ports are open.
+func (s *Status) TakesClients() bool { return s.IsServing && !s.IsSuspended }
 
 // Progress is how far a node has come with a move, a repair or a cleanup.
 type Progress struct {

@@ -152,4 +152,5 @@ func (n Node) serveCommand(w http.ResponseWriter, r *http.Request) {
 	_ = deadlines.SetWriteDeadline(time.Now().Add(transferTimeout))
 	w.Header().Set("Content-Type", "application/json")
 	_ = json.NewEncoder(w).Encode(outcome) // it fails only if the caller has gone
+	_ = deadlines.Flush()                  // stopdaemon closes the port as soon as this function returns
 }

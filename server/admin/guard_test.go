@@ -51,7 +51,7 @@ func newFixture(t *testing.T, logins bool) *fixture {
 	t.Cleanup(func() { must(t, r.Close()) })
 	f := new(fixture)
 	subject := Node{Logger: logger, Node: &operations.Node{
-		Ring: r, Requests: new(measure.Requests), Address: netip.IPv6Loopback,
+		Ring: r, Requests: new(measure.Requests), Address: netip.IPv6Loopback, Logger: logger,
 		Serving: func() bool { return true }, Drain: func() error { f.drains++; return nil },
 	}}
 	if logins {

@@ -57,7 +57,7 @@ func (c collector) Collect(to chan<- prometheus.Metric) {
 	metrics.gauge("healthy", "1 if queries will be answered, as /healthz says.", healthy)
 	metrics.gauge("client_connections", "Open CQL connections.", int64(c.Connections()))
 
-	metrics <- latency(describe("statement_duration_seconds", "Time to run a planned statement or batch."), &c.Requests.StatementNanos)
+	metrics <- latency(describe("statement_duration_seconds", "Time to run a planned statement or batch."), c.Requests.Statements())
 	errors := describe("request_errors_total", "Errors sent to CQL clients.", "kind")
 	for kind := range failure.Kinds {
 		metrics <- prometheus.MustNewConstMetric(errors, prometheus.CounterValue, float64(c.Requests.Errors(kind)), kind.String())
@@ -93,8 +93,8 @@ func (n Node) collect(metrics scrape) {
 	for _, keyspace := range n.Ring.State().Schema {
 		for _, table := range keyspace.Tables {
 			if usage := n.Ring.Usage(table); usage != nil {
-				metrics <- latency(reads, &usage.ReadNanos, keyspace.Name, table.Name)
-				metrics <- latency(writes, &usage.WriteNanos, keyspace.Name, table.Name)
+				metrics <- latency(reads, usage.ReadNanos.Read(), keyspace.Name, table.Name)
+				metrics <- latency(writes, usage.WriteNanos.Read(), keyspace.Name, table.Name)
 			}
 		}
 	}
@@ -112,8 +112,8 @@ func (n Node) collect(metrics scrape) {
 	metrics.counter("storage_compactions_total", "Compactions.", store.Compactions)
 }
 
-func latency(description *prometheus.Desc, nanos *measure.Histogram, labels ...string) prometheus.Metric {
-	counted, buckets := nanos.Read(), map[float64]uint64{}
+func latency(description *prometheus.Desc, counted *measure.Distribution, labels ...string) prometheus.Metric {
+	buckets := map[float64]uint64{}
 	for bound := int64(1) << firstBucketBits; bound <= 1<<lastBucketBits; bound *= 4 {
 		buckets[float64(bound)/nanosPerSecond] = uint64(counted.UpTo(bound))
 	}

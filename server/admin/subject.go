@@ -53,6 +53,9 @@ func (n Node) unhealthy() string {
 	if !n.Serving() {
 		return notServing
 	}
+	if n.Ring.Cluster().Status().IsFeigningDeath {
+		return "gossip is disabled"
+	}
 	return ""
 }
 

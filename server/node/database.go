@@ -46,13 +46,25 @@ func (n *Node) startDatabase(ctx context.Context, config Config) (err error) {
 	if err := n.listen(config); err != nil {
 		return err
 	}
+	if config.StartsSuspended {
+		config.Logger.Info("Not starting native transport as requested. Use nodetool enablebinary to start it")
+		cluster.SetSuspended(ctx, true)
+		if err := n.server.Suspend(); err != nil {
+			return err
+		}
+	}
 	subject := admin.Node{Clock: config.Clock, Gate: n.gate, Logger: config.Logger, Node: &operations.Node{
-		Ring: n.ring, ClusterName: config.ClusterName, Address: n.ownAddress, Started: time.Now(),
-		Requests: n.server.Requests(), Serving: n.server.IsServing, Drain: n.drain,
+		Ring: n.ring, ClusterName: config.ClusterName, Address: n.ownAddress, Advertised: n.advertised, Started: time.Now(),
+		Requests: n.server.Requests(), Serving: n.server.IsServing, SetServing: n.setServing, Drain: n.drain, Stop: config.stop,
+		Server: n.server, Logger: config.Logger, LogLevel: &n.logLevel, HasTLS: n.tls != nil || config.Ring.TLS != TLSFiles{},
+		Seeds: config.Ring.seedsWithPorts(), DefaultFactor: config.Settings.DefaultFactor,
+		Pools: func() []system.Pool { return system.Pools(n.ring, n.queries(), n.server.Requests().Statements().Count) },
 	}}
 	newConsole := func() http.Handler {
 		return console.OfNode(n.consoleConfig(config), n.ring, n.gate, config.ClusterName)
 	}
+	n.transport.mutex.Lock() // a command that comes at once must not switch the ports during the rest of the start
+	defer n.transport.mutex.Unlock()
 	if err := n.startAdmin(config, subject, newConsole); err != nil {
 		return err
 	}
@@ -68,18 +80,16 @@ func (n *Node) startDatabase(ctx context.Context, config Config) (err error) {
 	return nil
 }
 
-func (n *Node) drain() error {
-	n.controls.Faults.Clear() // so that no request waits out a delay
-	n.ring.Cluster().Serve(context.Background(), netip.AddrPort{})
-	return n.server.Close()
-}
-
 // listen opens the CQL ports, and builds their server. Init's private node has its own.
 func (n *Node) listen(config Config) error {
-	open, err := n.openPorts(config)
+	open, err := openPorts(config)
 	if err != nil {
 		return err
 	}
+	if open.tls != nil {
+		n.transport.tlsAddress = open.tls.Addr().String()
+	}
+	n.address = frontend.AddressOf(open.main.Addr())
 	n.advertised = netip.AddrPortFrom(cmp.Or(open.advertise, n.ownAddress()), n.address.Port())
 	traces := &trace.Store{Epoch: func() uint64 { return n.ring.State().Epoch }}
 	tables := system.New(system.Config{
@@ -93,7 +103,7 @@ func (n *Node) listen(config Config) error {
 		Clients:         n.clients,
 		Prepared:        n.prepared,
 		Queries:         n.queries,
-		Answered:        func() int64 { return n.server.Requests().StatementNanos.Read().Count },
+		Answered:        func() int64 { return n.server.Requests().Statements().Count },
 		Traces:          traces,
 	})
 	n.buildServer(config, open, tables, frontend.Config{Traces: traces})

@@ -154,7 +154,7 @@ func (l *Local) StateOf(m *LocalMember) string {
 	switch {
 	case !m.IsRunning():
 		return "down"
-	case !m.Node().server.IsServing():
+	case m.Node().server.IsClosed():
 		return "drained"
 	case m.side != 0:
 		return fmt.Sprintf("up, in partition %d", m.side)
@@ -217,15 +217,15 @@ func (l *Local) unsettled() error {
 				continue
 			}
 			other, lack := l.Members[i], ""
-			switch isReachable := other.IsRunning() && other.side == m.side; {
+			switch isReachable := other.IsRunning() && other.side == m.side && !other.Node().ring.Cluster().Status().IsFeigningDeath; {
 			case peer.IsUp != isReachable:
 				lack = "has not seen the change of"
 			case !isReachable:
 			case own.State().Epoch != other.Node().ring.State().Epoch || peer.SchemaVersion != own.State().SchemaVersion():
 				lack = "differs in its schema or topology from"
-			case peer.Status.IsServing != other.Node().server.IsServing():
+			case peer.Status.TakesClients() != other.Node().server.IsServing():
 				lack = "does not know whether to send clients to"
-			case peer.HintBytes > 0:
+			case peer.HintBytes > 0 && !m.Node().ring.HintPolicy().IsPaused:
 				lack = "still has hints for"
 			}
 			if lack != "" {

@@ -17,8 +17,7 @@ type ports struct {
 	advertise netip.Addr   // may be zero
 }
 
-// openPorts also sets the node's address.
-func (n *Node) openPorts(config Config) (p ports, err error) {
+func openPorts(config Config) (p ports, err error) {
 	if config.Advertise != "" {
 		p.advertise, err = resolve(config.Advertise)
 		if err != nil {
@@ -29,7 +28,6 @@ func (n *Node) openPorts(config Config) (p ports, err error) {
 	if err != nil {
 		return p, fmt.Errorf("cannot listen for CQL clients on %s: %w", config.Listen, err)
 	}
-	n.address = frontend.AddressOf(p.main.Addr())
 	if config.TLSListen != "" {
 		p.tls, err = listen(config.TLSListen)
 		if err != nil {

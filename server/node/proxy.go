@@ -19,10 +19,11 @@ func (n *Node) startProxy(config Config) error {
 	n.backend = backend.SchemaOnly(system.Keyspaces())
 	cluster := proxy.New(*config.Proxy, n.backend, config.Logger)
 	n.stops = append(n.stops, cluster.Close)
-	open, err := n.openPorts(config)
+	open, err := openPorts(config)
 	if err != nil {
 		return err
 	}
+	n.address = frontend.AddressOf(open.main.Addr())
 	n.buildServer(config, open, cluster.System(n.address.Port()), frontend.Config{NewHandler: cluster.NewHandler})
 	if err := checkNotItself(config.Proxy.ContactPoints, n.address); err != nil {
 		return err

@@ -60,6 +60,13 @@ func (c *RingConfig) withPort(host string) string {
 	return net.JoinHostPort(host, c.Port)
 }
 
+func (c *RingConfig) seedsWithPorts() (seeds []string) {
+	for _, seed := range c.Seeds {
+		seeds = append(seeds, c.withPort(seed))
+	}
+	return seeds
+}
+
 // SharesMachine reports whether the node is on a loopback address and has seeds other than itself.
 func (c Config) SharesMachine() bool {
 	host, _, _ := net.SplitHostPort(c.Listen)
@@ -99,9 +106,7 @@ func (n *Node) openRing(ctx context.Context, config Config) (*ring.Ring, error) 
 	if config.Ring.Network == nil {
 		useSystemNetwork(&settings, config)
 	}
-	for _, seed := range config.Ring.Seeds {
-		settings.Seeds = append(settings.Seeds, config.Ring.withPort(seed))
-	}
+	settings.Seeds = config.Ring.seedsWithPorts()
 	if config.Ring.Replace != "" {
 		if len(settings.Seeds) == 0 {
 			return nil, errors.New("a node that replaces another needs --seeds")

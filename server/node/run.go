@@ -10,11 +10,14 @@ import (
 	"github.com/cassd/cassd/ring/membership"
 )
 
-// Run serves until ctx ends, or until the ring will not have this node's store, which is an error. A node that gives its
-// store up for another ring's is started again. ready is called each time that it takes clients, and draining once ctx
-// has ended.
+// Run serves until ctx ends or nodetool stops the node, or until the ring will not have this node's store, which is an error.
+// A node that gives its store up for another ring's is started again. ready is called each time that it has started, and
+// draining once it is asked to stop.
 func Run(ctx context.Context, config Config, ready, draining func()) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	config = config.withDefaults()
+	config.stop = stop
 	for {
 		n, err := StartContext(ctx, config)
 		if err == nil {

@@ -18,6 +18,7 @@ func (c Config) settings() map[string]string {
 		"authorizer.class_name":             either(c.Auth && !c.Logins.AllowAll, "CassandraAuthorizer", "AllowAllAuthorizer"),
 		"network_authorizer.class_name":     either(c.Auth && c.Logins.ChecksDatacenters, "Cassandra", "AllowAll") + "NetworkAuthorizer",
 		"data_file_directories":             either(c.Memory, "", c.Dir),
+		"start_native_transport":            strconv.FormatBool(!c.StartsSuspended),
 		"native_transport_max_frame_size":   fmt.Sprintf("%dMiB", c.MaxRequestBytes>>20),
 
 		"batch_size_fail_threshold":                       kibibytes(s.BatchFailBytes),

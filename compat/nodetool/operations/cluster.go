@@ -95,7 +95,7 @@ func (r *run) ring() error {
 	}
 	width, hasVirtualNodes := 0, false
 	for _, m := range r.members {
-		width, hasVirtualNodes = max(width, len(r.addressOf(m).String())), hasVirtualNodes || len(m.Tokens) > 1
+		width, hasVirtualNodes = max(width, len(r.addressOf(m).String()), len(r.nameOf(m))), hasVirtualNodes || len(m.Tokens) > 1
 	}
 	line := "%-" + strconv.Itoa(width) + "s  %-12s%-7s%-8s%-16s%-20s%-44v\n"
 	r.printf("\n")
@@ -153,7 +153,7 @@ func (r *run) printSchemaVersions() {
 	holders := map[string][]string{}
 	for _, m := range r.members {
 		version := m.SchemaVersion.String()
-		if !m.IsUp || m.IsLocal && !r.Serving() {
+		if !m.IsUp || m.IsLocal && !r.isGossiping() {
 			version = unreachable
 		}
 		holders[version] = append(holders[version], r.nameOf(m))

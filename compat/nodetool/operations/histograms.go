@@ -55,17 +55,42 @@ func (r *run) printHistograms(table *schema.Table) error {
 	r.printf(line, "Percentile", "Read Latency", "Write Latency", "SSTables", "Partition Size", "Cell Count")
 	r.printf(line, "", "(micros)", "(micros)", "", "(bytes)", "")
 	for _, p := range percentiles {
-		micros := func(d *measure.Distribution) string {
-			return fmt.Sprintf("%.2f", float64(d.Quantile(p.quantile))/nanosPerMicro)
-		}
 		count := func(d *measure.Distribution) any {
 			if d.Count == 0 {
 				return unknown
 			}
 			return d.Quantile(p.quantile)
 		}
-		r.printf(line, p.label, micros(reads), micros(writes), unknown, count(sizes), count(cells))
+		r.printf(line, p.label, micros(reads, p.quantile), micros(writes, p.quantile), unknown, count(sizes), count(cells))
 	}
 	r.printf("\n")
 	return nil
+}
+
+func (r *run) proxyHistograms() error {
+	const line = "%-10s%19v%19v%19v%19v%19v%19v\n"
+	r.printf("proxy histograms\n")
+	r.printf(line, "Percentile", "Read Latency", "Write Latency", "Range Latency", "CAS Read Latency", "CAS Write Latency",
+		"View Write Latency")
+	r.printf(line, "", "(micros)", "(micros)", "(micros)", "(micros)", "(micros)", "(micros)")
+	var columns []*measure.Distribution
+	for _, access := range []measure.Access{
+		measure.KeyRead, measure.PlainWrite, measure.RangeRead, measure.SerialRead, measure.ConditionalWrite,
+	} {
+		columns = append(columns, r.Requests.Nanos[access].Read())
+	}
+	columns = append(columns, new(measure.Distribution)) // a view's rows are a part of the base table's write
+	for _, p := range percentiles {
+		cells := []any{p.label}
+		for _, column := range columns {
+			cells = append(cells, micros(column, p.quantile))
+		}
+		r.printf(line, cells...)
+	}
+	r.printf("\n")
+	return nil
+}
+
+func micros(nanos *measure.Distribution, quantile float64) string {
+	return fmt.Sprintf("%.2f", float64(nanos.Quantile(quantile))/nanosPerMicro)
 }

@@ -18,29 +18,21 @@ func (r *run) version() error {
 	return nil
 }
 
-func (r *run) printRunning() error {
-	if !r.Serving() {
-		r.printf("not ")
-	}
-	r.printf("running\n")
-	return nil
-}
-
 func (r *run) info() error {
-	local, store, serving := r.Ring.Local(), r.Ring.Store().Statistics(), r.Serving()
+	local, store := r.Ring.Local(), r.Ring.Store().Statistics()
 	uncompressed, err := r.Ring.Store().UncompressedBytes()
 	if err != nil {
 		return err
 	}
 	var generation int64
-	if serving {
-		generation = r.Started.Unix()
+	if r.isGossiping() {
+		generation = generationOf(r.local())
 	}
 	heap, heapReserved, offHeap := memoryUse(store)
 	line := func(label string, figure any) { r.printf("%-23s: %v\n", label, figure) }
 	line("ID", local.ID)
-	line("Gossip active", serving)
-	line("Native Transport active", serving)
+	line("Gossip active", r.isGossiping())
+	line("Native Transport active", r.Serving())
 	line("Load", spacedSize(store.FileBytes))
 	line("Uncompressed load", spacedSize(uncompressed))
 	line("Generation No", generation)

@@ -1,8 +1,15 @@
 package operations
 
 import (
+	"cmp"
+	"context"
+	"net"
 	"net/netip"
 	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
 
 	"github.com/cassd/cassd/compat/nodetool"
 	"github.com/cassd/cassd/ring"
@@ -41,10 +48,48 @@ func (r *run) nameOf(m membership.Member) string {
 	isShared := slices.ContainsFunc(r.members, func(other membership.Member) bool {
 		return other.ID != m.ID && other.Status.Ring != address && other.Status.Ring.Addr() == address.Addr()
 	})
+	host := cmp.Or(r.hostNames[address.Addr()], address.Addr().String())
 	if isShared || r.Has(nodetool.PrintPortOption) {
-		return address.String()
+		return net.JoinHostPort(host, strconv.Itoa(int(address.Port())))
 	}
-	return address.Addr().String()
+	return host
+}
+
+// resolveTimeout bounds the search for the members' names. One that is not found is shown by its address, as in Cassandra.
+const resolveTimeout = 3 * time.Second
+
+func (r *run) resolveHosts() {
+	ctx, cancel := context.WithTimeout(r.ctx, resolveTimeout)
+	defer cancel()
+	found := make([][]string, len(r.members))
+	var lookups sync.WaitGroup
+	for i, m := range r.members {
+		lookups.Go(func() { found[i], _ = net.DefaultResolver.LookupAddr(ctx, r.addressOf(m).Addr().String()) })
+	}
+	lookups.Wait()
+	r.hostNames = map[netip.Addr]string{}
+	for i, names := range found {
+		if len(names) > 0 {
+			r.hostNames[r.addressOf(r.members[i]).Addr()] = strings.TrimSuffix(names[0], ".")
+		}
+	}
+}
+
+// membersAt returns the members that have a HOST or a HOST:PORT.
+func (r *run) membersAt(name string) (found []membership.Member, err error) {
+	host, port, err := net.SplitHostPort(name)
+	if err != nil {
+		host = name
+	}
+	addresses, err := net.DefaultResolver.LookupNetIP(r.ctx, "ip", host)
+	for _, m := range r.members {
+		own := r.addressOf(m)
+		isOwn := func(address netip.Addr) bool { return address.Unmap() == own.Addr() }
+		if slices.ContainsFunc(addresses, isOwn) && (port == "" || port == strconv.Itoa(int(own.Port()))) {
+			found = append(found, m)
+		}
+	}
+	return found, err
 }
 
 // conditionOf gives the words whose initials status shows.
@@ -94,7 +139,7 @@ func (r *run) mode() mode {
 		return joining
 	case local.Role == placement.Leaving:
 		return leaving
-	case !r.Serving():
+	case r.Server.IsClosed():
 		return drained
 	}
 	return normal

@@ -1,6 +1,7 @@
 package operations
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -27,8 +28,8 @@ func (r *run) decommission() error {
 }
 
 func (r *run) removeNode() error {
-	if len(r.Args) == 0 {
-		return nodetool.Usagef("Required parameters are missing: remove_operation")
+	if err := r.require("remove_operation"); err != nil {
+		return err
 	}
 	switch r.Args[0] {
 	case "status":
@@ -43,6 +44,43 @@ func (r *run) removeNode() error {
 		return nodetool.Usagef("Invalid UUID string: %s", r.Args[0])
 	}
 	return r.Ring.Cluster().Remove(r.ctx, id)
+}
+
+// assassinate does more than Cassandra's, which leaves the node's ranges short of a replica. Like it, it takes an unknown
+// address for a node that has gone already.
+func (r *run) assassinate() error {
+	if err := r.require("ip address"); err != nil {
+		return err
+	}
+	found, err := r.membersAt(r.Args[0])
+	switch {
+	case err != nil || len(found) == 0:
+		return err
+	case len(found) > 1:
+		return nodetool.Usagef("%d nodes have the address %s: use removenode, with a host ID", len(found), r.Args[0])
+	}
+	return r.Ring.Cluster().Remove(r.ctx, found[0].ID)
+}
+
+func (r *run) join() error { return nodetool.Usagef("This node has already joined the ring.") }
+
+func (r *run) resumeBootstrap() error {
+	switch {
+	case !slices.Equal(r.Args, []string{"resume"}):
+		return nodetool.Usagef("the only command of bootstrap is resume")
+	case !r.Has(nodetool.InsistOption):
+		return errors.New("'nodetool bootstrap resume' is disabled.")
+	}
+	r.printf("Node is already bootstrapped.\n")
+	return nil
+}
+
+func (r *run) repairAdmin() error {
+	if len(r.Args) > 0 && r.Args[0] != "list" {
+		return nodetool.Usagef("'repair_admin %s' is not supported by cassd, which has no incremental repair", r.Args[0])
+	}
+	r.printf("no sessions\n")
+	return nil
 }
 
 func (r *run) removalStatus() string {
@@ -131,5 +169,16 @@ func (r *run) netStats() error {
 		}
 	}
 	r.printf("%s\n", strings.Join(lines, "\n"))
+	// Every read repair blocks its read. Nothing counts the calls between nodes.
+	r.printf("Read Repair Statistics:\nAttempted: %d\nMismatch (Blocking): %[1]d\nMismatch (Background): 0\n", r.Ring.ReadRepairs())
+	const line = "%-25s%10s%10s%15s%10s\n"
+	r.printf(line, "Pool Name", "Active", "Pending", "Completed", "Dropped")
+	count := unknown
+	if r.state.IsAlone() {
+		count = "0"
+	}
+	for _, pool := range []string{"Large messages", "Small messages", "Gossip messages"} {
+		r.printf(line, pool, "n/a", count, count, count)
+	}
 	return nil
 }

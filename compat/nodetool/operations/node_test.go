@@ -18,11 +18,11 @@ func TestEachCommandHasAHandler(t *testing.T) {
 		t.Fatal(err)
 	}
 	listed := []string{"help"}
-	for _, match := range regexp.MustCompile(`(?m)^ +([a-z]+) `).FindAllStringSubmatch(help, -1) {
+	for _, match := range regexp.MustCompile(`(?m)^ +([a-z_]+) `).FindAllStringSubmatch(help, -1) {
 		listed = append(listed, match[1])
 	}
 	slices.Sort(listed)
-	if handled := slices.Sorted(maps.Keys(handlers)); !slices.Equal(listed, handled) {
+	if handled := slices.Sorted(maps.Keys(handlers())); !slices.Equal(listed, handled) {
 		t.Errorf("the tool has %q, and the node %q", listed, handled)
 	}
 }

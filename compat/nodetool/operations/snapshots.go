@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -110,7 +111,7 @@ func (r *run) listSnapshots() error {
 			})
 		}
 	}
-	r.printf("%s\n", strings.Join(alignColumns(" ", rows), "\n"))
+	r.printTable(rows)
 	r.printf("\nTotal TrueDiskSpaceUsed: %s\n\n", spacedSize(ownBytes))
 	return nil
 }
@@ -134,6 +135,40 @@ func (r *run) clearSnapshot() error {
 	case all:
 		which = "[all snapshots]"
 	}
+	before, words, err := r.clearedAge()
+	if err != nil {
+		return err
+	}
+	which += words
 	r.printf("Requested clearing snapshot(s) for [%s] with %s\n", cmp.Or(strings.Join(r.Args, ", "), "all keyspaces"), which)
-	return r.Ring.ClearSnapshots(r.ctx, func(s *engine.Snapshot) bool { return all || s.Name == name }, r.Args)
+	return r.Ring.ClearSnapshots(r.ctx, func(s *engine.Snapshot) bool {
+		return (all || s.Name == name) && (before.IsZero() || s.Created.Before(before))
+	}, r.Args)
+}
+
+// clearedAge returns the time before which a snapshot must have been taken to be cleared, or zero, and the words for it.
+func (r *run) clearedAge() (before time.Time, words string, err error) {
+	age, hasAge := r.Options[nodetool.OlderThanOption]
+	moment, hasMoment := r.Options[nodetool.TakenBeforeOption]
+	switch {
+	case !hasAge && !hasMoment:
+		return before, "", nil
+	case hasAge && hasMoment:
+		return before, "", nodetool.Usagef("Specify only one of --older-than or --older-than-timestamp")
+	case r.Has(nodetool.TagOption):
+		return before, "", nodetool.Usagef("Specifying snapshot name together with --older-than or --older-than-timestamp is not allowed")
+	case hasMoment:
+		before, err = time.Parse(time.RFC3339, moment)
+		if err != nil {
+			return before, "", nodetool.Usagef("Parameter --older-than-timestamp has to be a valid instant in ISO format.")
+		}
+		return before, " older than timestamp " + moment, nil
+	}
+	digits := strings.TrimRight(age, "dhms")
+	unit := map[string]time.Duration{"d": 24 * time.Hour, "h": time.Hour, "m": time.Minute, "s": time.Second}[age[len(digits):]]
+	count, err := strconv.ParseUint(digits, 10, 31)
+	if err != nil || unit == 0 || time.Duration(count) > math.MaxInt64/unit {
+		return before, "", nodetool.Usagef("Invalid duration: %s Accepted units:[SECONDS, MINUTES, HOURS, DAYS]", age)
+	}
+	return time.Now().Add(-time.Duration(count) * unit), " older than " + age, nil
 }

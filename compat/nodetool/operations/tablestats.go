@@ -3,7 +3,10 @@ package operations
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/cassd/cassd/compat/nodetool"
@@ -28,10 +31,11 @@ func (r *run) statsTables() (tables []*schema.Table, err error) {
 		return storedTables(r.userKeyspaces()...), nil
 	}
 	for _, target := range r.Args {
-		keyspaceName, tableName, _ := strings.Cut(target, ".")
+		keyspaceName, tableName, _ := strings.Cut(strings.Replace(target, "/", ".", 1), ".")
 		switch keyspace := r.keyspace(keyspaceName); {
 		case keyspace == nil:
 			return nil, nodetool.Usagef("Unknown keyspace: %s", keyspaceName)
+		case keyspace.System && r.Has(nodetool.IgnoreOption):
 		case keyspace.System:
 			return nil, refuseComputed(keyspaceName)
 		case tableName == "":
@@ -42,10 +46,32 @@ func (r *run) statsTables() (tables []*schema.Table, err error) {
 			tables = append(tables, keyspace.Tables[tableName])
 		}
 	}
+	if r.Has(nodetool.IgnoreOption) {
+		isNamed := func(table *schema.Table) bool { return slices.Contains(tables, table) }
+		return slices.DeleteFunc(storedTables(r.userKeyspaces()...), isNamed), nil
+	}
 	return inNameOrder(tables), nil
 }
 
+type tableReport struct {
+	*schema.Table
+	figures []figure
+}
+
+func (t tableReport) fullName() string { return t.Keyspace + "." + t.Name }
+
+func (t tableReport) document() document {
+	all := document{}
+	for _, f := range t.figures {
+		all[f.key] = f.data
+	}
+	return all
+}
+
 func (r *run) tableStats() error {
+	if r.Has(nodetool.TopOption) && !r.Has(nodetool.SortOption) {
+		return nodetool.Usagef("cannot filter top K tables without specifying a sort key.")
+	}
 	tables, err := r.statsTables()
 	if err != nil {
 		return err
@@ -56,18 +82,22 @@ func (r *run) tableStats() error {
 	}
 	kept := keptBySnapshots(snapshots)
 	store := r.Ring.Store().Statistics()
-	const rule = "----------------\n"
-	r.printf("Total number of tables: %d\n", len(tables))
-	for i, table := range tables {
-		if i == 0 || table.Keyspace != tables[i-1].Keyspace {
-			r.printf(rule)
-			r.printKeyspaceStats(r.state.Schema[table.Keyspace], store)
+	var reports []tableReport
+	for _, table := range tables {
+		report := tableReport{Table: table}
+		report.figures, err = r.tableFigures(table, store, kept[report.fullName()])
+		if err != nil {
+			return fmt.Errorf("%s: %w", report.fullName(), err)
 		}
-		if err := r.printTableStats(table, store, kept[table.Keyspace+"."+table.Name]); err != nil {
-			return fmt.Errorf("%s.%s: %w", table.Keyspace, table.Name, err)
-		}
+		reports = append(reports, report)
 	}
-	r.printf(rule)
+	switch {
+	case r.Has(nodetool.SortOption):
+		return r.printSortedStats(reports)
+	case r.Has(nodetool.FormatOption):
+		return r.printDocument(r.statsDocument(reports, store))
+	}
+	r.printStatsByKeyspace(reports, store)
 	return nil
 }
 
@@ -88,104 +118,124 @@ func keptBySnapshots(snapshots []*engine.Snapshot) map[string]int64 {
 	return kept
 }
 
-// printKeyspaceStats covers all the keyspace's tables, whichever were asked for.
-func (r *run) printKeyspaceStats(keyspace *schema.Keyspace, store engine.Statistics) {
-	var reads, writes measure.Distribution
-	for _, table := range keyspace.Tables {
+// keyspaceUsage covers all the keyspace's tables, whichever were asked for.
+func (r *run) keyspaceUsage(name string) (reads, writes *measure.Distribution) {
+	reads, writes = new(measure.Distribution), new(measure.Distribution)
+	for _, table := range r.state.Schema[name].Tables {
 		if usage := r.Ring.Usage(table); usage != nil {
 			read, written := usage.ReadNanos.Read(), usage.WriteNanos.Read()
 			reads.Count, reads.Sum = reads.Count+read.Count, reads.Sum+read.Sum
 			writes.Count, writes.Sum = writes.Count+written.Count, writes.Sum+written.Sum
 		}
 	}
-	millis := func(d *measure.Distribution) string { return decimal(math.Round(d.Mean()) / nanosPerMilli) }
-	r.printf("Keyspace: %s\n\tRead Count: %d\n\tRead Latency: %s ms\n\tWrite Count: %d\n\tWrite Latency: %s ms\n\tPending Flushes: %d\n",
-		keyspace.Name, reads.Count, millis(&reads), writes.Count, millis(&writes), store.RunningFlushes)
+	return reads, writes
 }
 
-func (r *run) printTableStats(table *schema.Table, store engine.Statistics, snapshotBytes int64) error {
-	files, err := r.Ring.Store().Files(table)
-	if err != nil {
+func meanMillis(nanos *measure.Distribution) float64 { return math.Round(nanos.Mean()) / nanosPerMilli }
+
+const statsRule = "----------------\n"
+
+func (r *run) printFigures(indent, name string, figures []figure) {
+	r.printf("%sTable: %s\n", indent, name)
+	for _, f := range figures {
+		r.printf("%s%s: %s\n", indent, f.label, f.text)
+	}
+	r.printf("\n")
+}
+
+func (r *run) printStatsByKeyspace(reports []tableReport, store engine.Statistics) {
+	r.printf("Total number of tables: %d\n", len(reports))
+	for i, report := range reports {
+		if i == 0 || report.Keyspace != reports[i-1].Keyspace {
+			reads, writes := r.keyspaceUsage(report.Keyspace)
+			r.printf(statsRule+"Keyspace: %s\n\tRead Count: %d\n\tRead Latency: %s ms\n\tWrite Count: %d\n\tWrite Latency: %s ms\n",
+				report.Keyspace, reads.Count, decimal(meanMillis(reads)), writes.Count, decimal(meanMillis(writes)))
+			r.printf("\tPending Flushes: %d\n", store.RunningFlushes)
+		}
+		r.printFigures("\t\t", report.Name, report.figures)
+	}
+	r.printf(statsRule)
+}
+
+func (r *run) statsDocument(reports []tableReport, store engine.Statistics) document {
+	latency := func(nanos *measure.Distribution) any {
+		if nanos.Count == 0 {
+			return nil
+		}
+		return meanMillis(nanos)
+	}
+	all := document{}
+	var tables document
+	for i, report := range reports {
+		if i == 0 || report.Keyspace != reports[i-1].Keyspace {
+			reads, writes := r.keyspaceUsage(report.Keyspace)
+			tables = document{}
+			all[report.Keyspace] = document{
+				"read_count": reads.Count, "read_latency": latency(reads), "read_latency_ms": latency(reads),
+				"write_count": writes.Count, "write_latency_ms": latency(writes), "pending_flushes": store.RunningFlushes, "tables": tables,
+			}
+		}
+		tables[report.Name] = report.document()
+	}
+	all["total_number_of_tables"] = len(reports)
+	return all
+}
+
+// sortKeys are Cassandra's other names for some figures.
+var sortKeys = map[string]string{
+	"reads": "local_read_count", "writes": "local_write_count",
+	"read_latency": "local_read_latency_ms", "write_latency": "local_write_latency_ms",
+}
+
+// sortReports puts the greatest figure first, or else the last name, as Cassandra does.
+func sortReports(reports []tableReport, key string) error {
+	if len(reports) == 0 {
+		return nil
+	}
+	var compare func(a, b tableReport) int
+	switch i := slices.IndexFunc(reports[0].figures, func(f figure) bool { return f.key == cmp.Or(sortKeys[key], key) }); {
+	case key == "table_name":
+		compare = func(a, b tableReport) int { return cmp.Compare(b.Name, a.Name) }
+	case key == "full_name":
+		compare = func(a, b tableReport) int { return cmp.Compare(b.fullName(), a.fullName()) }
+	case i >= 0:
+		compare = func(a, b tableReport) int { return cmp.Compare(b.figures[i].rank, a.figures[i].rank) }
+	default:
+		keys := append(slices.Collect(maps.Keys(sortKeys)), "full_name", "table_name")
+		keys = slices.AppendSeq(keys, maps.Keys(reports[0].document()))
+		slices.Sort(keys)
+		return nodetool.Usagef("argument for sort must be one of: %s", strings.Join(keys, ", "))
+	}
+	slices.SortStableFunc(reports, compare)
+	return nil
+}
+
+func (r *run) printSortedStats(reports []tableReport) error {
+	key, heading := r.Options[nodetool.SortOption], fmt.Sprintf("Total number of tables: %d", len(reports))
+	if err := sortReports(reports, key); err != nil {
 		return err
 	}
-	census, err := r.Ring.Store().Census(r.ctx, table)
-	if err != nil {
-		return err
-	}
-	unflushedCells, unflushedBytes, err := r.Ring.Store().Unflushed(r.ctx, table)
-	if err != nil {
-		return err
-	}
-	var total engine.FileShare
-	var largest int64
-	for _, file := range files {
-		total.Bytes += file.Bytes
-		total.FilterBytes += file.FilterBytes
-		total.DataBytes += file.DataBytes
-		total.UncompressedBytes += file.UncompressedBytes
-		largest = max(largest, file.Bytes)
-	}
-	compression, repaired := -1.0, "100.0"
-	if total.UncompressedBytes > 0 {
-		compression, repaired = ratio(total.DataBytes, total.UncompressedBytes), "0.0"
-	}
-	usage, partitions := r.usage(table), census.PartitionBytes.Read()
-	reads, writes, recent := usage.ReadNanos.Read(), usage.WriteNanos.Read(), usage.Recent(measure.Now())
-	var readsPerWrite float64
-	if writes.Count > 0 {
-		readsPerWrite = ratio(reads.Count, writes.Count)
-	}
-	line := func(label string, figure any) { r.printf("\t\t%s: %v\n", label, figure) }
-	fraction := func(label string, figure float64) { line(label, fmt.Sprintf("%.5f", figure)) }
-	latency := func(label string, d *measure.Distribution) {
-		line(label, fmt.Sprintf("%.3f ms", d.Mean()/nanosPerMilli))
-	}
-	size := func(label string, bytes int64) {
-		if r.Has(nodetool.HumanOption) {
-			line(label, spacedSize(bytes))
-		} else {
-			line(label, bytes)
+	shown := reports
+	if text, hasTop := r.Options[nodetool.TopOption]; hasTop {
+		top, err := strconv.Atoi(text)
+		if err != nil || top < 0 {
+			return nodetool.Usagef("argument for top must be a positive integer.")
+		} else if top > 0 {
+			shown = reports[:min(top, len(reports))]
+			heading += fmt.Sprintf(" (showing top %d by %s)", len(shown), key)
 		}
 	}
-	line("Table", table.Name)
-	line("SSTable count", len(files))
-	line("Old SSTable count", 0)
-	line("Max SSTable size", tightSize(largest))
-	size("Space used (live)", total.Bytes)
-	size("Space used (total)", total.Bytes)
-	size("Space used by snapshots (total)", snapshotBytes)
-	size("Off heap memory used (total)", 0)
-	fraction("SSTable Compression Ratio", compression)
-	line("Number of partitions (estimate)", partitions.Count)
-	line("Memtable cell count", unflushedCells)
-	size("Memtable data size", unflushedBytes)
-	size("Memtable off heap memory used", 0)
-	line("Memtable switch count", store.Flushes)
-	line("Speculative retries", 0)
-	line("Local read count", reads.Count)
-	latency("Local read latency", reads)
-	line("Local write count", writes.Count)
-	latency("Local write latency", writes)
-	fraction("Local read/write ratio", readsPerWrite)
-	line("Pending flushes", store.RunningFlushes)
-	line("Percent repaired", repaired)
-	line("Bytes repaired", tightSize(0))
-	line("Bytes unrepaired", tightSize(total.UncompressedBytes))
-	line("Bytes pending repair", tightSize(0))
-	line("Bloom filter false positives", unknown)
-	line("Bloom filter false ratio", unknown)
-	size("Bloom filter space used", total.FilterBytes)
-	size("Bloom filter off heap memory used", 0)
-	size("Index summary off heap memory used", 0)
-	size("Compression metadata off heap memory used", 0)
-	line("Compacted partition minimum bytes", census.MinBytes)
-	line("Compacted partition maximum bytes", census.MaxBytes)
-	line("Compacted partition mean bytes", partitions.Sum/max(partitions.Count, 1))
-	line("Average live cells per slice (last five minutes)", decimal(ratio(recent.Rows, recent.Reads)))
-	line("Maximum live cells per slice (last five minutes)", recent.MaxRows)
-	line("Average tombstones per slice (last five minutes)", decimal(ratio(recent.Tombstones, recent.Reads)))
-	line("Maximum tombstones per slice (last five minutes)", recent.MaxTombstones)
-	fraction("Droppable tombstone ratio", ratio(census.Droppable, max(census.Items, 1)))
-	r.printf("\n")
+	if r.Has(nodetool.FormatOption) {
+		all := document{"total_number_of_tables": len(reports)}
+		for _, report := range shown {
+			all[report.fullName()] = report.document()
+		}
+		return r.printDocument(all)
+	}
+	r.printf("%s\n"+statsRule, heading)
+	for _, report := range shown {
+		r.printFigures("\t", report.fullName(), report.figures)
+	}
+	r.printf(statsRule)
 	return nil
 }

@@ -61,8 +61,6 @@ func (r *run) compact() error {
 	return nil
 }
 
-func (r *run) drain() error { return errors.Join(r.Drain(), r.Ring.Store().Flush()) }
-
 func (r *run) repair() error {
 	tables, err := r.namedBaseTables()
 	if err != nil {
