@@ -2,7 +2,6 @@ package system
 
 import (
 	"bytes"
-	"cmp"
 	"maps"
 	"slices"
 
@@ -29,23 +28,23 @@ func (c rowChange) either() row {
 
 // changesBy merges coalesced updates with the present rows by the rules of stored ones, and returns the rows that then differ.
 func (now snapshot) changesBy(r *request.Request, updates []mutation.Update) (changes []rowChange, err error) {
-	var present map[string][]mutation.Update
+	var present []mutation.Update
 	for i, update := range updates {
 		if slices.ContainsFunc(update.Rows, expires) {
 			return nil, failure.Invalidf("A TTL in a system table is not supported by cassd")
 		}
 		if i == 0 || update.Table != updates[i-1].Table {
-			present, err = now.partitions(r, update.Table)
+			present, err = backend.ComputedPartitions(r, now, update.Table)
 			if err != nil {
 				return nil, err
 			}
 		}
-		written := present[string(update.Key.Bytes)]
-		before := map[string]row{}
-		for _, old := range written {
-			maps.Copy(before, liveRows(old))
+		versions := []mutation.Update{update}
+		var before map[string]row
+		if at, found := slices.BinarySearchFunc(present, update.Key, compareKey); found {
+			before, versions = liveRows(present[at]), append(versions, present[at])
 		}
-		after := liveRows(mutation.Coalesce(append(written, update))[0])
+		after := liveRows(mutation.Coalesce(versions)[0])
 		for key, old := range before {
 			if after[key] == nil {
 				changes = append(changes, rowChange{table: update.Table, before: old})
@@ -60,20 +59,10 @@ func (now snapshot) changesBy(r *request.Request, updates []mutation.Update) (ch
 	return changes, nil
 }
 
+func compareKey(update mutation.Update, key mutation.PartitionKey) int { return update.Key.Compare(key) }
+
 func expires(r mutation.Row) bool {
 	return r.Marker.TTL != 0 || slices.ContainsFunc(r.Cells, func(cell mutation.Cell) bool { return cell.TTL != 0 })
-}
-
-// partitions returns an update for each row of a table, by its partition key.
-func (now snapshot) partitions(r *request.Request, table *schema.Table) (map[string][]mutation.Update, error) {
-	partitions := map[string][]mutation.Update{}
-	var malformed error
-	err := now.Rows(r, table, nil, func(values ...[]byte) {
-		update, err := backend.Insertion(table, values)
-		key := string(update.Key.Bytes)
-		partitions[key], malformed = append(partitions[key], update), cmp.Or(malformed, err)
-	})
-	return partitions, cmp.Or(err, malformed)
 }
 
 // liveRows returns the rows that a partition would have if it held just that update, by their clustering keys.
@@ -84,7 +73,6 @@ func liveRows(update mutation.Update) map[string]row {
 		for j := range update.Ranges {
 			covering = covering.Over(stored, &update.Ranges[j])
 		}
-		stored.Merge()
 		mutation.Judge{Table: table}.KeepLive(stored, covering)
 		if stored.IsEmpty() {
 			continue

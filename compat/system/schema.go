@@ -67,12 +67,13 @@ func (s *scan) tableRows(keyspace *schema.Keyspace, table *schema.Table) error {
 			s.add(r)
 		}
 	case "columns":
+		r := row{} // one for all of them, since these are most of what a driver reads as it connects
 		for _, column := range table.InternalColumns() {
-			s.add(columnRow(table, column))
+			s.add(r.withColumn(table, column))
 		}
 	case "dropped_columns":
 		for _, dropped := range table.Dropped {
-			r := columnRow(table, describe.InternalDropped(table, &dropped))
+			r := row{}.withColumn(table, describe.InternalDropped(table, &dropped))
 			r["dropped_time"] = value.FromInt64(int64(dropped.Time) / 1000)
 			s.add(r)
 		}
@@ -139,7 +140,8 @@ func optionsRow(table *schema.Table) row {
 	return r
 }
 
-func columnRow(table *schema.Table, column *schema.Column) row {
+// withColumn sets what describes a column, and returns r.
+func (r row) withColumn(table *schema.Table, column *schema.Column) row {
 	position, typeName := -1, column.Type.String()
 	if column.IsKey() {
 		position = column.Position
@@ -147,11 +149,11 @@ func columnRow(table *schema.Table, column *schema.Column) row {
 	if column.Type.Equal(value.Empty) {
 		typeName = "empty"
 	}
-	return row{
-		"keyspace_name": text(table.Keyspace), "table_name": text(table.Name), "column_name": text(column.Name),
-		"column_name_bytes": text(column.Name), "clustering_order": text(describe.ClusteringOrder(column)),
-		"kind": text(column.Kind.String()), "position": integer(position), "type": text(typeName),
-	}
+	name := text(column.Name)
+	r["keyspace_name"], r["table_name"], r["column_name"], r["column_name_bytes"] = text(table.Keyspace), text(table.Name), name, name
+	r["clustering_order"], r["kind"] = text(describe.ClusteringOrder(column)), text(column.Kind.String())
+	r["position"], r["type"] = integer(position), text(typeName)
+	return r
 }
 
 // masks includes those of dropped columns, as Cassandra does.
@@ -179,7 +181,7 @@ func (s *scan) mask(table *schema.Table, column *schema.Column) {
 			arguments[i] = mask.ArgumentTypes[i].Format(argument)
 		}
 	}
-	r := columnRow(table, column)
+	r := row{}.withColumn(table, column)
 	r["function_keyspace"], r["function_name"] = text("system"), text(mask.Function)
 	r["function_argument_nulls"] = value.ListOf(value.Boolean).Join(nulls)
 	r["function_argument_types"], r["function_argument_values"] = textList(types), textList(arguments)

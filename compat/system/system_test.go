@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cassd/cassd/cql/backend"
 	"github.com/cassd/cassd/cql/ddl"
 	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/cql/syntax"
@@ -22,7 +23,7 @@ import (
 )
 
 // newNode has the table shop.orders, two roles, a client and a prepared statement.
-func newNode(t *testing.T) *Config {
+func newNode(t testing.TB) *Config {
 	t.Helper()
 	r := must(ring.Open(t.Context(), ring.Config{
 		Store:      engine.Config{Memory: true, Clock: new(clock.Clock), Logger: slog.New(slog.DiscardHandler)},
@@ -167,6 +168,31 @@ func BenchmarkDefiningEveryTable(b *testing.B) {
 	for b.Loop() {
 		for _, keyspace := range Keyspaces() {
 			keyspace.AllTables()
+		}
+	}
+}
+
+// BenchmarkADriversFirstReads shows, in its bytes, most of what the first connection adds to an idle server.
+func BenchmarkADriversFirstReads(b *testing.B) {
+	node := newNode(b)
+	r, source := &request.Request{Context: b.Context()}, New(*node)
+	b.ReportAllocs()
+	for b.Loop() {
+		for _, keyspace := range []string{"system_schema", "system_virtual_schema"} {
+			for _, table := range node.Ring.State().Schema[keyspace].AllTables() {
+				all := &mutation.Query{Table: table, IsRange: true, First: mutation.MinToken, Last: mutation.MaxToken, Slices: mutation.AllRows()}
+				err := backend.ReadComputed(r, source, all, func(rows *mutation.Cursor) error {
+					for rows.NextPartition() != nil {
+						for row := rows.NextRow(); row != nil; {
+							row = rows.NextRow()
+						}
+					}
+					return nil
+				})
+				if err != nil {
+					b.Fatal(err)
+				}
+			}
 		}
 	}
 }

@@ -63,7 +63,7 @@ func (rowless) HostID() uuid.UUID { return uuid.Nil }
 func (rowless) Ownership(*request.Request, schema.Replication) []request.TokenRange { return nil }
 
 func (rowless) Read(r *request.Request, query *mutation.Query, visit func(*mutation.Cursor) error) error {
-	return readUpdates(r, nil, query, visit)
+	return readStream(r, mutation.NewMemoryStream(nil, query), query, visit)
 }
 
 func (rowless) Write(*request.Request, []mutation.Update, bool) error { return nil }

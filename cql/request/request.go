@@ -67,7 +67,7 @@ type Environment struct {
 // System computes the rows of the system tables.
 type System interface {
 	// Rows calls emit for each row of a computed table, in any order, with a value for each of table.Columns. An unfrozen
-	// collection is given whole. If keys is not nil, rows of other partitions may be left out. emit keeps the values.
+	// collection is given whole. If keys is not nil, rows of other partitions may be left out. emit keeps the values and their list.
 	Rows(r *Request, table *schema.Table, keys []mutation.PartitionKey, emit func(values ...[]byte)) error
 }
 
