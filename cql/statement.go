@@ -61,14 +61,16 @@ func (s *Statement) PublicText() string {
 	case nil: // nothing knows where a password might be in a text that does not parse
 		return ""
 	case *syntax.Insert, *syntax.Update, *syntax.Delete, *syntax.Batch:
-		if slices.ContainsFunc(s.dependsOn, isAuthKeyspace) {
+		if s.SystemKeyspace() == authKeyspace || slices.ContainsFunc(s.dependsOn, isAuthKeyspace) {
 			return strings.ToUpper(syntax.FirstWord(s.Text)) + " *** system_auth ***"
 		}
 	}
 	return s.Text
 }
 
-func isAuthKeyspace(keyspace *schema.Keyspace) bool { return keyspace.Name == "system_auth" }
+const authKeyspace = "system_auth"
+
+func isAuthKeyspace(keyspace *schema.Keyspace) bool { return keyspace.Name == authKeyspace }
 
 func (s *Statement) isCurrent(now schema.Schema) bool {
 	for _, keyspace := range s.dependsOn {

@@ -193,3 +193,13 @@ func TestSystemAuthMustBeInEveryDatacenter(t *testing.T) {
 	c.expectError(primitive.ErrorCodeConfigError, "must be present in replication options for keyspace system_auth: [west]")
 	startRaw(t, cluster.Members[1].Node().Addr(), v4).run("SELECT * FROM system_auth.roles")
 }
+
+func TestWritingARoleAgainKeepsItsDatacenters(t *testing.T) {
+	t.Parallel()
+	root := logIn(t, startNode(t, node.Config{Auth: true, Logins: auth.Options{ChecksDatacenters: true}}).Addr(), "cassandra", "cassandra")
+	root.run(createLogin("ann") + " AND ACCESS TO DATACENTERS {'datacenter1'}")
+	for _, statement := range []string{"DELETE FROM system_auth.roles WHERE role = 'ann'", insertLogin("ann", cheapHash)} {
+		root.run(statement)
+		same(t, root.jsonRows("dcs FROM system_auth.network_permissions WHERE role = 'roles/ann'"), `{"dcs": ["datacenter1"]}`)
+	}
+}

@@ -5,7 +5,7 @@ import (
 	"github.com/cassd/cassd/ring/meta"
 )
 
-// authRows serves system_auth.
+// authRows serves the tables of system_auth that have no strays.
 func (s *scan) authRows() error {
 	for name, role := range s.state.Roles {
 		switch s.table.Name {
@@ -19,15 +19,25 @@ func (s *scan) authRows() error {
 			for _, identity := range role.Identities {
 				s.add(row{"identity": text(identity), "role": text(name)})
 			}
-		case "network_permissions":
-			if role.Datacenters != nil {
-				s.add(row{"role": text("roles/" + name), "dcs": textSet(role.Datacenters)})
-			}
 		default:
 			return s.unknownTable()
 		}
 	}
 	return nil
+}
+
+func (s *scan) networkPermissions() {
+	add := func(name string, datacenters []string) {
+		if datacenters != nil {
+			s.add(row{"role": text("roles/" + name), "dcs": textSet(datacenters)})
+		}
+	}
+	for name, role := range s.state.Roles {
+		add(name, role.Datacenters)
+	}
+	for name, strays := range s.state.Strays {
+		add(name, strays.Datacenters)
+	}
 }
 
 func (s *scan) roleMembers() {

@@ -59,7 +59,9 @@ func (now snapshot) changesBy(r *request.Request, updates []mutation.Update) (ch
 	return changes, nil
 }
 
-func compareKey(update mutation.Update, key mutation.PartitionKey) int { return update.Key.Compare(key) }
+func compareKey(update mutation.Update, key mutation.PartitionKey) int {
+	return update.Key.Compare(key)
+}
 
 func expires(r mutation.Row) bool {
 	return r.Marker.TTL != 0 || slices.ContainsFunc(r.Cells, func(cell mutation.Cell) bool { return cell.TTL != 0 })

@@ -130,6 +130,7 @@ var sources = sync.OnceValue(func() map[string]source {
 		"system.table_estimates":         (*scan).estimates,
 		"system.view_builds_in_progress": sure((*scan).viewBuilds),
 
+		"system_auth.network_permissions":            sure((*scan).networkPermissions),
 		"system_auth.role_members":                   sure((*scan).roleMembers),
 		"system_auth.role_permissions":               sure((*scan).rolePermissions),
 		"system_auth.resource_role_permissons_index": sure((*scan).rolePermissions),

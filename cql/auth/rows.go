@@ -79,7 +79,7 @@ func (w *RowEdit) checkWrittenHash(row RoleRow) error {
 func (w *RowEdit) DeleteRole(name string) {
 	e := &w.edit
 	listed, strays := e.listedIn(name), e.straysOf(name)
-	strays.Permissions = e.current(name).Permissions
+	strays.Permissions, strays.Datacenters = e.current(name).Permissions, e.current(name).Datacenters
 	e.put(name, nil)
 	e.putStrays(name, strays)
 	e.list(name, listed)

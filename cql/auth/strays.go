@@ -28,7 +28,7 @@ func (e *edit) straysOf(name string) meta.Strays {
 }
 
 func (e *edit) putStrays(name string, strays meta.Strays) {
-	isEmpty := len(strays.Permissions) == 0 && strays.ListedIn == nil
+	isEmpty := len(strays.Permissions) == 0 && strays.Datacenters == nil && strays.ListedIn == nil
 	if isEmpty && e.state.Strays[name] == nil {
 		delete(e.strays, name)
 		return
@@ -49,7 +49,8 @@ func (e *edit) addRole(name string, adopts bool) {
 	if adopts {
 		maps.Copy(role.Permissions, strays.Permissions)
 	}
-	strays.Permissions = nil
+	role.Datacenters = strays.Datacenters
+	strays.Permissions, strays.Datacenters = nil, nil
 	e.put(name, role)
 	e.putStrays(name, strays)
 }

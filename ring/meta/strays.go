@@ -5,6 +5,8 @@ package meta
 type Strays struct {
 	// Permissions are those of a name that is not a role, by resource.
 	Permissions map[string][]string `json:"permissions,omitempty"`
+	// Datacenters are those of a name that is not a role. They are kept so that writing its row again does not lift the limit.
+	Datacenters []string `json:"datacenters,omitzero"`
 	// ListedIn, unless it is nil, has the groups under which role_members lists the name, in place of the role's MemberOf.
 	ListedIn *[]string `json:"listed_in,omitempty"`
 }
