@@ -50,7 +50,8 @@ type unfinishedCalls struct {
 
 func (u *unfinishedCalls) add(k *Call, roleID string) *unfinished {
 	call := &unfinished{
-		opcode: k.Header.Opcode, statements: len(k.Items), consistency: k.Message.Options.Consistency, roleID: roleID, entered: measure.Now(),
+		opcode: k.Header.Opcode, statements: len(k.Items), consistency: k.Message.Options.Consistency,
+		roleID: roleID, entered: measure.Now(),
 	}
 	if len(k.Items) > 0 {
 		call.first = k.Items[0].Statement

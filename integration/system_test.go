@@ -55,7 +55,8 @@ func TestWrittenRolesLogInWithTheirRightsOnEveryNode(t *testing.T) {
 	must(t, err)
 	t.Cleanup(func() { must(t, cluster.Close()) })
 	root, other := logIn(t, cluster.Members[0].Node().Addr(), "cassandra", "cassandra"), cluster.Members[1].Node().Addr()
-	root.run(createKeyspace, "CREATE TABLE ks.t (k int PRIMARY KEY)", insertGrant("team", "data/ks", "SELECT"), insertLogin("ann", cheapHash))
+	root.run(createKeyspace, "CREATE TABLE ks.t (k int PRIMARY KEY)", insertGrant("team", "data/ks", "SELECT"))
+	root.run(insertLogin("ann", cheapHash))
 	ann, read := logIn(t, other, "ann", "secret"), "SELECT * FROM ks.t"
 	root.run("INSERT INTO system_auth.role_members (role, member) VALUES ('team', 'ann')")
 	ann.expectUnauthorized(rawQuery(read))

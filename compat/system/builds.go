@@ -31,7 +31,8 @@ func (s *scan) saiColumnIndexes() {
 			column, isBuilt := table.ColumnByID(index.Column), s.Ring.Store().IsBuilt(index.Storage)
 			s.add(row{
 				"keyspace_name": text(table.Keyspace), "table_name": text(table.Name), "index_name": text(index.Name),
-				"column_name": text(column.Name), "analyzer": text(analyzerOf(index)), "is_string": value.FromBool(isLiteral(column, index)),
+				"column_name": text(column.Name), "analyzer": text(analyzerOf(index)),
+				"is_string":   value.FromBool(isLiteral(column, index)),
 				"is_building": value.FromBool(!isBuilt), "is_queryable": value.FromBool(isBuilt),
 			})
 		}

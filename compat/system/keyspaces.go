@@ -65,7 +65,8 @@ func (k keyspaceFacts) defineTables() map[string]*schema.Table {
 	for statement := range strings.SplitSeq(strings.TrimRight(text, ";\r\n"), ";") {
 		create := must(syntax.Parse(statement)).Statement.(*syntax.CreateTable)
 		table := must(ddl.DefineTable(&schema.Keyspace{Name: k.name}, create))
-		table.ID, table.Computed, table.InKeyOrder = schema.IDOfName(k.name, table.Name), true, k.virtual && k.name != request.ControlKeyspace
+		table.ID, table.Computed = schema.IDOfName(k.name, table.Name), true
+		table.InKeyOrder = k.virtual && k.name != request.ControlKeyspace
 		options := &table.Options
 		options.GCGraceSeconds, options.MemtableFlushPeriodMs = k.gcGraceSeconds, k.flushPeriodMs
 		for own, shared := range map[*map[string]string]map[string]string{

@@ -180,7 +180,9 @@ func BenchmarkADriversFirstReads(b *testing.B) {
 	for b.Loop() {
 		for _, keyspace := range []string{"system_schema", "system_virtual_schema"} {
 			for _, table := range node.Ring.State().Schema[keyspace].AllTables() {
-				all := &mutation.Query{Table: table, IsRange: true, First: mutation.MinToken, Last: mutation.MaxToken, Slices: mutation.AllRows()}
+				all := &mutation.Query{
+					Table: table, IsRange: true, First: mutation.MinToken, Last: mutation.MaxToken, Slices: mutation.AllRows(),
+				}
 				err := backend.ReadComputed(r, source, all, func(rows *mutation.Cursor) error {
 					for rows.NextPartition() != nil {
 						for row := rows.NextRow(); row != nil; {

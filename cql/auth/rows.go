@@ -57,7 +57,8 @@ func (w *RowEdit) PutRole(row RoleRow) error {
 	}
 	if row.HasNulls {
 		e.warnings = append(e.warnings, fmt.Sprintf(
-			"Role %.200s lacks can_login or is_superuser. cassd stores false, but Cassandra cannot use the role until both are set.", row.Name))
+			"Role %.200s lacks can_login or is_superuser. cassd stores false, but Cassandra cannot use the role until both are set.",
+			row.Name))
 	}
 	role.CanLogin, role.Superuser, role.PasswordHash, role.MemberOf = row.CanLogin, row.Superuser, row.PasswordHash, row.MemberOf
 	e.list(row.Name, listed)
@@ -71,7 +72,8 @@ func (w *RowEdit) checkWrittenHash(row RoleRow) error {
 		return err
 	}
 	w.edit.warnings = append(w.edit.warnings, fmt.Sprintf(
-		"The salted_hash of %.200s is not a bcrypt hash that begins with $2a$, so no password will log it in, here or in Cassandra.", row.Name))
+		"The salted_hash of %.200s is not a bcrypt hash that begins with $2a$, so no password will log it in, here or in Cassandra.",
+		row.Name))
 	return nil
 }
 
