@@ -180,7 +180,7 @@ func (c *connection) replyTo(header wire.Header) wire.Reply {
 	reply := wire.Reply{Version: header.Version, Stream: header.Stream}
 	if agreed := c.startup.Load(); agreed != nil {
 		reply.Version = agreed.version
-	} else if header.Version > wire.V5 || header.Version == 0 {
+	} else if header.Version > wire.V6 || header.Version == 0 {
 		reply.Version = wire.V5
 	}
 	return reply

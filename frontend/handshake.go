@@ -23,8 +23,8 @@ type startup struct {
 func (c *connection) checkHeader(header wire.Header) error {
 	if agreed := c.startup.Load(); agreed != nil && header.Version != agreed.version && header.Version.IsServed() {
 		return failure.Protocolf(
-			"Invalid message version. Got %[1]d/v%[1]d but previous messages on this connection had version %[2]d/v%[2]d",
-			header.Version, agreed.version)
+			"Invalid message version. Got %s but previous messages on this connection had version %s",
+			header.Version.Name(), agreed.version.Name())
 	}
 	if err := c.server.config.Admission.checkVersion(header.Version); err != nil {
 		return err
@@ -56,7 +56,7 @@ func (c *connection) converse(frame wire.Frame) error {
 	switch m := decoded.(type) {
 	case *message.Options:
 		c.replies.addMessage(reply, &message.Supported{Options: map[string][]string{
-			"PROTOCOL_VERSIONS":              {"3/v3", "4/v4", "5/v5"},
+			"PROTOCOL_VERSIONS":              wire.Versions(),
 			message.StartupOptionCompression: {string(wire.Snappy), string(wire.LZ4)},
 			message.StartupOptionCqlVersion:  {cqlVersion},
 		}})

@@ -3,6 +3,7 @@ package integration
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/datastax/go-cassandra-native-protocol/frame"
 	"github.com/datastax/go-cassandra-native-protocol/message"
 	"github.com/datastax/go-cassandra-native-protocol/primitive"
+	"github.com/datastax/go-cassandra-native-protocol/segment"
 
 	"github.com/cassd/cassd/server/node"
 )
@@ -25,20 +27,49 @@ func startWithTable(t *testing.T, config node.Config) *node.Node {
 
 func TestDriversCanStepDown(t *testing.T) {
 	address := startNode(t, node.Config{}).Addr()
-	for _, version := range []byte{66, 65, 6} {
+	for _, version := range []byte{66, 65, 7} {
 		c := dialRaw(t, address, v4)
 		c.write([]byte{version, 0, 0, 0, byte(primitive.OpCodeOptions), 0, 0, 0, 0})
 		reply := c.receive()
 		same(t, reply.Header.Version, v5)
 		same(t, reply.Body.Message, &message.ProtocolError{ErrorMessage: fmt.Sprintf(
-			"Invalid or unsupported protocol version (%d); supported versions are (3/v3, 4/v4, 5/v5)", version)})
+			"Invalid or unsupported protocol version (%d); supported versions are (3/v3, 4/v4, 5/v5, 6/v6-beta)", version)})
 	}
 	old := dialRaw(t, address, primitive.ProtocolVersion2)
 	old.write(old.encode(1, &message.Options{}))
 	old.expectError(primitive.ErrorCodeProtocolError, "unsupported protocol version (2)")
 
 	supported := ask[*message.Supported](dialRaw(t, address, v5), &message.Options{})
-	same(t, supported.Options["PROTOCOL_VERSIONS"], []string{"3/v3", "4/v4", "5/v5"})
+	same(t, supported.Options["PROTOCOL_VERSIONS"], []string{"3/v3", "4/v4", "5/v5", "6/v6-beta"})
+}
+
+// The library knows no version 6, so its frames of version 5 are relabelled.
+func TestBetaVersion(t *testing.T) {
+	const v6, beta = 6, byte(primitive.HeaderFlagUseBeta)
+	server := startWithTable(t, node.Config{})
+	for _, address := range []string{server.Addr(), startProxy(t, node.Config{}, server.Addr()).Addr()} {
+		c := dialRaw(t, address, v5)
+		exchange := func(flags byte, m message.Message) message.Message {
+			request := c.encode(1, m)
+			request[0], request[1] = v6, flags
+			c.write(c.wrap(request))
+			start := make([]byte, 2)
+			_, err := io.ReadFull(c, start)
+			must(t, err)
+			same(t, []byte{start[0], start[1] & beta}, []byte{0x80 | v6, beta})
+			reply, err := frame.NewCodec().DecodeFrame(io.MultiReader(bytes.NewReader([]byte{0x80 | byte(v5), start[1] &^ beta}), c))
+			must(t, err)
+			return reply.Body.Message
+		}
+		same(t, exchange(0, message.NewStartup()), &message.ProtocolError{
+			ErrorMessage: "Beta version of the protocol used (6/v6-beta), but USE_BETA flag is unset",
+		})
+		same(t, exchange(beta, message.NewStartup()), &message.Ready{})
+		c.segments = segment.NewCodec()
+		insert := exchange(beta, &message.Prepare{Query: "INSERT INTO ks.t (k) VALUES (?)"}).(*message.PreparedResult)
+		same(t, exchange(beta, rawExecute(insert, intBytes(1))), &message.VoidResult{})
+		same(t, exchange(beta, rawQuery("SELECT k FROM ks.t")).(*message.RowsResult).Data, message.RowSet{{intBytes(1)}})
+	}
 }
 
 func TestValuesOfEverySizeInEveryFraming(t *testing.T) {

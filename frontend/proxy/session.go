@@ -47,13 +47,13 @@ func (s *Session) Startup(ctx context.Context, version wire.Version, patience ti
 	if now.trouble != nil {
 		return "", unavailable(protocol.One, cmp.Or(c.Trouble(), now.trouble))
 	}
-	if version > now.version {
+	if version.Released() > now.version {
 		return "", failure.Protocolf(
 			"Invalid or unsupported protocol version (%d); the newest that the cluster supports is %d", version, now.version)
 	}
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	s.version, s.authenticator, s.patience = version, now.authenticator, patience
+	s.version, s.authenticator, s.patience = version.Released(), now.authenticator, patience
 	return now.authenticator, nil
 }
 

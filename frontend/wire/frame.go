@@ -1,4 +1,4 @@
-// Package wire reads requests and writes replies in versions 3 to 5 of the native protocol: frames, segments,
+// Package wire reads requests and writes replies in versions 3 to 6 of the native protocol: frames, segments,
 // compression and size limits.
 //
 // Messages that carry statements and rows have codecs of their own here, which alias their input and append to their
@@ -7,24 +7,12 @@ package wire
 
 import (
 	"encoding/binary"
+	"strings"
 
 	"github.com/datastax/go-cassandra-native-protocol/primitive"
 
 	"github.com/cassd/cassd/internal/failure"
 )
-
-// Version is a version of the native protocol.
-type Version uint8
-
-// The versions that are served.
-const (
-	V3 Version = 3
-	V4 Version = 4
-	V5 Version = 5
-)
-
-// IsServed reports whether requests in this version are answered.
-func (v Version) IsServed() bool { return v >= V3 && v <= V5 }
 
 const (
 	// DefaultMaxRequestBytes bounds a request with its header, both as sent and decompressed.
@@ -62,7 +50,9 @@ func (h Header) Check(maxBytes int) error {
 	switch {
 	case !h.Version.IsServed():
 		return failure.Protocolf(
-			"Invalid or unsupported protocol version (%d); supported versions are (3/v3, 4/v4, 5/v5)", h.Version)
+			"Invalid or unsupported protocol version (%d); supported versions are (%s)", h.Version, strings.Join(Versions(), ", "))
+	case h.Version == V6 && !h.Flags.Contains(primitive.HeaderFlagUseBeta):
+		return failure.Protocolf("Beta version of the protocol used (%s), but USE_BETA flag is unset", h.Version.Name())
 	case !h.Opcode.IsValid() || h.Opcode.IsDse():
 		return failure.Protocolf("Unknown opcode %d", uint8(h.Opcode))
 	case h.IsResponse || !h.Opcode.IsRequest():

@@ -29,7 +29,7 @@ func DecodeMessage(frame Frame) (message.Message, error) {
 	if d.err != nil {
 		return nil, d.err
 	}
-	decoded, err := codecOf(frame.Opcode).Decode(bytes.NewReader(frame.Body), primitive.ProtocolVersion(frame.Version))
+	decoded, err := codecOf(frame.Opcode).Decode(bytes.NewReader(frame.Body), frame.Version.library())
 	if err != nil {
 		return nil, failure.Protocolf("Malformed %s message: %v", Name(frame.Opcode), err)
 	}

@@ -95,5 +95,5 @@ func (r *Reply) AppendRelayed(dst []byte, frame Frame) []byte {
 
 // DecodeEvent reads an EVENT frame.
 func DecodeEvent(frame Frame) (message.Message, error) {
-	return codecOf(primitive.OpCodeEvent).Decode(bytes.NewReader(frame.Body), primitive.ProtocolVersion(frame.Version))
+	return codecOf(primitive.OpCodeEvent).Decode(bytes.NewReader(frame.Body), frame.Version.library())
 }

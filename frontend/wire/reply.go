@@ -29,7 +29,7 @@ type Reply struct {
 // AppendMessage appends one of the library's messages, or a server error if the library cannot encode it.
 func (r *Reply) AppendMessage(dst []byte, m message.Message) []byte {
 	buffer := bytes.NewBuffer(r.begin(dst, m.GetOpCode()))
-	if err := codecOf(m.GetOpCode()).Encode(m, buffer, primitive.ProtocolVersion(r.Version)); err != nil {
+	if err := codecOf(m.GetOpCode()).Encode(m, buffer, r.Version.library()); err != nil {
 		return r.AppendError(dst, fmt.Errorf("cannot encode the reply: %w", err))
 	}
 	return r.end(buffer.Bytes(), len(dst))
@@ -43,6 +43,9 @@ func (r *Reply) begin(dst []byte, opcode primitive.OpCode) []byte {
 		dst = append(dst, byte(r.Stream>>8))
 	}
 	dst = append(dst, byte(r.Stream), byte(opcode), 0, 0, 0, 0)
+	if r.Version == V6 {
+		dst[flags] |= byte(primitive.HeaderFlagUseBeta)
+	}
 	if r.TraceID != nil {
 		dst[flags] |= byte(primitive.HeaderFlagTracing)
 		dst = append(dst, r.TraceID...)

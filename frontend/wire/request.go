@@ -13,14 +13,14 @@ import (
 
 // AppendRequest appends a client's frame whose body is already encoded.
 func AppendRequest(dst []byte, frame Frame) []byte {
-	dst = appendShort(append(dst, byte(frame.Version), byte(frame.Flags)), int(frame.Stream))
+	dst = appendShort(append(dst, byte(frame.Version.Released()), byte(frame.Flags)), int(frame.Stream))
 	return append(appendInt(append(dst, byte(frame.Opcode)), len(frame.Body)), frame.Body...)
 }
 
 // EncodeMessage is the reverse of DecodeMessage.
 func EncodeMessage(m message.Message, version Version) (Frame, error) {
 	var body bytes.Buffer
-	err := codecOf(m.GetOpCode()).Encode(m, &body, primitive.ProtocolVersion(version))
+	err := codecOf(m.GetOpCode()).Encode(m, &body, version.library())
 	return Frame{Header{Version: version, Opcode: m.GetOpCode(), Length: body.Len()}, body.Bytes()}, err
 }
 

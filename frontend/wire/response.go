@@ -81,7 +81,7 @@ func (d *decoder) serverError(version Version) error {
 	if d.err != nil {
 		return d.err
 	}
-	details, err := codecOf(primitive.OpCodeError).Decode(bytes.NewReader(body), primitive.ProtocolVersion(version))
+	details, err := codecOf(primitive.OpCodeError).Decode(bytes.NewReader(body), version.library())
 	if err == nil {
 		e.Details = details
 	}
