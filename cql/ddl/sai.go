@@ -54,11 +54,19 @@ func configureStorageAttached(table *schema.Table, index *schema.Index) error {
 		parts = column.Type.Params
 	}
 	for _, part := range parts {
-		if part.Kind == value.KindBlob || part.Kind == value.KindCustom {
+		if !isAttachable(part) {
 			return failure.Invalidf("Unsupported type: %s", part)
 		}
 	}
 	return checkVector(index, term)
+}
+
+// isAttachable looks at the components of a composite, but as in Cassandra not at what its aliases stand for.
+func isAttachable(t *value.Type) bool {
+	if t.IsComposite() {
+		return !slices.ContainsFunc(t.Components, func(c value.Component) bool { return c.Alias == 0 && !isAttachable(c.Type) })
+	}
+	return t.Kind != value.KindBlob && t.Kind != value.KindCustom
 }
 
 // termType is the type of what an index holds. For entries it is the Java class that Cassandra's messages name.

@@ -54,7 +54,7 @@ func toJSON(name string, params []*value.Type, _ *value.Type) (*Function, error)
 		if isAbsent(params[0], args[0]) {
 			return []byte("null"), nil
 		}
-		return params[0].AppendJSON(nil, args[0]), nil
+		return params[0].AppendJSON(nil, args[0]), params[0].CheckJSON(args[0])
 	}), nil
 }
 

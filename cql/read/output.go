@@ -53,6 +53,9 @@ func (x *run) writeJSON() error {
 		if err != nil {
 			return err
 		}
+		if err := selector.Type.CheckJSON(v); err != nil {
+			return err
+		}
 		cells = selector.Type.AppendJSON(append(cells, x.jsonKeys[i]...), v)
 		if err := checkResultSize(len(cells)); err != nil {
 			return err

@@ -4,8 +4,6 @@ import (
 	"encoding/hex"
 	"strconv"
 	"strings"
-
-	"github.com/cassd/cassd/internal/failure"
 )
 
 const marshalPackage = "org.apache.cassandra.db.marshal."
@@ -14,6 +12,14 @@ const marshalPackage = "org.apache.cassandra.db.marshal."
 const (
 	lexicalUUIDClass = marshalPackage + "LexicalUUIDType" // a UUID ordered as two signed numbers
 	emptyClass       = marshalPackage + "EmptyType"       // its only value is the empty one
+	compositeClass   = marshalPackage + "CompositeType"
+	dynamicClass     = marshalPackage + "DynamicCompositeType"
+)
+
+// The classes that a Type has a field for.
+const (
+	dateClass     = marshalPackage + "DateType"
+	reversedClass = marshalPackage + "ReversedType"
 )
 
 // Empty is the type of the hidden value column of a compact table that has only key columns.
@@ -26,13 +32,16 @@ func (t *Type) ClassName() string { return t.className(false) }
 // the results of its generic functions and of blob_as_timeuuid.
 var LegacyTimeUUID = &Type{Kind: KindTimeUUID, Name: marshalPackage + "LegacyTimeUUIDType"}
 
-// IsCustom reports whether t is known to clients by a Java class that has no parameters.
+// IsCustom reports whether t is known to clients by the Java class in its Name.
 func (t *Type) IsCustom() bool { return t.Name != "" && t.Kind != KindUser }
 
 // className marks only the outermost frozen type, since whatever is inside it is frozen anyway.
 func (t *Type) className(insideFrozen bool) string {
 	if t.IsCustom() {
 		return t.Name
+	}
+	if t.Unsigned {
+		return dateClass
 	}
 	if t.IsNative() {
 		return marshalPackage + kinds[t.Kind].class
@@ -58,36 +67,17 @@ func (t *Type) className(insideFrozen bool) string {
 	return text
 }
 
-// FromClassName returns the type that CQL names by a quoted Java class, with or without its package. It knows the
-// classes of the native types, LexicalUUIDType and EmptyType.
-func FromClassName(name string) (*Type, error) {
-	class := strings.TrimSuffix(strings.TrimSpace(name), "()")
-	if class == "" {
-		return Blob, nil
-	}
-	if !strings.Contains(class, ".") {
-		class = marshalPackage + class
-	}
-	for _, native := range kinds[KindASCII : KindVarint+1] {
-		if class == marshalPackage+native.class {
-			return native.typ, nil
-		}
-	}
-	if class == lexicalUUIDClass || class == emptyClass {
-		return &Type{Kind: KindCustom, Name: class}, nil
-	}
-	return nil, failure.Syntaxf("Error setting type %s: Unable to find abstract-type class '%s' "+
-		"(cassd supports only the classes of native types, LexicalUUIDType and EmptyType)", clip(name), clip(class))
-}
-
-// representation returns the kind whose bytes and text t shares: for a custom type a native kind, else its own.
+// representation returns the kind whose bytes and text t shares: for a custom type that is no composite a native
+// kind, else its own.
 func (t *Type) representation() Kind {
 	switch {
 	case t.Kind != KindCustom:
 		return t.Kind
 	case t.Name == lexicalUUIDClass:
 		return KindUUID
-	default:
+	case t.Name == emptyClass:
 		return KindBlob
+	default:
+		return KindCustom
 	}
 }

@@ -14,7 +14,12 @@ func (t *Type) Compare(a, b []byte) int {
 	}
 	switch t.representation() {
 	case KindTinyint, KindSmallint, KindInt, KindBigint, KindCounter, KindTimestamp:
+		if t.Unsigned {
+			return bytes.Compare(a, b)
+		}
 		return cmp.Compare(ToInt64(a), ToInt64(b))
+	case KindCustom:
+		return t.compareElements(a, b)
 	case KindVarint:
 		return compareIntegers(a, b)
 	case KindDecimal:

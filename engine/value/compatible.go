@@ -20,6 +20,10 @@ func (t *Type) IsValueCompatibleWith(other *Type) bool {
 		if t.Frozen {
 			return other.Frozen && t.Kind == other.Kind && t.hasCompatibleCells(other)
 		}
+	case KindCustom:
+		if t.IsComposite() {
+			return t.extendsComposite(other, (*Type).IsValueCompatibleWith)
+		}
 	case KindTuple:
 		return other.hasFields() && t.extends(other, (*Type).IsValueCompatibleWith)
 	case KindUser:
@@ -50,6 +54,8 @@ func (t *Type) IsOrderCompatibleWith(previous *Type) bool {
 		return t.hasCompatibleCells(previous) && t.Elem().IsSerializationCompatibleWith(previous.Elem())
 	case KindTuple, KindUser:
 		return previous.hasFields() && t.extends(previous, (*Type).IsOrderCompatibleWith)
+	case KindCustom:
+		return t.Equal(previous) || t.IsComposite() && t.extendsComposite(previous, (*Type).IsOrderCompatibleWith)
 	default:
 		return t.Equal(previous)
 	}

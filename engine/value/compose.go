@@ -195,7 +195,7 @@ func (t *Type) Equal(other *Type) bool {
 	if t == other || t == nil || other == nil {
 		return t == other
 	}
-	return t.Kind == other.Kind && t.Frozen == other.Frozen && t.Dimension == other.Dimension &&
+	return t.Kind == other.Kind && t.Frozen == other.Frozen && t.Dimension == other.Dimension && t.Unsigned == other.Unsigned &&
 		t.Keyspace == other.Keyspace && (t.Name == other.Name || t.IsNative()) &&
 		slices.Equal(t.Fields, other.Fields) && slices.EqualFunc(t.Params, other.Params, (*Type).Equal)
 }

@@ -44,6 +44,8 @@ func (t *Type) Format(v []byte) string {
 		return uuid.UUID(v).String()
 	case KindInet:
 		return formatInet(v)
+	case KindCustom:
+		return t.formatElements(v)
 	case KindTuple, KindUser:
 		return t.formatFields(v)
 	default:

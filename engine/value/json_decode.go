@@ -15,6 +15,8 @@ func (t *Type) FromJSON(j JSON) ([]byte, error) {
 		return nil, nil
 	case len(t.Params) > 0:
 		return t.partsFromJSON(j)
+	case t.IsComposite():
+		return nil, t.errNoJSON()
 	case t.representation() == KindBlob:
 		return t.blobFromJSON(j)
 	case t.Kind == KindVarint || t.Kind == KindDecimal:

@@ -8,7 +8,7 @@ import (
 )
 
 // AppendJSON appends a valid value as SELECT JSON gives it. NaN and the infinities are null. The empty value is the
-// empty string, unless it is a blob or of a user type.
+// empty string, unless it is a blob or of a user type. A composite, which CheckJSON refuses, is its text.
 //
 // It gives up once dst is longer than MaxBytes, so the caller must refuse such a result.
 func (t *Type) AppendJSON(dst, v []byte) []byte {
@@ -25,7 +25,7 @@ func (t *Type) AppendJSON(dst, v []byte) []byte {
 		return append(hex.AppendEncode(append(dst, `"0x`...), v), '"')
 	case KindTimestamp:
 		return appendJSONString(dst, formatTimestamp(v, " "))
-	case KindDate, KindTime, KindDuration, KindInet, KindUUID, KindTimeUUID:
+	case KindDate, KindTime, KindDuration, KindInet, KindUUID, KindTimeUUID, KindCustom:
 		return appendJSONString(dst, t.Format(v))
 	case KindList, KindSet, KindTuple, KindVector:
 		return append(t.appendJSONParts(append(dst, '['), v), ']')

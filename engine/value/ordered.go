@@ -20,7 +20,8 @@ import (
 //	tinyint, smallint, int, bigint, counter, timestamp, varint
 //	          the number (appendInteger)
 //	date      the days since 1970, as a number
-//	time      the eight bytes, as an unsigned number
+//	time, DateType
+//	          the eight bytes, as an unsigned number
 //	boolean   01 or 02
 //	float, double
 //	          the bits, all inverted if the sign is set and else only the sign; every NaN as Java's
@@ -32,6 +33,8 @@ import (
 //	          the bytes, escaped and terminated (AppendEscaped)
 //	list, set, map, tuple, user type, vector
 //	          each part behind a mark, and an end mark (appendOrderedParts)
+//	CompositeType, DynamicCompositeType
+//	          each element behind a mark, and an end mark (appendOrderedElements)
 func (t *Type) AppendOrdered(dst, v []byte) []byte {
 	if len(v) == 0 {
 		if t.Kind == KindFloat || t.Kind == KindDouble {
@@ -41,7 +44,12 @@ func (t *Type) AppendOrdered(dst, v []byte) []byte {
 	}
 	switch t.representation() {
 	case KindTinyint, KindSmallint, KindInt, KindBigint, KindCounter, KindTimestamp:
+		if t.Unsigned {
+			return appendUnsigned(dst, uint64(ToInt64(v)))
+		}
 		return appendInteger(dst, ToInt64(v))
+	case KindCustom:
+		return t.appendOrderedElements(dst, v)
 	case KindVarint:
 		return appendOrderedVarint(dst, trimInteger(v))
 	case KindDate:

@@ -24,6 +24,8 @@ func (t *Type) Parse(text string) ([]byte, error) {
 		return parseTime(text)
 	case kind == KindBoolean:
 		return parseBoolean(text)
+	case kind == KindCustom:
+		return t.parseElements(text)
 	case t.hasFields():
 		return t.parseFields(text)
 	case kind == KindBlob || t.Elem() != nil:
@@ -166,17 +168,8 @@ func parseIPv4(text string) ([]byte, bool) {
 }
 
 func (t *Type) parseFields(text string) ([]byte, error) {
-	var fields []string
-	count, start := 0, 0
-	for i := 0; i <= len(text) && text != ""; i++ {
-		if i == len(text) || text[i] == ':' && (i == 0 || text[i-1] != '\\') {
-			if count++; count <= len(t.Params) {
-				fields = append(fields, text[start:i])
-			}
-			start = i + 1
-		}
-	}
-	if count > len(t.Params) {
+	fields := splitAtColons(text)
+	if count := len(fields); count > len(t.Params) {
 		return nil, failure.Invalidf("Invalid tuple literal: too many elements. Type %s expects %d but got %d",
 			t, len(t.Params), count)
 	}

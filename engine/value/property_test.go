@@ -16,12 +16,15 @@ func eachType(t *testing.T, check func(r *rand.Rand, typ *value.Type)) {
 	t.Helper()
 	r := rand.New(rand.NewPCG(1, 2))
 	for range 40 {
-		for _, typ := range append(valuetest.Natives(), value.Counter, lexicalUUID(t)) {
+		for _, typ := range append(valuetest.Natives(), value.Counter, lexicalUUID(t), valuetest.Class("DateType")) {
 			check(r, typ)
 		}
 	}
 	for range 800 {
 		check(r, valuetest.Type(r, 3))
+	}
+	for range 400 {
+		check(r, valuetest.Composite(r, 2))
 	}
 }
 
@@ -66,6 +69,9 @@ func TestKeyOrderIsValueOrder(t *testing.T) {
 
 func TestTextAndJSONRoundTrip(t *testing.T) {
 	eachType(t, func(r *rand.Rand, typ *value.Type) {
+		if typ.IsComposite() { // it has no JSON, and TestCompositeText has its text
+			return
+		}
 		for range 5 {
 			v := valuetest.Value(r, typ)
 			if typ.Kind != value.KindTuple && typ.Kind != value.KindUser { // their text is ambiguous when nested

@@ -55,6 +55,11 @@ func (b *TypeBudget) spend(t *Type, depth int) error {
 		return failure.Invalidf("The types of a keyspace or a statement must not take more than %d MiB"+writtenOut,
 			maxTypesBytes>>20)
 	}
+	for _, component := range t.Components {
+		if err := b.spend(component.Type, depth+1); err != nil {
+			return err
+		}
+	}
 	for _, param := range t.Params {
 		if err := b.spend(param, depth+1); err != nil {
 			return err

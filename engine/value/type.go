@@ -54,6 +54,10 @@ type Type struct {
 	// UnfrozenFields lists the positions of a user type's collections that were declared without frozen<>. They are
 	// frozen all the same, but the schema shows them as declared.
 	UnfrozenFields []int `json:"unfrozen_fields,omitempty"`
+	// Components holds the types inside a CompositeType, or the aliases of a DynamicCompositeType. Name spells them too.
+	Components []Component `json:"components,omitempty"`
+	// Unsigned is set on DateType, which clients know as timestamp, but whose times before 1970 sort last.
+	Unsigned bool `json:"unsigned,omitempty"`
 }
 
 // The native types.

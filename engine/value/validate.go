@@ -42,6 +42,8 @@ func (t *Type) Validate(v []byte) error {
 			return failure.Invalidf("Expected 4 or 16 byte inetaddress; got %x", v[:min(len(v), maxEcho)])
 		}
 		return nil
+	case KindCustom:
+		return t.validateElements(v)
 	case KindDuration:
 		return validateDuration(v)
 	case KindList, KindSet, KindMap, KindTuple, KindUser, KindVector:

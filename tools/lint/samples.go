@@ -104,6 +104,9 @@ func (s *sampler) sample(t *value.Type, n int) []byte {
 		}
 		return t.Join(parts)
 	}
+	if t.IsComposite() {
+		return s.composite(t, n)
+	}
 	text := strconv.Itoa(n)
 	switch t.Kind {
 	case value.KindBoolean:
@@ -125,12 +128,26 @@ func (s *sampler) sample(t *value.Type, n int) []byte {
 	return v
 }
 
+// composite returns a value of one element. Only a DynamicCompositeType takes the first form.
+func (s *sampler) composite(t *value.Type, n int) []byte {
+	v, err := t.Parse("Int32Type@" + strconv.Itoa(n))
+	if err != nil && len(t.Components) > 0 {
+		first := t.Components[0].Type
+		v, _ = t.Parse(strings.ReplaceAll(first.Format(s.sample(first, n)), ":", `\:`))
+	}
+	return v
+}
+
 // document is a sample for INSERT JSON.
 func (s *sampler) document(table *schema.Table, n int) []byte {
 	document := []byte{'{'}
 	for _, column := range table.Columns {
+		v := s.sample(column.Type, n)
+		if column.Type.CheckJSON(v) != nil {
+			v = nil
+		}
 		document = append(value.AppendJSONName(document, column.Name), ':')
-		document = append(column.Type.AppendJSON(document, s.sample(column.Type, n)), ',')
+		document = append(column.Type.AppendJSON(document, v), ',')
 	}
 	return append(document[:len(document)-1], '}')
 }

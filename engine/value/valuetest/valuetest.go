@@ -3,6 +3,7 @@
 package valuetest
 
 import (
+	"encoding/binary"
 	"fmt"
 	"math"
 	"math/big"
@@ -40,6 +41,32 @@ func Type(r *rand.Rand, depth int) *value.Type {
 	).Freeze()
 }
 
+// Composite returns a CompositeType or a DynamicCompositeType that nests at most depth others.
+func Composite(r *rand.Rand, depth int) *value.Type {
+	class := pick(r, "CompositeType", "DynamicCompositeType")
+	components := make([]string, 1+r.IntN(3))
+	for i := range components {
+		components[i] = pick(r, append(Natives(), value.Int, value.Int)...).ClassName()
+		if depth > 0 && r.IntN(4) == 0 {
+			components[i] = Composite(r, depth-1).ClassName()
+		}
+		components[i] = fmt.Sprintf(pick(r, "%s", "ReversedType(%s)"), components[i])
+		if class != "CompositeType" {
+			components[i] = fmt.Sprintf("%c=>%s", 'a'+i, components[i])
+		}
+	}
+	return Class(class + "(" + strings.Join(components, ",") + ")")
+}
+
+// Class returns the type of a Java class that cassd supports.
+func Class(name string) *value.Type {
+	t, err := value.FromClassName(name)
+	if err != nil {
+		panic(err)
+	}
+	return t
+}
+
 // Value returns a value of t that comes back whole from text, a literal and JSON. It is never null.
 func Value(r *rand.Rand, t *value.Type) []byte { return generator{Rand: r}.value(t) }
 
@@ -62,6 +89,8 @@ func (g generator) value(t *value.Type) []byte {
 		return []byte{}
 	case len(t.Params) > 0:
 		return g.composite(t)
+	case t.IsComposite():
+		return g.elements(t)
 	case t.IsNumeric():
 		return g.number(t.Kind)
 	}
@@ -108,6 +137,29 @@ func (g generator) composite(t *value.Type) []byte {
 		}
 	}
 	return t.Join(t.Sort(parts))
+}
+
+// elements may stop short, end as a bound does, or name a class that has an alias.
+func (g generator) elements(t *value.Type) (v []byte) {
+	isDynamic := t.Components[0].Alias != 0
+	if !isDynamic && g.oddly() {
+		v = []byte{0xff, 0xff}
+	}
+	withLength := func(b []byte) { v = append(binary.BigEndian.AppendUint16(v, uint16(len(b))), b...) }
+	for _, component := range t.Components[:1+g.IntN(len(t.Components))] {
+		if isDynamic {
+			component = pick(g.Rand, t.Components...)
+			if component.Reversed || component.Type.IsComposite() || g.IntN(3) > 0 {
+				v = append(v, 0x80, component.Alias)
+			} else {
+				withLength([]byte(component.Type.ClassName()))
+			}
+		}
+		withLength(g.value(component.Type))
+		v = append(v, 0)
+	}
+	v[len(v)-1] = pick[byte](g.Rand, 0, 0, 1, 0xff)
+	return v
 }
 
 // integer returns a number of at most width bits: a small one, one beside a power of two, or one of random length.

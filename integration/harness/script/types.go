@@ -52,7 +52,7 @@ var classKinds = map[string]value.Kind{
 // fromClass reads a Java class name, which is how vectors travel, and whatever is in them.
 func fromClass(name string) *value.Type {
 	class, inside, hasArguments := strings.Cut(strings.TrimPrefix(name, marshalPackage), "(")
-	if !hasArguments {
+	if !hasArguments || strings.HasSuffix(class, "CompositeType") {
 		if native, err := value.FromClassName(name); err == nil {
 			return native
 		}

@@ -1,6 +1,7 @@
 package bulk
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -50,6 +51,9 @@ func parseScalar(style *render.Style, t *value.Type, text string, nested bool) (
 		return value.FromBool(true), nil
 	case t.Kind == value.KindBoolean && strings.EqualFold(text, style.False):
 		return value.FromBool(false), nil
+	case t.Kind == value.KindCustom && strings.HasPrefix(text, "0x"): // as COPY TO writes it
+		v, err := value.Blob.Parse(text)
+		return v, cmp.Or(err, t.Validate(v))
 	case t.Kind == value.KindTimestamp:
 		return parseTimestamp(style.TimestampFormat, text)
 	case t.Kind == value.KindUUID || t.Kind == value.KindTimeUUID:
