@@ -55,6 +55,9 @@ gocql: ## gocql's own integration tests
 drivers: ## The Java, Python and Node.js drivers, and stock cqlsh
 	integration/drivers/run $(ARGS)
 
+image: ## Derived images and wrappers work in a quick stand-in for the image; needs root
+	container/in-image $(ARGS)
+
 console: ## Every view of the console, in headless Chromium
 	integration/drills/console/run $(ARGS)
 

@@ -1,15 +1,18 @@
 # One node:    docker compose up --wait
 # Three nodes: docker compose --profile ring up --wait node1 node2 node3
-x-ring-node: &ring-node
+x-image: &image
   build: .
+  image: cassd
+
+x-ring-node: &ring-node
+  <<: *image
   profiles: [ring]
   environment:
     CASSANDRA_SEEDS: node1,node2,node3 # the first founds the ring, and runs the init scripts
 
 services:
   cassandra:
-    build: .
-    image: cassd
+    <<: *image
     ports:
       - "127.0.0.1:9042:9042" # CQL
       - "127.0.0.1:7199:7199" # nodetool, /healthz, /metrics

@@ -1,27 +1,38 @@
 # shellcheck shell=bash
-# Sourced by container/check: building the image, and running things in it. It shares that script's variables.
+# Sourced by check, in-image and try.py: building the image, and running things in it. It shares their variables.
 # shellcheck disable=SC2154,SC2034
 
-# build_image stands busybox and bash in for both bases. The build stage borrows this machine's Go and its caches.
-build_image() {
-  local base tree applet
-  base=$(buildah from scratch)
-  tree=$(buildah mount "$base")
-  mkdir -p "$tree"/{bin,usr/bin,usr/local/bin,etc}
-  mkdir -m 1777 "$tree/tmp"
-  mkdir -m 700 "$tree/root"
-  cp /bin/busybox "$tree/bin/"
-  for applet in $(/bin/busybox --list); do [ "$applet" = busybox ] || ln -s busybox "$tree/bin/$applet"; done
-  ln -s /bin/busybox "$tree/usr/bin/env"
-  cp /bin/bash-static "$tree/usr/local/bin/bash"
-  buildah commit -q "$base" stand-in-runtime > /dev/null
-  buildah config --env PATH=/usr/local/go/bin:/bin --env GOCACHE=/go/cache --env GOMODCACHE=/go/mod --env GOPROXY=off "$base"
-  buildah commit -q "$base" stand-in-build > /dev/null
+# lay_out_base FOLDER stands BusyBox and bash in for Alpine's bash image.
+lay_out_base() {
+  local applet
+  mkdir -p "$1"/{bin,usr/bin,usr/local/bin,etc}
+  mkdir -m 1777 "$1/tmp"
+  mkdir -m 700 "$1/root"
+  cp /bin/busybox "$1/bin/"
+  for applet in $(/bin/busybox --list); do [ "$applet" = busybox ] || ln -s busybox "$1/bin/$applet"; done
+  ln -s /bin/busybox "$1/usr/bin/env"
+  cp /bin/bash-static "$1/usr/local/bin/bash"
+  printf '%s\n' root:x:0:0::/root:/bin/sh nobody:x:65534:65534::/:/bin/false > "$1/etc/passwd"
+  printf '%s\n' root:x:0: ping:x:999: nogroup:x:65534: > "$1/etc/group"
+}
 
-  buildah build -q --pull-never -t cassd \
-    --build-arg "TARGETARCH=$(go env GOARCH)" --build-arg VERSION=check \
+# build_image NAME [FOLDER] builds the Dockerfile on that stand-in, or on the base in a folder. The build stage borrows this
+# machine's Go and its caches.
+build_image() {
+  local builder runtime
+  builder=$(buildah from scratch) runtime=$(buildah from scratch)
+  lay_out_base "$(buildah mount "$builder")"
+  if [ -n "${2-}" ]; then cp -a "$2/." "$(buildah mount "$runtime")"; else lay_out_base "$(buildah mount "$runtime")"; fi
+  buildah config --env PATH=/usr/local/go/bin:/bin --env GOCACHE=/go/cache --env GOMODCACHE=/go/mod --env GOPROXY=off "$builder"
+  buildah commit -q --rm "$builder" stand-in-build > /dev/null
+  buildah commit -q --rm "$runtime" stand-in-runtime > /dev/null
+
+  buildah build -q --pull-never -t "$1" --build-arg VERSION=check \
     --build-arg BUILD_IMAGE=localhost/stand-in-build --build-arg RUNTIME_IMAGE=localhost/stand-in-runtime \
     -v "$(go env GOROOT):/usr/local/go:ro" -v "$(go env GOCACHE):/go/cache" -v "$(go env GOMODCACHE):/go/mod:ro" . > /dev/null
+}
+
+read_image() {
   mapfile -t entrypoint < <(setting '{{range .Docker.Config.Entrypoint}}{{println .}}{{end}}')
   mapfile -t default_command < <(setting '{{range .Docker.Config.Cmd}}{{println .}}{{end}}')
   healthcheck=$(setting '{{index .Docker.Config.Healthcheck.Test 1}}')

@@ -45,7 +45,7 @@ func (s *Store) checkFormat(files vfs.FS, dir string) error {
 		return err
 	}
 	if s.config.fs == nil {
-		if err := refuseCassandraFiles(dir); err != nil {
+		if err := RefuseCassandraFiles(dir); err != nil {
 			return err
 		}
 	}

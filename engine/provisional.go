@@ -70,9 +70,9 @@ func (s *Store) Settle() error {
 	return s.unmarkProvisional()
 }
 
-// refuseCassandraFiles keeps cassd out of a folder that Cassandra has used: an empty store beside its files would
+// RefuseCassandraFiles keeps cassd out of a folder that Cassandra has used: an empty store beside its files would
 // look like lost data.
-func refuseCassandraFiles(dir string) error {
+func RefuseCassandraFiles(dir string) error {
 	for _, pattern := range []string{
 		"system_schema", "system/local-*", "*/*-*/*-Data.db", "CommitLog-*",
 		"data/system_schema", "data/system/local-*", "data/*/*/*-Data.db", "commitlog/CommitLog-*",

@@ -30,6 +30,8 @@ func TestRingBinary(t *testing.T) {
 	cassd := program(path)
 	for name, test := range map[string]func(*testing.T){
 		"a secret":                   cassd.testRingSecret,
+		"a shared password":          cassd.testRingPassword,
+		"logins on one node":         cassd.testLoginsSpread,
 		"mutual TLS":                 cassd.testRingCertificates,
 		"noise on the port":          cassd.testRingNoise,
 		"a single node's store":      cassd.testRingFromOneNode,

@@ -42,11 +42,10 @@ func cassandraCommand() *cobra.Command {
 			_, err := fmt.Fprintln(command.OutOrStdout(), system.ReleaseVersion)
 			return err
 		case !*foreground:
-			return startInBackground()
-		case *pidFile != "":
-			if err := os.WriteFile(*pidFile, []byte(strconv.Itoa(os.Getpid())), 0o600); err != nil {
-				return err
-			}
+			return startInBackground(*pidFile)
+		}
+		if err := writePID(*pidFile, os.Getpid()); err != nil {
+			return err
 		}
 		return serve(command, args)
 	}
@@ -56,16 +55,36 @@ func cassandraCommand() *cobra.Command {
 const propertyFlag = "property"
 
 // startInBackground repeats this command line, with -f, in a process that outlives this one.
-func startInBackground() error {
+func startInBackground(pidFile string) error {
 	program, err := os.Executable()
 	if err != nil {
 		return err
 	}
 	server := exec.Command(program)
-	server.Args = append(slices.Clone(os.Args), "--foreground")
+	server.Args = append(slices.Clone(os.Args), "--foreground", "--pid-file=")
 	server.Stdout, server.Stderr = os.Stdout, os.Stderr
 	if err := server.Start(); err != nil {
 		return errors.Join(errors.New("cannot start the server in the background"), err)
 	}
+	if err := writePID(pidFile, server.Process.Pid); err != nil {
+		return errors.Join(err, server.Process.Kill())
+	}
 	return server.Process.Release()
+}
+
+// writePID does nothing if there is no path. It replaces a link, since root may be writing in a folder that others can.
+func writePID(path string, pid int) error {
+	if path == "" {
+		return nil
+	}
+	flags := os.O_WRONLY | os.O_CREATE | os.O_EXCL
+	if old, err := os.Lstat(path); err == nil && (old.Mode()&os.ModeDevice != 0 || os.Remove(path) != nil && old.Mode().IsRegular()) {
+		flags = os.O_WRONLY | os.O_TRUNC // it is /dev/null, or was made for a user who may not write to its folder
+	}
+	file, err := os.OpenFile(path, flags, 0o644)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(strconv.Itoa(pid))
+	return errors.Join(err, file.Close())
 }

@@ -41,6 +41,10 @@ func clusterCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			options.Logger = slog.New(slog.NewTextHandler(command.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn}))
+			options.output = command.ErrOrStderr()
+			if err := leaveRoot(options.Dir); err != nil {
+				return err
+			}
 			return options.run(command)
 		},
 	}

@@ -58,6 +58,8 @@ func runCqlsh(args []string) int {
 	}
 	flags := cqlshFlags{Options: options}
 	err = flags.parse(args)
+	isHostChosen, isPortChosen := first.Host != "" || options.NamesHost, first.Port != "" || options.NamesPort
+	flags.Host, flags.Port = followServer(flags.Host, flags.Port, isHostChosen, isPortChosen)
 	flags.Host, flags.Port = initAddress(flags.Host, flags.Port)
 	flags.StrictSource = os.Getenv(pendingAddress) != "" // or an init script would leave half a schema for good
 	if err := errors.Join(err, flags.Check()); err != nil {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"os"
@@ -17,12 +18,13 @@ const pendingAddress = "CASSD_INITIALIZING"
 func (o *serverOptions) planInit(ctx context.Context, cassandra *config.Config) (err error) {
 	job := &initdb.Job{
 		StatementsName: "CASSANDRA_STARTUP_CQL", Statements: cassandra.StartupCQL,
-		Environment: append(os.Environ(), pendingAddress+"="+o.Listen), Output: os.Stderr,
+		Environment: append(os.Environ(), pendingAddress+"="+o.Listen), Output: o.output,
 		User: o.Logins.User, Password: o.Logins.Password, Logger: o.Logger,
+		SpareFolders: []string{"/dev/shm", cmp.Or(o.Dir, ".")},
 	}
 	if o.initPath != "" && !cassandra.SkipInitScripts {
 		job.Scripts, err = initdb.Find(o.initPath, o.Logger)
-		if err != nil {
+		if err := cmp.Or(err, refuseScriptsAsRoot(job.Scripts)); err != nil {
 			return err
 		}
 	}

@@ -21,7 +21,7 @@ import (
 func main() {
 	root := serveCommand()
 	root.AddCommand(versionCommand(), clusterCommand(), dumpCommand(), lintCommand(), proxyCommand(), copyCommand(),
-		cqlshCommand(), cassandraCommand(), nodetoolCommand())
+		cqlshCommand(), cassandraCommand(), nodetoolCommand(), healthCommand(), gosuCommand())
 	if name := impliedCommand(os.Args[0]); name != "" {
 		root.SetArgs(append([]string{name}, os.Args[1:]...))
 	}

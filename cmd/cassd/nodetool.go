@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cassd/cassd/compat/nodetool"
+	"github.com/cassd/cassd/server/node"
 )
 
 func nodetoolCommand() *cobra.Command {
@@ -29,10 +30,13 @@ func nodetoolCommand() *cobra.Command {
 	}
 }
 
-// localAdminPort returns the options that reach a server which has this environment, as one in the same container has.
+// localAdminPort returns the options that reach this container's server, or else one which has this environment.
 // Options that follow them prevail.
 func localAdminPort() (options []string) {
 	admin, _ := parseAdminPort(os.Getenv("CASSD_ADMIN")) // the server reports a bad one
+	if host, port := splitBound(containerServer().Admin); port != "" {
+		admin = node.AdminPort{On: host != "", Host: host, Port: port}
+	}
 	if admin.On && !net.ParseIP(admin.Host).IsUnspecified() {
 		options = append(options, "-h", admin.Host)
 	}

@@ -38,7 +38,11 @@ func proxyCommand() *cobra.Command {
 		RunE: func(command *cobra.Command, _ []string) error {
 			shareProcessors()
 			options.Logger = slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))
-			return runNode(command.Context(), &options.Config, func(context.Context) error { return options.complete(command.Flags()) })
+			if err := leaveRoot(""); err != nil {
+				return err
+			}
+			complete := func(context.Context) error { return options.complete(command.Flags()) }
+			return runNode(command.Context(), &options.Config, newReporter(), complete, func(*node.Node) {})
 		},
 	}
 	options.define(command.Flags())

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -41,18 +42,23 @@ func (o *serverOptions) adoptRing(ctx context.Context, cassandra *config.Config,
 			return fmt.Errorf("cannot use the ring secret in %s: %w", o.secretFile, err)
 		}
 	}
+	needsCertificates := o.TLS.ClientCA != "" || cassandra.Encryption.Mutual
+	if !needsCertificates && ring.GuardAskedBy == "" { // a password is less than either asks for
+		o.adoptSharedPassword(cassandra)
+	}
 	seeds := cassandra.Seeds
 	if len(ring.Seeds) > 0 || len(seeds.Hosts) == 0 {
 		return nil
 	}
 	// Every set-up for Cassandra has seeds, and most mean a single node. They must go on working where the port could not open.
-	needsGuard := (o.Auth || o.TLS.ClientCA != "" || cassandra.Encryption.Mutual || ring.GuardAskedBy != "") && !ring.IsGuarded()
-	prefersSolitude := needsGuard || seeds.AreFromFile || strings.HasSuffix(o.Listen, ":0") || ring.Port == "0"
+	needsGuard := (o.Auth || needsCertificates || ring.GuardAskedBy != "") && !ring.IsGuarded()
+	prefersSolitude := needsGuard || seeds.AreFromFile && !isInImage() || strings.HasSuffix(o.Listen, ":0") || ring.Port == "0"
 	if prefersSolitude && seeds.AreThisNode(ctx, host, net.DefaultResolver.LookupNetIP) {
 		o.Logger.Info("The seeds name only this node, so no other can join it: --seeds opens the ring port")
 		return nil
 	}
-	if seeds.AreOwnNames {
+	// In the image, a wrapper writes the first node's own address into the file for others to join it.
+	if seeds.AreOwnNames || seeds.AreFromFile && isInImage() && seeds.AreThisNode(ctx, host, net.DefaultResolver.LookupNetIP) {
 		seeds.Hosts = []string{host}
 		if host == "" || net.ParseIP(host).IsUnspecified() {
 			seeds.Hosts = []string{"127.0.0.1"}
@@ -62,6 +68,23 @@ func (o *serverOptions) adoptRing(ctx context.Context, cassandra *config.Config,
 		return fmt.Errorf("%s: %w", seeds.Origin, err)
 	}
 	return nil
+}
+
+// adoptSharedPassword takes the password that every node of a set-up for Bitnami's image is given, though only one of them
+// is told to turn logins on. The default one is no secret.
+func (o *serverOptions) adoptSharedPassword(cassandra *config.Config) {
+	user, password := config.SharedLogin(os.Environ())
+	if password == "" || password == "cassandra" {
+		return
+	}
+	o.Ring.Password = password
+	if !o.Auth { // for when the node finds that its ring has logins
+		o.Logins.User, o.Logins.Password = user, password
+	}
+	if len(o.Ring.Seeds) > 0 || len(cassandra.Seeds.Hosts) > 0 && !cassandra.Seeds.AreOwnNames {
+		isPassword := func(name string) bool { return strings.TrimSuffix(name, "_FILE") == "CASSANDRA_PASSWORD" }
+		cassandra.NoEffect = slices.DeleteFunc(cassandra.NoEffect, isPassword)
+	}
 }
 
 // readSecret ignores the white space and the UTF-8 byte order mark that editors put round it. A secret is bytes and is

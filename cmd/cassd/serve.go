@@ -8,7 +8,6 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/cassd/cassd/server/node"
 )
@@ -22,45 +21,74 @@ func serveCommand() *cobra.Command {
 			"A flag that is not given is read from the environment: --cluster-name from CASSD_CLUSTER_NAME, and so on.\n" +
 			"After that come the CASSANDRA_ variables of the official and Bitnami images, and then cassandra.yaml.",
 		Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			options.Logger = slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))
-			return serve(command.Context(), &options, command.Flags())
-		},
+		RunE: func(command *cobra.Command, _ []string) error { return options.serve(command) },
 	}
 	defineServerFlags(command.Flags(), &options)
 	return command
 }
 
-func serve(ctx context.Context, options *serverOptions, flags *pflag.FlagSet) error {
-	return runNode(ctx, &options.Config, func(ctx context.Context) error {
-		if err := options.complete(ctx, flags); err != nil {
+func (o *serverOptions) serve(command *cobra.Command) (err error) {
+	flags, isCassandra := command.Flags(), command.Name() == "cassandra"
+	report := newReporter()
+	if err := applyEnvironment(flags); err != nil {
+		return err
+	}
+	if err := leaveRoot(o.namedStore(flags.Changed("data"))); err != nil {
+		return err
+	}
+	if isCassandra {
+		finish := o.logAsCassandra(command.OutOrStdout())
+		defer func() { finish(err) }()
+	} else {
+		o.output, o.Logger = command.ErrOrStderr(), slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))
+	}
+	complete := func(ctx context.Context) error {
+		if err := o.complete(ctx, flags); err != nil {
 			return err
 		}
-		if options.SharesMachine() && !flags.Changed("cache") {
-			options.CacheBytes = neighbourCacheBytes
+		if o.SharesMachine() && !flags.Changed("cache") {
+			o.CacheBytes = min(o.CacheBytes, neighbourCacheBytes)
 		}
-		return options.fitMemoryLimit(flags.Changed("cache"), options.Memory)
-	})
+		return o.fitMemoryLimit(flags.Changed("cache"), o.Memory)
+	}
+	ctx, stop := context.WithCancel(command.Context())
+	defer stop()
+	ready := func(n *node.Node) {
+		if isCassandra {
+			o.logMilestones(n)
+		}
+		if o.initOnly {
+			stop()
+		}
+	}
+	return o.withRemedy(runNode(ctx, &o.Config, report, complete, ready))
 }
 
 // runNode completes a config, and runs its node until a signal asks it to stop. A second signal ends the process at once.
-func runNode(ctx context.Context, config *node.Config, complete func(context.Context) error) error {
+func runNode(
+	ctx context.Context, config *node.Config, report reporter, complete func(context.Context) error, ready func(*node.Node),
+) error {
 	signalled, restoreSignals := signal.NotifyContext(ctx, syscall.SIGTERM, os.Interrupt)
 	defer restoreSignals()
 	if err := complete(signalled); err != nil {
 		return err
 	}
+	report.starting(config)
 	if config.SharesMachine() {
 		paceCollector(uint64(min(max(config.CacheBytes/4, neighbourCacheBytes/4), garbageBytes)))
 	} else {
 		paceCollector(garbageBytes)
 	}
-	ready := func() { config.Logger.Info("Startup complete", "version", version()) }
+	started := func(n *node.Node) {
+		report.serving(n)
+		ready(n)
+		config.Logger.Info("Startup complete", "version", version())
+	}
 	draining := func() {
 		restoreSignals()
 		config.Logger.Info("Draining")
 	}
-	if err := node.Run(signalled, *config, ready, draining); err != nil {
+	if err := node.Run(signalled, *config, started, draining); err != nil {
 		return err
 	}
 	config.Logger.Info("Shutdown complete")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"net"
 	"os"
 	"strings"
@@ -20,10 +21,16 @@ import (
 type serverOptions struct {
 	node.Config
 	configFile, initPath, secretFile string
+	initOnly                         bool
+	// output takes what scripts print.
+	output io.Writer
 }
 
 // complete fills in what no flag gave: from the CASSD_ variables, and then from all that configures a Cassandra.
 func (o *serverOptions) complete(ctx context.Context, flags *pflag.FlagSet) error {
+	if err := o.readJavaFiles(ctx); err != nil {
+		return err
+	}
 	if err := applyEnvironment(flags); err != nil {
 		return err
 	}
@@ -42,6 +49,7 @@ func (o *serverOptions) complete(ctx context.Context, flags *pflag.FlagSet) erro
 		}
 	}
 	host := o.adoptAddresses(cassandra, flags.Changed("listen"))
+	o.adoptJava(cassandra, flags.Changed)
 	if err := o.adoptRing(ctx, cassandra, host); err != nil {
 		return err
 	}
@@ -58,6 +66,7 @@ func (o *serverOptions) complete(ctx context.Context, flags *pflag.FlagSet) erro
 	for _, warning := range cassandra.Warnings {
 		o.Logger.Warn(warning)
 	}
+	o.noteUnusedScripts()
 	return o.planInit(ctx, cassandra)
 }
 

@@ -3,33 +3,49 @@ package main
 import (
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/cassd/cassd/compat/config"
+	"github.com/cassd/cassd/compat/image"
 )
 
-// imageFolder is where the image's CASSANDRA_DATA_DIR puts the store, since a mounted cassandra.yaml often names a folder of
-// some other machine.
-const imageFolder = "/var/lib/cassandra/data"
-
-// folderOnVolume returns the folder that cassandra.yaml names in place of the image's, if a volume is mounted for it: a store
-// anywhere else would be lost with the container. A store that is already in the image's folder stays there.
+// folderOnVolume returns the folder that cassandra.yaml names in place of the image's, if a volume is mounted for it, or
+// if it was made for the server, as in an image with data baked in. A mounted cassandra.yaml often names a folder of some
+// other machine, where a store would be lost with the container. A store that is already in the image's folder stays there.
 func folderOnVolume(chosen string, sources config.Sources) string {
-	const variable = "CASSANDRA_DATA_DIR=" + imageFolder
-	if _, err := os.Stat(path.Join(imageFolder, "pebble")); err == nil || !slices.Contains(sources.Environment, variable) {
+	const variable = "CASSANDRA_DATA_DIR=" + image.DataFolder
+	if _, err := os.Stat(path.Join(image.DataFolder, "pebble")); err == nil || !slices.Contains(sources.Environment, variable) {
 		return chosen
 	}
 	sources.Environment = slices.DeleteFunc(slices.Clone(sources.Environment), func(setting string) bool { return setting == variable })
 	fromFile, err := config.Load(sources)
-	if err != nil {
+	if err != nil || !path.IsAbs(fromFile.Dir) {
 		return chosen
 	}
 	mounts, _ := os.ReadFile("/proc/self/mounts") // without it, nothing is known to be a volume
-	if volume := volumeOf(fromFile.Dir, string(mounts)); volume != "" && volume != volumeOf(imageFolder, string(mounts)) {
+	volume := volumeOf(fromFile.Dir, string(mounts))
+	if volume != "" && volume != volumeOf(image.DataFolder, string(mounts)) || volume == "" && isPrepared(fromFile.Dir) {
 		return fromFile.Dir
 	}
 	return chosen
+}
+
+// isPrepared reports whether a folder, or the nearest one above it that exists, is open to the server and is not the image's own.
+func isPrepared(folder string) bool {
+	for {
+		actual, err := filepath.EvalSymlinks(folder)
+		if err != nil && folder != path.Dir(folder) {
+			folder = path.Dir(folder)
+			continue
+		}
+		return err == nil && os.Geteuid() != 0 && image.CanWrite(actual) && !image.IsOwnFolder(actual)
+	}
+}
+
+func isWithin(name, folder string) bool {
+	return strings.HasPrefix(filepath.Clean(name)+string(filepath.Separator), filepath.Clean(folder)+string(filepath.Separator))
 }
 
 // volumeOf returns the innermost mount point that holds a folder, or "" if that is the root.

@@ -25,7 +25,7 @@ func (r *reader) addFile(path string) error {
 		return fmt.Errorf("cannot read the configuration: %w", err)
 	}
 	var document yaml.Node
-	if err := yaml.Unmarshal(content, &document); err != nil {
+	if err := yaml.Unmarshal(withoutPlaceholders(content), &document); err != nil {
 		if bytes.Contains(content, []byte("\n\t")) {
 			err = fmt.Errorf("%w (YAML is indented with spaces, and this file has tabs)", err)
 		}

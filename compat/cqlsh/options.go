@@ -25,6 +25,9 @@ type Options struct {
 	CQLVersion, Encoding           string
 	ConnectSeconds, RequestSeconds int
 
+	// NamesHost and NamesPort say that a variable or the cqlshrc has given the Host or the Port.
+	NamesHost, NamesPort bool
+
 	// File and Execute replace the standard input. At most one is set.
 	File, Execute string
 	TTY, Color    bool
@@ -62,6 +65,8 @@ func LoadOptions(path string, defaults Defaults) (Options, error) {
 	o := Options{
 		Host:            cmp.Or(getenv("CQLSH_HOST"), settings["connection"]["hostname"], "127.0.0.1"),
 		Port:            cmp.Or(getenv("CQLSH_PORT"), settings["connection"]["port"], "9042"),
+		NamesHost:       getenv("CQLSH_HOST") != "" || settings["connection"]["hostname"] != "",
+		NamesPort:       getenv("CQLSH_PORT") != "" || settings["connection"]["port"] != "",
 		Keyspace:        settings["authentication"]["keyspace"],
 		CredentialsFile: cmp.Or(settings["authentication"]["credentials"], filepath.Join(filepath.Dir(file), "credentials")),
 		SSL:             r.boolean("connection", "ssl", false),

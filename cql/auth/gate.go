@@ -36,6 +36,8 @@ var errNoRoles = errors.New("this store is from a partial snapshot, which holds 
 
 // Options adjust a Gate. The zero value checks permissions, and the first login is cassandra/cassandra.
 type Options struct {
+	// LeavesFirstRole leaves it to another node of the ring to create the first superuser.
+	LeavesFirstRole bool
 	// AllowAll gives every role every permission, as Cassandra's AllowAllAuthorizer does.
 	AllowAll bool
 	// User and Password are those of the first superuser.
@@ -80,7 +82,7 @@ func NewGate(roles request.Backend, now *clock.Clock, options Options) (*Gate, e
 // beginLogins returns the change for a ring's first start with logins. Roles that were written as rows before then keep their
 // passwords, and if one is a superuser there is no need of another.
 func (g *Gate) beginLogins(state *meta.State, options Options) (_ *meta.Change, err error) {
-	if state.HasHadLogins() {
+	if state.HasHadLogins() || options.LeavesFirstRole {
 		return nil, nil
 	}
 	e := &edit{state: state}

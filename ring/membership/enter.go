@@ -63,6 +63,9 @@ func (c *Cluster) enter(ctx context.Context) error {
 	return cmp.Or(c.Fate(), ctx.Err(), c.duties.Context().Err())
 }
 
+// WasEmpty reports whether the store had no ring when it was opened.
+func (c *Cluster) WasEmpty() bool { return c.wasEmpty }
+
 // seekMembers returns when every member that can be found has judged this store, and this node has the newest state of
 // any, which may no longer list it.
 func (d *discoverer) seekMembers(ctx context.Context) {

@@ -33,9 +33,17 @@ const (
 type Credentials struct {
 	ClusterName string
 	Secret      []byte
+	// IsFromPassword says that the secret comes from a password, which may have been meant for nothing. Guesses at it are
+	// rationed, and a node without logins does not insist on it.
+	IsFromPassword bool
 	// Certificate and Authorities, if set, make the TLS mutual.
 	Certificate *tls.Certificate
 	Authorities *x509.CertPool
+	// Logins names the kind of logins that this node asks its clients for, if any. A node without them never talks to one
+	// that has them, or it would be a way round them. It calls MeetLogins instead, if that is set and the other node has
+	// proved who it is.
+	Logins     string
+	MeetLogins func(kind string)
 }
 
 // Guard holds a node's connections to its credentials.
@@ -46,6 +54,7 @@ type Guard struct {
 	hasRing  func() bool
 	logger   *slog.Logger
 	warnings rate.Sometimes
+	guesses  guesses
 }
 
 // RefusalError is why two nodes cannot be in one ring.
@@ -63,6 +72,19 @@ type greeting struct {
 	HasSecret   bool          `json:"has_secret"`
 	Proof       []byte        `json:"proof"`
 	Refusal     *RefusalError `json:"refusal,omitempty"`
+	// IsSecretOptional says that this node also talks to one that lacks its secret.
+	IsSecretOptional bool   `json:"secret_optional,omitempty"`
+	Logins           string `json:"logins,omitempty"`
+}
+
+// waivesProof reports whether two nodes may talk without it: one has a secret that it does not insist on, and the other has no more.
+func (g *greeting) waivesProof(other *greeting) bool {
+	return g.IsSecretOptional && (other.IsSecretOptional || !other.HasSecret) || other.IsSecretOptional && !g.HasSecret
+}
+
+// matches reports whether a greeting has the proof that was expected of it.
+func (g *greeting) matches(expected *greeting) bool {
+	return g.HasSecret == expected.HasSecret && hmac.Equal(g.Proof, expected.Proof)
 }
 
 // NewGuard returns a guard that logs the connections which it refuses.
@@ -106,16 +128,33 @@ func (g *Guard) greet(ctx context.Context, socket net.Conn) (net.Conn, error) {
 	if err := errors.Join(writeGreeting(secured, own), readGreeting(secured, &theirs)); err != nil {
 		return nil, unanswered(ctx, err)
 	}
+	expected := g.greeting(secured, answerer)
+	isProven := theirs.matches(&expected)
 	switch {
 	case untrusted != nil:
 		reason := "its certificate is not signed by this node's ring CA: " + untrusted.Error()
 		return nil, &RefusalError{reason, theirs.Refusal != nil && theirs.Refusal.ByMember}
 	case theirs.Refusal != nil:
 		return nil, theirs.Refusal
-	case !hmac.Equal(theirs.Proof, g.greeting(secured, answerer).Proof):
+	case !isProven && !own.waivesProof(&theirs):
 		return nil, &RefusalError{Reason: "it does not have the ring secret"}
 	}
-	return secured, nil
+	return secured, g.compareLogins(&theirs, isProven)
+}
+
+// errLoginsDiffer is no refusal, since it passes when the node without logins has started again.
+var errLoginsDiffer = errors.New("only one of the two nodes asks its clients to log in, and the other has yet to follow it")
+
+func (g *Guard) compareLogins(theirs *greeting, isProven bool) error {
+	own := g.credentials
+	if (own.Logins == "") == (theirs.Logins == "") {
+		return nil
+	}
+	isKnown := isProven && (theirs.HasSecret || own.Authorities != nil)
+	if own.Logins == "" && isKnown && own.MeetLogins != nil {
+		own.MeetLogins(theirs.Logins)
+	}
+	return errLoginsDiffer
 }
 
 // ErrNoRingPort is what a caller finds at a port that another kind of server has.
@@ -135,26 +174,44 @@ func (g *Guard) admit(socket net.Conn) (net.Conn, error) {
 	if err := readGreeting(secured, &theirs); err != nil {
 		return nil, err
 	}
-	reason := g.objection(secured, &theirs)
-	if reason == "" {
-		return secured, writeGreeting(secured, g.greeting(secured, answerer))
+	own, expected := g.greeting(secured, answerer), g.greeting(secured, caller)
+	isProven, isRationed := theirs.matches(&expected), false
+	if g.credentials.IsFromPassword && theirs.HasSecret {
+		isRationed = !g.guesses.allow(socket.RemoteAddr(), isProven, time.Now())
+		isProven = isProven && !isRationed
 	}
-	g.warnings.Do(func() { g.logger.Warn("Refused a node", "from", socket.RemoteAddr(), "reason", reason) })
+	reason := g.objection(secured, &own, &theirs, isProven)
+	if reason == "" {
+		if !isProven { // the caller could guess the secret from it
+			own.Proof = nil
+		}
+		if err := writeGreeting(secured, own); err != nil {
+			return nil, err
+		}
+		return secured, g.compareLogins(&theirs, isProven)
+	}
 	refusal := &RefusalError{Reason: reason, ByMember: g.hasRing()}
+	if isRationed { // the caller may be right, and should try again
+		refusal = &RefusalError{Reason: "too many wrong secrets have come from this address in the last minute"}
+	}
+	g.warnings.Do(func() { g.logger.Warn("Refused a node", "from", socket.RemoteAddr(), "reason", refusal.Reason) })
 	return nil, errors.Join(refusal, writeGreeting(secured, greeting{Refusal: refusal}))
 }
 
-func (g *Guard) objection(secured *tls.Conn, theirs *greeting) string {
-	expected := g.greeting(secured, caller)
+func (g *Guard) objection(secured *tls.Conn, own, theirs *greeting, isProven bool) string {
+	lacksSecret, remedy := !isProven && !own.waivesProof(theirs), ""
+	if g.credentials.IsFromPassword {
+		remedy = ": give every node the same CASSANDRA_PASSWORD"
+	}
 	switch err := g.checkCertificate(secured); {
 	case theirs.Version != protocolVersion:
 		return fmt.Sprintf("the nodes speak versions %d and %d of the ring protocol", theirs.Version, protocolVersion)
 	case err != nil:
 		return "the ring needs mutual TLS, and the caller's certificate is not signed by its CA: " + err.Error()
-	case theirs.HasSecret != expected.HasSecret:
-		return "only one of the two nodes has a ring secret"
-	case !hmac.Equal(theirs.Proof, expected.Proof):
-		return "the ring secret is wrong"
+	case lacksSecret && theirs.HasSecret != own.HasSecret:
+		return "only one of the two nodes has a ring secret" + remedy
+	case lacksSecret:
+		return "the ring secret is wrong" + remedy
 	case theirs.ClusterName != g.credentials.ClusterName:
 		return fmt.Sprintf("the cluster name %.200q is not the ring's, which is %q", theirs.ClusterName, g.credentials.ClusterName)
 	}
@@ -187,6 +244,7 @@ func (g *Guard) greeting(secured *tls.Conn, end string) greeting {
 	proof.Write(keys)
 	return greeting{
 		Version: protocolVersion, ClusterName: g.credentials.ClusterName, HasSecret: len(g.credentials.Secret) > 0, Proof: proof.Sum(nil),
+		IsSecretOptional: g.credentials.IsFromPassword && g.credentials.Logins == "", Logins: g.credentials.Logins,
 	}
 }
 

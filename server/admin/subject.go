@@ -28,6 +28,9 @@ type Subject interface {
 	route(routes *http.ServeMux, port Config)
 }
 
+// Trouble says why a subject will not answer queries, or returns "".
+func Trouble(subject Subject) string { return subject.unhealthy() }
+
 const (
 	commandRoute = "POST " + nodetool.Route
 	remoteUse    = "use the admin port from another host"

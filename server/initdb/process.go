@@ -104,6 +104,14 @@ func (r *run) makeScratch() (err error) {
 		return nil
 	}
 	r.scratch, err = os.MkdirTemp("", "cassd-init-")
+	for i := 0; r.scratch == "" && i < len(r.SpareFolders); i++ {
+		r.scratch, _ = os.MkdirTemp(r.SpareFolders[i], "cassd-init-") // the first failure is the one to mend
+		r.lacksTemp = true
+	}
+	if r.scratch == "" {
+		return fmt.Errorf("the script needs a temporary folder, such as a tmpfs on /tmp: %w", err)
+	}
+	r.scratch, err = filepath.Abs(r.scratch)
 	if err != nil {
 		return err
 	}
@@ -119,6 +127,9 @@ func (r *run) execute(command *exec.Cmd) (said complaints, err error) {
 	}
 	command.Env = append(command.Env, r.Environment...)
 	command.Env = append(command.Env, "CQLSH_HOST="+host, "CQLSH_PORT="+port, "CASSD_PROGRAM="+r.Program)
+	if r.lacksTemp {
+		command.Env = append(command.Env, "TMPDIR="+r.scratch)
+	}
 	command.Stdout, command.Stderr, command.WaitDelay = r.Output, io.MultiWriter(r.Output, &said), pipeDelay
 	if err = command.Run(); errors.Is(err, exec.ErrWaitDelay) {
 		err = nil

@@ -26,6 +26,8 @@ type Job struct {
 	// Environment is what the scripts' processes inherit, and Output takes what they print.
 	Environment []string
 	Output      io.Writer
+	// SpareFolders serve in turn if the temporary one cannot be written to, as in a read-only container.
+	SpareFolders []string
 	// User and Password are the first superuser's, for a .cql script that only cqlsh can run.
 	User, Password string
 	Logger         *slog.Logger
@@ -37,6 +39,8 @@ type run struct {
 	node *node.Node
 	// scratch is a private folder, made when the first process needs it.
 	scratch string
+	// lacksTemp says that it is in a spare folder, and is then the scripts' TMPDIR too.
+	lacksTemp bool
 }
 
 // Run runs the job on a node that listens on a private port, and stops at the first script that fails.

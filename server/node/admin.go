@@ -76,6 +76,7 @@ func localAddress(listener net.Listener) string {
 
 // startAdmin opens the admin port, if it is wanted, of a node whose CQL server has been made.
 func (n *Node) startAdmin(config Config, subject admin.Subject, newConsole func() http.Handler) error {
+	n.subject = subject
 	if !config.Admin.On {
 		return nil
 	}
@@ -112,6 +113,9 @@ func (n *Node) consoleConfig(config Config) console.Config {
 
 // AdminAddr returns the HOST:PORT at which this machine reaches the admin port, or "" if it is off.
 func (n *Node) AdminAddr() string { return n.adminAddress }
+
+// Trouble says why the node will not answer queries, as /healthz does, or returns "".
+func (n *Node) Trouble() string { return admin.Trouble(n.subject) }
 
 // ownAddress is CQL's address, as a container's healthcheck looks for it in nodetool status.
 func (n *Node) ownAddress() netip.Addr { return reachable(n.address.Addr()) }

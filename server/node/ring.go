@@ -3,6 +3,8 @@ package node
 import (
 	"cmp"
 	"context"
+	"crypto/pbkdf2"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"net"
@@ -31,6 +33,8 @@ type RingConfig struct {
 	// Replace is the HOST or HOST:PORT of a dead member whose place a new node takes.
 	Replace string
 	Secret  []byte
+	// Password, which the nodes of a set-up for Bitnami's image share, guards the ring port if nothing else does.
+	Password string
 	// TLS makes the nodes check each other's certificates. It needs all three files.
 	TLS TLSFiles
 	// GuardAskedBy names a setting that forbids the ring port to open with neither of those.
@@ -41,10 +45,14 @@ type RingConfig struct {
 	Address netip.AddrPort
 
 	successor string // of a node that is started again to join another ring
+	// meetLogins is told when a member, or a node that would be one, has logins that this node lacks.
+	meetLogins func(kind string)
 }
 
-// IsGuarded reports whether a stranger is kept off the ring port.
-func (c *RingConfig) IsGuarded() bool { return len(c.Secret) > 0 || c.TLS != (TLSFiles{}) }
+// IsGuarded reports whether a stranger is kept off the ring port, if the node has logins.
+func (c *RingConfig) IsGuarded() bool {
+	return len(c.Secret) > 0 || c.Password != "" || c.TLS != (TLSFiles{})
+}
 
 // withPort adds the usual ring port, which like Cassandra's is taken to be the same on every node.
 func (c *RingConfig) withPort(host string) string {
@@ -123,7 +131,8 @@ func (n *Node) openRing(ctx context.Context, config Config) (*ring.Ring, error) 
 func (n *Node) openRingPort(config Config, hasRing func() bool) (_ rpc.Network, advertised netip.AddrPort, err error) {
 	if (config.Auth || n.needsCertificates(config)) && !config.Ring.IsGuarded() {
 		return nil, advertised, errors.New("clients must log in or show a certificate, and the ring port would be a way round that: " +
-			"give every node the same --ring-secret-file, or --ring-cert, --ring-key and --ring-ca for mutual TLS")
+			"give every node the same --ring-secret-file, or --ring-cert, --ring-key and --ring-ca for mutual TLS. " +
+			"With logins alone, the same CASSANDRA_PASSWORD on every node will do, unless it is the default one")
 	}
 	if config.Ring.GuardAskedBy != "" && !config.Ring.IsGuarded() {
 		return nil, advertised, fmt.Errorf("%s: it asks that only known nodes join, and cassd checks that in its own way: "+
@@ -133,6 +142,7 @@ func (n *Node) openRingPort(config Config, hasRing func() bool) (_ rpc.Network, 
 	if err != nil {
 		return nil, advertised, err
 	}
+	credentials.Logins, credentials.MeetLogins = config.kindOfLogins(), config.Ring.meetLogins
 	guard, err := rpc.NewGuard(credentials, hasRing, config.Logger)
 	if err != nil {
 		return nil, advertised, err
@@ -159,10 +169,17 @@ func (n *Node) openRingPort(config Config, hasRing func() bool) (_ rpc.Network, 
 	return rpc.NewTCP(listener, guard), advertised, nil
 }
 
+// passwordRounds slows down guesses at the password from a proof that a node has sent to a false seed. It adds about 10 ms to a start.
+const passwordRounds = 50_000
+
 func (c *RingConfig) credentials(clusterName string) (credentials rpc.Credentials, err error) {
 	credentials = rpc.Credentials{ClusterName: clusterName, Secret: c.Secret}
 	if c.TLS == (TLSFiles{}) {
-		return credentials, nil
+		if len(c.Secret) == 0 && c.Password != "" {
+			credentials.IsFromPassword = true
+			credentials.Secret, err = pbkdf2.Key(sha256.New, c.Password, []byte("cassd ring"), passwordRounds, sha256.Size)
+		}
+		return credentials, err
 	}
 	if c.TLS.Certificate == "" || c.TLS.Key == "" || c.TLS.ClientCA == "" {
 		return credentials, errors.New("mutual TLS between nodes needs --ring-cert, --ring-key and --ring-ca")
@@ -177,4 +194,17 @@ func (c *RingConfig) credentials(clusterName string) (credentials rpc.Credential
 		return credentials, fmt.Errorf("cannot load the ring CA: %w", err)
 	}
 	return credentials, nil
+}
+
+// RingAddr returns the address by which the ring knows a node that is no proxy.
+func (n *Node) RingAddr() netip.AddrPort {
+	if address := n.ring.Cluster().Address(); address.IsValid() {
+		return address
+	}
+	return netip.AddrPortFrom(n.ownAddress(), ring.DefaultPort)
+}
+
+// HasFounded reports whether this start of a node that is no proxy has made a new ring.
+func (n *Node) HasFounded() bool {
+	return n.ring.Cluster().WasEmpty() && n.ring.State().Nodes[0].ID == n.ring.Local().ID
 }

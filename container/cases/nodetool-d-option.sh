@@ -1,0 +1,4 @@
+# shellcheck shell=bash
+# Cassandra's nodetool hands -D options to Java.
+serve
+nodetool -Dcom.sun.jndi.rmiURLParsing=legacy status

@@ -1,0 +1,3 @@
+# shellcheck shell=bash
+serve
+nodetool gossipinfo
