@@ -52,7 +52,7 @@ lint: ## Every linter and type checker, or ARGS="go shell python javascript java
 gocql: ## gocql's own integration tests
 	integration/drivers/gocql/all
 
-drivers: ## The Java, Python and Node.js drivers, and stock cqlsh
+drivers: ## The Java, Python and Node.js drivers, Zipkin's storage library and stock cqlsh
 	integration/drivers/run $(ARGS)
 
 image: ## Derived images and wrappers work in a quick stand-in for the image; needs root

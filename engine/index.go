@@ -24,8 +24,7 @@ func (w *writer) indexEntries(index *schema.Index, row *mutation.LiveRow, emit e
 	if column.Kind == schema.Static && row.Row != nil {
 		return
 	}
-	entry := func(parts ...[]byte) {
-		w.key = appendTerm(w.key[:0], index, column, parts)
+	finish := func() { // the entry whose term is in w.key
 		w.value = binary.AppendUvarint(w.value[:0], uint64(len(w.key)-layout.StorageSize))
 		w.key = layout.AppendPartition(w.key, row.Partition.Key)
 		if row.Row == nil {
@@ -34,6 +33,17 @@ func (w *writer) indexEntries(index *schema.Index, row *mutation.LiveRow, emit e
 			w.key = append(append(w.key, layout.Row), row.Row.Key...)
 		}
 		emit(w.key, w.value)
+	}
+	entry := func(parts ...[]byte) {
+		w.key = appendTerm(w.key[:0], index, column, parts)
+		finish()
+	}
+	if index.Analysis.Tokenizer != schema.Untokenized {
+		for _, term := range filter.DistinctTerms(index.Analysis, row.Value(column)) {
+			w.key = column.Type.AppendOrdered(layout.AppendStorage(w.key[:0], index.Storage), term)
+			finish()
+		}
+		return
 	}
 	if index.Target == schema.Whole {
 		if v := row.Value(column); v != nil {
@@ -75,7 +85,8 @@ func appendTerm(dst []byte, index *schema.Index, column *schema.Column, parts []
 type indexSpan struct {
 	index        *schema.Index
 	lower, upper []byte
-	oneTerm      bool // and lower is that term
+	oneTerm      bool     // and lower is that term
+	pattern      *pattern // if set, only the terms that fit it
 }
 
 // usable returns a span for each of the query's lookups that a complete index can serve.
@@ -101,6 +112,12 @@ var equalities = [...]schema.Operator{
 func spanOf(table *schema.Table, lookup mutation.Lookup) (indexSpan, bool) {
 	index, operator := lookup.Index, lookup.Predicate.Operator
 	column := table.ColumnByID(index.Column)
+	if operator.IsLike() {
+		if !index.SASI.Literal || len(lookup.Predicate.Values) != 1 {
+			return indexSpan{}, false
+		}
+		return likeSpan(lookup), true
+	}
 	isRange := index.Target == schema.Whole && schema.Less <= operator && operator <= schema.GreaterOrEqual
 	if !isRange && operator != equalities[index.Target] || lookup.Predicate.Width > 1 {
 		return indexSpan{}, false
@@ -124,8 +141,14 @@ func spanOf(table *schema.Table, lookup mutation.Lookup) (indexSpan, bool) {
 	return found, true
 }
 
-// addSpan joins the two ends of a range on one index.
+// addSpan joins the two ends of a range on one index. The words of a LIKE stay apart, as different terms may meet them.
 func addSpan(spans []indexSpan, added indexSpan) []indexSpan {
+	if added.index.SASI.Literal {
+		if len(spans) >= maxLikeSpans {
+			return spans
+		}
+		return append(spans, added)
+	}
 	for i := range spans {
 		if other := &spans[i]; other.index == added.index && !other.oneTerm && !added.oneTerm {
 			if bytes.Compare(added.lower, other.lower) > 0 {

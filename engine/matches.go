@@ -17,6 +17,10 @@ import (
 // Beyond it so many rows match that reading the table is the better way.
 const maxSortedMatches = 100_000
 
+// maxTriedTerms bounds the terms and entries that a pattern is tried on. That walk cannot be interrupted, as a read of
+// the table can.
+const maxTriedTerms = 1_000_000
+
 // matches walks the rows that an index names, in the table's order. Each is a base key without its storage ID.
 type matches struct {
 	iter   *pebble.Iterator // nil if a vector index has proposed the rows
@@ -48,27 +52,42 @@ func openMatches(parent *pebble.Iterator, query *mutation.Query, spans []indexSp
 		iter.SetBounds(chosen.lower, chosen.upper)
 		return m, m.intersect(query, chosen, spans)
 	}
-	m.each(chosen, maxSortedMatches, func() {
-		termSize, _ := binary.Uvarint(iter.Value())
-		m.sorted = append(m.sorted, bytes.Clone(iter.Key()[layout.StorageSize+termSize:]))
+	steps := m.walk(chosen, maxTriedTerms, func() bool {
+		m.sorted = append(m.sorted, bytes.Clone(iter.Key()[m.termEnd():]))
+		return len(m.sorted) < maxSortedMatches
 	})
-	if len(m.sorted) == maxSortedMatches {
+	if len(m.sorted) == maxSortedMatches || steps == maxTriedTerms {
 		return nil, m.close()
 	}
 	slices.SortFunc(m.sorted, bytes.Compare)
+	m.sorted = slices.CompactFunc(m.sorted, bytes.Equal) // several terms of one text may match
 	return m, m.intersect(query, chosen, spans)
 }
 
-func (m *matches) each(entries indexSpan, limit int, visit func()) {
+// walk visits a span's entries until visit returns false, or it has taken limit steps. Passing over a term that does not
+// fit the span's pattern is a step too.
+func (m *matches) walk(entries indexSpan, limit int, visit func() bool) (steps int) {
 	if bytes.Compare(entries.lower, entries.upper) >= 0 {
-		return
+		return 0
 	}
 	m.iter.SetBounds(entries.lower, entries.upper)
-	for valid := m.iter.First(); valid && limit > 0; valid = m.iter.Next() {
-		visit()
-		limit--
+	var next []byte
+	for more := m.iter.First(); more && steps < limit; steps++ {
+		if entries.pattern != nil && !entries.pattern.fits(m.iter.Key()[:m.termEnd()]) {
+			next = append(append(next[:0], m.iter.Key()[:m.termEnd()]...), afterTerm)
+			more = m.iter.SeekGE(next)
+		} else {
+			more = visit() && m.iter.Next()
+		}
 	}
 	m.err = cmp.Or(m.err, m.iter.Error())
+	return steps
+}
+
+// termEnd is where the base key starts in the current entry's key.
+func (m *matches) termEnd() int {
+	termSize, _ := binary.Uvarint(m.iter.Value())
+	return layout.StorageSize + int(termSize)
 }
 
 func (m *matches) seek(parts ...[]byte) {

@@ -21,6 +21,7 @@ const (
 // choose returns the span with the fewest entries, or false if the query names partitions that have fewer rows.
 func (m *matches) choose(query *mutation.Query, spans []indexSpan) (indexSpan, bool) {
 	term := slices.IndexFunc(spans, func(entries indexSpan) bool { return entries.oneTerm })
+	tried := slices.IndexFunc(spans, func(entries indexSpan) bool { return entries.pattern != nil })
 	if len(spans) == 1 && (term == 0 || query.IsRange) {
 		return spans[0], true
 	}
@@ -33,6 +34,8 @@ func (m *matches) choose(query *mutation.Query, spans []indexSpan) (indexSpan, b
 			return indexSpan{}, false
 		case term >= 0 && limit >= maxProbedMatches:
 			return spans[term], true
+		case limit == maxSortedMatches && query.IsRange && tried >= 0: // its steps were not all matches
+			return spans[tried], true
 		case limit == maxSortedMatches:
 			return indexSpan{}, false
 		}
@@ -50,9 +53,8 @@ func (m *matches) narrowest(spans []indexSpan, limit int) (chosen indexSpan, lea
 	return chosen, least
 }
 
-func (m *matches) count(entries indexSpan, limit int) (count int) {
-	m.each(entries, limit, func() { count++ })
-	return count
+func (m *matches) count(entries indexSpan, limit int) int {
+	return m.walk(entries, limit, func() bool { return true })
 }
 
 // countRows counts the stored rows that a query of named partitions covers, no further than the limit.

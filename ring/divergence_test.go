@@ -13,8 +13,9 @@ import (
 
 var divergences = flag.Int("divergences", 6, "how many seeds TestDisagreeingReplicas tries")
 
-const divergenceSchema = `CREATE TABLE t (k int, c int, d int, s int STATIC, a int, b int, tags set<int>, PRIMARY KEY (k, c, d))
-	WITH read_repair = '%[1]s';
+const divergenceSchema = `CREATE TABLE t (k int, c int, d int, s int STATIC, a int, b int, tags set<int>, w text,
+	PRIMARY KEY (k, c, d)) WITH read_repair = '%[1]s';
+	CREATE CUSTOM INDEX ON t (w) USING 'org.apache.cassandra.index.sasi.SASIIndex' WITH OPTIONS = {'mode': 'CONTAINS', 'analyzed': 'true'};
 	CREATE INDEX ON t (a) USING 'sai'; CREATE INDEX ON t (b) USING 'sai'; CREATE INDEX ON t (tags) USING 'sai'; CREATE INDEX ON t (s);
 	CREATE TABLE u (k int, c int, a int, b int, PRIMARY KEY (k, c)) WITH read_repair = '%[1]s';
 	CREATE MATERIALIZED VIEW by_a AS SELECT * FROM u WHERE k IS NOT NULL AND c IS NOT NULL AND a IS NOT NULL PRIMARY KEY (a, k, c);
@@ -28,6 +29,7 @@ var (
 		"UPDATE t USING TIMESTAMP %[6]d SET b = %[5]d WHERE k = %[1]d AND c IN (0, 1, 2, 3, 4, 5, 6, 7, 8, 9) AND d = %[3]d",
 		"UPDATE t USING TIMESTAMP %[6]d SET tags = tags + {%[4]d} WHERE k = %[1]d AND c = %[2]d AND d IN (0, 1, 2)",
 		"UPDATE t USING TIMESTAMP %[6]d SET tags = {%[5]d}, a = null WHERE k = %[1]d AND c = %[2]d AND d = 1",
+		"UPDATE t USING TIMESTAMP %[6]d SET w = 'x%[4]d y%[5]d' WHERE k = %[1]d AND c IN (%[2]d, %[3]d) AND d IN (0, 1, 2, 3)",
 		"UPDATE t USING TIMESTAMP %[6]d SET s = %[4]d WHERE k = %[1]d",
 		"DELETE FROM t USING TIMESTAMP %[6]d WHERE k = %[1]d AND c = %[2]d AND d IN (1, 3, 5, 7)",
 		"DELETE FROM t USING TIMESTAMP %[6]d WHERE k = %[1]d AND c = %[2]d AND d > %[4]d AND d <= %[3]d",
@@ -41,6 +43,8 @@ var (
 	rareWrites = []string{"DELETE FROM t USING TIMESTAMP %[6]d WHERE k = %[1]d", "DELETE FROM u USING TIMESTAMP %[6]d WHERE k = %[1]d"}
 
 	divergentReads = []string{
+		"SELECT * FROM t WHERE w LIKE 'x%[4]d y%[5]d'",
+		"SELECT * FROM t WHERE w LIKE '%%%[4]d' AND a > %[5]d LIMIT 1%[2]d ALLOW FILTERING",
 		"SELECT * FROM t LIMIT 1%[2]d%[3]d",
 		"SELECT * FROM t WHERE k = %[1]d LIMIT 1%[2]d",
 		"SELECT * FROM t WHERE k = %[1]d AND c <= %[2]d ORDER BY c DESC, d DESC",

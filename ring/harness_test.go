@@ -170,7 +170,9 @@ func (s *site) start() {
 	go func() {
 		defer close(l.ready)
 		if l.Ring, l.err = ring.Open(l.ctx, config); l.err == nil {
-			l.session = cql.New(cql.Config{Backend: backend.Ring(l.Ring), Clock: now}).NewSession()
+			settings := request.DefaultSettings()
+			settings.SASI = true
+			l.session = cql.New(cql.Config{Backend: backend.Ring(l.Ring), Clock: now, Settings: &settings}).NewSession()
 			l.Cluster().Serve(l.ctx, netip.AddrPortFrom(s.address.Addr(), 9042))
 		}
 	}()

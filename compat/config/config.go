@@ -288,6 +288,7 @@ func (r *reader) readCQL(s *request.Settings) {
 
 	r.flag("native_transport_throw_on_overload", &s.ThrowOnOverload)
 
+	r.flag("sasi_indexes_enabled", &s.SASI)
 	r.feature("materialized_views_enabled", &s.Views)
 	r.feature("dynamic_data_masking_enabled", &s.Masking)
 	for i, name := range request.GuardrailSettings {

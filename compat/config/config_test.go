@@ -152,6 +152,7 @@ func TestEachSetting(t *testing.T) {
 		"native_transport_timeout: 3s":             func(c *Config) { c.RequestTimeout = 3 * time.Second },
 		"native_transport_max_frame_size: 64MiB":   func(c *Config) { c.MaxRequestBytes = 64 << 20 },
 		"commitlog_segment_size_in_mb: 64":         func(c *Config) { c.CQL.MaxMutationBytes = 32 << 20 },
+		"enable_sasi_indexes: true":                func(c *Config) { c.CQL.SASI = true },
 		"enable_materialized_views: true":          func(c *Config) { c.CQL.Views = request.Enabled },
 		"dynamic_data_masking_enabled: False":      func(c *Config) { c.CQL.Masking = request.Disabled },
 		"hinted_handoff_enabled: false":            func(c *Config) { c.HintsDisabled = true },

@@ -190,7 +190,7 @@ func (s *scan) mask(table *schema.Table, column *schema.Column) {
 
 func indexRow(table *schema.Table, index *schema.Index) row {
 	kind, options := "COMPOSITES", map[string]string{"target": describe.IndexTarget(table, index)}
-	if index.IsStorageAttached() {
+	if index.IsCustom() {
 		kind, options["class_name"] = "CUSTOM", index.Class
 		maps.Copy(options, index.Options)
 	}

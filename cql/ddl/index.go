@@ -46,7 +46,7 @@ func (e *edit) readIndexRequest(s *syntax.CreateIndex) (indexRequest, error) {
 			p.fail(failure.Invalidf("Cannot specify %s as a CUSTOM option", reserved))
 		}
 	}
-	if r.class == "org.apache.cassandra.index.sasi.SASIIndex" {
+	if r.class == schema.SASIClass && !e.request.Settings.SASI {
 		p.fail(failure.Invalidf("SASI indexes are disabled. Enable in cassandra.yaml to use."))
 	}
 	return r, p.err
@@ -80,10 +80,15 @@ func (e *edit) createIndex(s *syntax.CreateIndex) error {
 				failure.Invalidf("Index %s is a duplicate of existing index %s", index.Name, other.Name))
 		}
 	}
-	if r.custom {
-		if err := configureStorageAttached(table, index); err != nil {
-			return err
-		}
+	switch {
+	case index.IsSASI():
+		err = configureSASI(table, index)
+		e.warnf(sasiWarning)
+	case index.IsStorageAttached():
+		err = configureStorageAttached(table, index)
+	}
+	if err != nil {
+		return err
 	}
 	table = table.Clone()
 	table.Indexes = append(table.Indexes, index)
@@ -111,7 +116,9 @@ func (e *edit) defineIndex(table *schema.Table, r indexRequest) (*schema.Index, 
 		return nil, err
 	case r.Index != "" && !isWord(r.Index):
 		return nil, failure.Configf("Illegal index name %s", r.Index)
-	case r.custom && !isStorageAttachedClass(r.class):
+	case r.class == schema.SASIClass && len(columns) != 1:
+		return nil, failure.Configf("failed to retrieve target column for: %s", strings.Join(schema.Names(columns), ", "))
+	case r.custom && r.class != schema.SASIClass && !isStorageAttachedClass(r.class):
 		return nil, failure.Configf("Unable to find custom indexer class '%s'", r.class)
 	case len(columns) == 0:
 		return nil, failure.Invalidf("Failed to retrieve target column for: ")

@@ -47,7 +47,7 @@ func printType(t *value.Type) string {
 func printIndex(table *schema.Table, index *schema.Index) string {
 	subject := fmt.Sprintf("%s ON %s (%s)", quote(index.Name), table.QuotedName(),
 		IndexTarget(table, index))
-	if !index.IsStorageAttached() {
+	if !index.IsCustom() {
 		return "CREATE INDEX " + subject + ";"
 	}
 	text := "CREATE CUSTOM INDEX " + subject + " USING " + syntax.QuoteString(index.Class)

@@ -11,6 +11,8 @@ type Settings struct {
 
 	Views, Masking Feature
 	Forbidden      [len(GuardrailSettings)]bool // by Guardrail
+	// SASI allows new SASI indexes. Those that exist serve queries either way.
+	SASI bool
 	// ExpiryEndsIn2038 keeps expiry times within what Cassandra 4's files can hold.
 	ExpiryEndsIn2038 bool
 	// ThrowOnOverload stands in for the STARTUP option, for a client of protocol 5 that does not send it.

@@ -16,6 +16,9 @@ func serves(index *schema.Index, column *schema.Column, operator schema.Operator
 	if index.Column != column.ID {
 		return false
 	}
+	if index.IsSASI() {
+		return sasiServes(index, operator)
+	}
 	switch operator {
 	case schema.Equal:
 		return index.Target == schema.Whole
@@ -28,7 +31,7 @@ func serves(index *schema.Index, column *schema.Column, operator schema.Operator
 	case schema.EntryEqual:
 		return index.Target == schema.Entries
 	default:
-		return index.IsStorageAttached() && hasIndexedRanges(column.Type)
+		return !operator.IsLike() && index.IsStorageAttached() && hasIndexedRanges(column.Type)
 	}
 }
 
@@ -40,6 +43,9 @@ func hasIndexedRanges(t *value.Type) bool {
 func (x *restriction) servesColumn(index *schema.Index, column *schema.Column) bool {
 	if x.form == equality {
 		return serves(index, column, schema.Equal)
+	}
+	if x.form == likeness {
+		return serves(index, column, schema.LikeMatches)
 	}
 	return slices.ContainsFunc(x.comparisons(), func(c *comparison) bool { return serves(index, column, c.operator) })
 }
@@ -59,7 +65,7 @@ func (w *Restrictions) isIndexed(x *restriction) bool {
 	return slices.ContainsFunc(w.usableIndexes(), x.isServedBy)
 }
 
-// indexesAnswer reports whether one secondary index, or the storage-attached ones together, serve all the restrictions.
+// indexesAnswer reports whether one secondary or SASI index, or the storage-attached ones together, serve all the restrictions.
 func (w *Restrictions) indexesAnswer(set restrictionSet) bool {
 	var attached []*schema.Index
 	for _, index := range w.usableIndexes() {
@@ -83,8 +89,8 @@ func groupAnswers(group []*schema.Index, set restrictionSet) bool {
 	return true
 }
 
-// chooseIndexes finds the indexes to read. Cassandra prefers a secondary index to the storage-attached ones, whose
-// analysis then does not apply.
+// chooseIndexes finds the indexes to read. Cassandra prefers a secondary or SASI index to the storage-attached ones,
+// whose analysis then does not apply.
 func (w *Restrictions) chooseIndexes() {
 	hasSecondary := false
 	for _, index := range w.usableIndexes() {
@@ -94,7 +100,9 @@ func (w *Restrictions) chooseIndexes() {
 		}
 	}
 	if hasSecondary && w.options.ANN == nil {
-		w.indexes = slices.DeleteFunc(w.indexes, func(index *schema.Index) bool { return index.Analysis != schema.Analysis{} })
+		w.indexes = slices.DeleteFunc(w.indexes, func(index *schema.Index) bool {
+			return index.IsStorageAttached() && index.Analysis != schema.Analysis{}
+		})
 	}
 }
 
@@ -107,7 +115,7 @@ func (w *Restrictions) LooksUpOneTerm() bool {
 	return !only.tuple && (only.form == equality || len(only.tests) == 1)
 }
 
-// isLedBySecondary reports whether Cassandra finds the rows through a secondary index, and only filters on the others.
+// isLedBySecondary reports whether Cassandra finds the rows through a secondary or SASI index, and only filters on the others.
 func (w *Restrictions) isLedBySecondary() bool {
 	return w.options.ANN == nil && slices.ContainsFunc(w.indexes, func(index *schema.Index) bool { return !index.IsStorageAttached() })
 }
@@ -204,7 +212,7 @@ func (w *Restrictions) refuseExpressions(clause syntax.Where) error {
 	case at < 0:
 		return failure.Invalidf("Invalid index expression, index %s not found for %s.%s",
 			names[0], w.table.Keyspace, w.table.Name)
-	case !w.table.Indexes[at].IsStorageAttached():
+	case !w.table.Indexes[at].IsCustom():
 		return failure.Invalidf("Only CUSTOM indexes may be used in custom index expressions, %s is not valid", names[0])
 	}
 	return failure.Invalidf("Index %s does not support custom expressions", names[0])

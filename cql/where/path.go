@@ -76,7 +76,7 @@ func (w *Restrictions) SkipsClustering() bool { return len(w.sliced) < len(w.clu
 func (w *Restrictions) chooseRows(indexed bool) error {
 	position := 0
 	for _, x := range w.clustering {
-		if x.form == containment || x.first().Position != position {
+		if x.form == containment || x.form == likeness || x.first().Position != position {
 			break
 		}
 		w.sliced = append(w.sliced, x)

@@ -10,8 +10,12 @@ import (
 	"github.com/cassd/cassd/internal/failure"
 )
 
-// maxLookupBytes bounds a value that is looked up in a secondary index.
+// maxLookupBytes bounds a value that is looked up in a secondary or SASI index.
 const maxLookupBytes = math.MaxUint16
+
+func lookupTooLarge() error {
+	return failure.Invalidf("Index expression values may not be larger than 64K")
+}
 
 // Predicates appends the tests that the rows of the slices must still pass. For a view, that is the whole clause.
 func (w *Restrictions) Predicates(r *request.Request, dst []schema.Predicate) (_ []schema.Predicate, err error) {
@@ -20,7 +24,7 @@ func (w *Restrictions) Predicates(r *request.Request, dst []schema.Predicate) (_
 		if err = w.checkFilterable(x); err != nil {
 			return nil, err
 		}
-		if dst, err = x.appendPredicates(r, dst); err != nil {
+		if dst, err = w.appendPredicates(r, dst, x); err != nil {
 			return nil, err
 		}
 	}
@@ -31,22 +35,25 @@ func (w *Restrictions) Predicates(r *request.Request, dst []schema.Predicate) (_
 			return nil, err
 		}
 		index := w.indexFor(p)
-		if index == nil {
+		if index == nil || p.Operator.IsLike() {
 			continue
 		}
 		p.Analysis = index.Analysis
 		switch {
 		case !index.IsStorageAttached() && value.TotalSize(p.Values) > maxLookupBytes:
-			return nil, failure.Invalidf("Index expression values may not be larger than 64K")
-		case omitsEmpty(column) && admitsEmpty(p) && index.IsStorageAttached() && !w.isLedBySecondary():
+			return nil, lookupTooLarge()
+		case admitsEmpty(p) && w.omitsEmpty(index, column):
 			dst = append(dst, schema.Predicate{Column: p.Column, Operator: schema.Greater, Values: [][]byte{{}}})
 		}
 	}
 	return dst, nil
 }
 
-// omitsEmpty reports whether a storage-attached index takes the empty value of a column for null, and so never finds it.
-func omitsEmpty(column *schema.Column) bool {
+// omitsEmpty reports whether an index takes the empty value of a column for null, and so never finds it.
+func (w *Restrictions) omitsEmpty(index *schema.Index, column *schema.Column) bool {
+	if !index.IsStorageAttached() || w.isLedBySecondary() {
+		return index.IsSASI()
+	}
 	t := column.Type
 	return t.IsNative() && (column.Descending || !t.IsString() && t.Kind != value.KindBlob)
 }
@@ -68,8 +75,10 @@ func (w *Restrictions) checkFilterable(x *restriction) error {
 	return nil
 }
 
-func (x *restriction) appendPredicates(r *request.Request, dst []schema.Predicate) ([]schema.Predicate, error) {
+func (w *Restrictions) appendPredicates(r *request.Request, dst []schema.Predicate, x *restriction) ([]schema.Predicate, error) {
 	switch x.form {
+	case likeness:
+		return w.appendLike(r, dst, x)
 	case equality:
 		values, err := x.choices(r)
 		for i := range values {

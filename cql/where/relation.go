@@ -137,7 +137,7 @@ func (w *Restrictions) addColumn(scope *request.Scope, column *schema.Column, re
 		w.noteRouting(column, o.terms[0])
 	}
 	if relation.Operator == syntax.Like {
-		return failure.Invalidf("LIKE restriction is only supported on properly indexed columns. %s is not valid.", relation)
+		return w.addLike(x, relation)
 	}
 	return w.add(x)
 }

@@ -16,6 +16,7 @@ const (
 	membership              // operands, or list
 	interval                // lower, upper or both
 	containment             // tests
+	likeness                // operands has the pattern
 )
 
 // restriction is all the relations on one column, on one run of clustering columns, or on the token.
@@ -73,6 +74,8 @@ func (x *restriction) merge(other *restriction) error {
 		return failure.Invalidf("%s cannot be restricted by more than one relation if it includes an Equal", shared)
 	case x.form == membership:
 		return failure.Invalidf("%s cannot be restricted by more than one relation if it includes a IN", shared)
+	case x.form == likeness:
+		return failure.Invalidf("%s cannot be restricted by more than one relation if it includes a LIKE", shared)
 	case x.form == containment && other.form != containment:
 		return failure.Invalidf(
 			"Collection column %s can only be restricted by CONTAINS, CONTAINS KEY, or map-entry equality", shared)

@@ -20,6 +20,10 @@ const maxVectorComponent = 1e17
 func checkIndexed(r *request.Request, update *mutation.Update, index *schema.Index) error {
 	table := update.Table
 	column := table.ColumnByID(index.Column)
+	if index.IsSASI() {
+		warnOfLongTerms(r, update, index)
+		return nil
+	}
 	if index.IsStorageAttached() {
 		if err := checkTermSizes(r, update, index); err != nil || column.Type.Kind != value.KindVector {
 			return err

@@ -41,6 +41,8 @@ func isShared(column *schema.Column) bool {
 
 func passes(p *schema.Predicate, column *schema.Column, row *mutation.LiveRow) bool {
 	switch {
+	case p.Operator.IsLike():
+		return isLike(p, row.Value(column))
 	case p.Operator >= schema.Contains && column.Type.IsMultiCell():
 		return cellsHold(p, column.Type, row.Cells(column))
 	case p.Width > 1:

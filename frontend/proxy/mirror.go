@@ -72,6 +72,7 @@ func keyspaceOf(described row) *schema.Keyspace {
 func (c *control) define(keyspace *schema.Keyspace, definitions []row) *schema.Keyspace {
 	scratch := &meta.State{Schema: schema.Schema{keyspace.Name: keyspace}}
 	r := &request.Request{Environment: &request.Environment{Clock: new(clock.Clock), Settings: request.DefaultSettings()}}
+	r.Settings.SASI = true // the cluster has allowed whatever it describes
 	for _, definition := range definitions {
 		if !slices.Contains([]string{"type", "table", "index", "materialized_view"}, string(definition["type"])) {
 			continue

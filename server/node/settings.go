@@ -32,6 +32,7 @@ func (c Config) settings() map[string]string {
 		"default_secondary_index":      either(s.DefaultIndexIsSAI, "sai", "legacy_local_table"),
 		"dynamic_data_masking_enabled": strconv.FormatBool(s.Masking != request.Disabled),
 		"materialized_views_enabled":   strconv.FormatBool(s.Views != request.Disabled),
+		"sasi_indexes_enabled":         strconv.FormatBool(s.SASI),
 		"storage_compatibility_mode":   either(s.ExpiryEndsIn2038, "CASSANDRA_4", "NONE"),
 	}
 	for guardrail, name := range request.GuardrailSettings {

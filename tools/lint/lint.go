@@ -112,7 +112,9 @@ func Check(ctx context.Context, files []File) (report Report, err error) {
 		l.backend = backend.Ring(stored)
 	}
 	l.advisor = advisor.New(advisor.Config{MaxPerRule: math.MaxInt, OnHit: l.noteHit})
-	l.executor = cql.New(cql.Config{Backend: l.backend, Clock: now, Advisor: l.advisor})
+	settings := request.DefaultSettings()
+	settings.SASI = true // see reportSASI
+	l.executor = cql.New(cql.Config{Backend: l.backend, Clock: now, Advisor: l.advisor, Settings: &settings})
 
 	l.keyspaces = newKeyspaces(scripts)
 	for _, script := range inRunningOrder(scripts) {
@@ -200,6 +202,8 @@ func (l *linter) check(s *statement) {
 		}
 		if err != nil {
 			l.refuse(s, keyspace, err)
+		} else {
+			l.reportSASI(s)
 		}
 	}
 }

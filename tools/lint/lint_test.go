@@ -76,6 +76,10 @@ func TestFindingsAndTheirPlaces(t *testing.T) {
 			"CREATE TABLE c (k int, id timeuuid, PRIMARY KEY (k, id))"}, "a:2 unbounded-partition, a:3 unbounded-partition"},
 		"a refusal accepted": {[]string{orders + "CREATE CUSTOM INDEX /* cassd:accept full-scan, refused */ ON orders (customer)\n" +
 			"USING 'org.apache.cassandra.index.sasi.SASIIndex';\nSELECT 'cassd:accept refused'"}, "a:4 refused"},
+		"searches of a SASI index": {[]string{"CREATE TABLE t (k int, c int, v text, PRIMARY KEY (k, c));\n" +
+			"CREATE CUSTOM INDEX ON t (v) USING 'org.apache.cassandra.index.sasi.SASIIndex';\n" +
+			"SELECT * FROM t WHERE k = ? AND v LIKE ?;\nSELECT * FROM t WHERE v LIKE 'a%';\nSELECT * FROM t WHERE k = 1 AND v LIKE '%a'"},
+			"a:2 refused, a:4 index-fan-out, a:5 refused"},
 		"a function that does not parse": {[]string{orders +
 			"CREATE OR REPLACE FUNCTION f(n int) RETURNS int LANGUAGE java AS 'return n;';\n" +
 			"SELECT * FROM orders WHERE id = f(1)"}, "a:2 refused"},

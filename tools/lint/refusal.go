@@ -72,6 +72,15 @@ func definesTable(words tokens) bool {
 	return slices.Contains(words, "create") && rest.has("table") && rest.has("(")
 }
 
+// reportSASI reports the creation of a SASI index, which Cassandra refuses as it is shipped. Lint makes the index all the
+// same, so that the queries which need it are judged as they would be on a cluster that allows it.
+func (l *linter) reportSASI(s *statement) {
+	index, isIndex := s.tree.(*syntax.CreateIndex)
+	if isIndex && index.Class != nil && *index.Class == schema.SASIClass && !acceptsRefusal(s) {
+		l.report(Finding{Rule: Refused, Problem: "Cassandra would refuse this: SASI indexes are disabled. Enable in cassandra.yaml to use."})
+	}
+}
+
 // acceptsRefusal is for a cluster whose settings allow what the defaults refuse, such as SASI.
 func acceptsRefusal(s *statement) bool {
 	for lexeme := range sqlLexemes(s.Text) {

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"sync"
 
+	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/integration/harness/differential"
 	"github.com/cassd/cassd/server/node"
 )
@@ -34,6 +35,7 @@ func main() {
 	flag.IntVar(&o.total, "statements", 10_000, "statements to run")
 	flag.IntVar(&o.shape.Statements, "case", 1000, "statements for each schema")
 	flag.BoolVar(&o.shape.Derived, "indexes", false, "add indexes and views")
+	flag.BoolVar(&o.shape.SASI, "sasi", false, "search SASI indexes, in place of all else")
 	flag.IntVar(&o.workers, "workers", 3, "cases to run at once")
 	flag.IntVar(&o.examples, "examples", 1, "examples to print of each kind of difference")
 	flag.IntVar(&o.shrinkRuns, "shrink", 60, "runs to spend on shrinking each example")
@@ -49,7 +51,9 @@ func main() {
 
 func run(o options) (err error) {
 	if o.subject == "" {
-		server, err := node.Start(node.Config{Memory: true})
+		settings := request.DefaultSettings()
+		settings.SASI = true
+		server, err := node.Start(node.Config{Memory: true, Settings: &settings})
 		if err != nil {
 			return err
 		}

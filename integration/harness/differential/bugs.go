@@ -31,7 +31,7 @@ const (
 )
 
 // Bugs returns the only differences from Cassandra that are allowed.
-func Bugs() []Bug { return slices.Concat(exceptions, wrongAnswers) }
+func Bugs() []Bug { return slices.Concat(exceptions, wrongAnswers, sasiBugs) }
 
 // exceptions are where Cassandra fails, and cassd answers or refuses.
 var exceptions = []Bug{

@@ -16,6 +16,7 @@ import (
 type Shape struct {
 	Statements int
 	Derived    bool // with indexes and views
+	SASI       bool // searches of SASI indexes, in place of all else
 }
 
 // flavour is how a case's writes are stamped. Write times that the server chooses differ between servers, so a case
@@ -61,6 +62,10 @@ type operand struct {
 func Generate(seed uint64, shape Shape) *Case {
 	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), Shape: shape}
 	g.protocol = pick(g, 3, 4, 4, 5, 5)
+	if shape.SASI {
+		g.sasiSteps()
+		return &Case{Seed: seed, Protocol: g.protocol, Steps: g.steps}
+	}
 	g.flavour = pick(g, stamped, stamped, stamped, conditional, conditional)
 	if !shape.Derived && g.chance(8) {
 		g.flavour = counting

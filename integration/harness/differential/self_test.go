@@ -4,11 +4,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/server/node"
 )
 
 func start(t *testing.T, config node.Config) *Side {
 	config.CacheBytes = 16 << 20
+	config.Settings = new(request.DefaultSettings())
+	config.Settings.SASI = true
 	server, err := node.Start(config)
 	if err != nil {
 		t.Fatal(err)
@@ -38,7 +41,7 @@ func TestCassdAgreesWithItself(t *testing.T) {
 	c := &Comparison{Reference: start(t, node.Config{Memory: true}), Subject: start(t, node.Config{Dir: t.TempDir()})}
 	c.Reference.PageSize, c.Subject.PageSize = 5000, 1
 	for seed := range uint64(40) {
-		differences, err := c.Run(Generate(seed, Shape{Statements: 300, Derived: seed%3 == 0}), "ks")
+		differences, err := c.Run(Generate(seed, Shape{Statements: 300, Derived: seed%3 == 0, SASI: seed%8 == 7}), "ks")
 		if err != nil {
 			t.Fatal(err)
 		}

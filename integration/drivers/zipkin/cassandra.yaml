@@ -1,0 +1,1 @@
+sasi_indexes_enabled: true
