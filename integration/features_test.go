@@ -114,6 +114,13 @@ func TestRolesAreKeptToTheirDatacenters(t *testing.T) {
 
 	root.run("ALTER ROLE ann WITH ACCESS TO ALL DATACENTERS")
 	open.run(read)
+	root.run("UPDATE system_auth.network_permissions SET dcs = {'east'} WHERE role = 'roles/ann'")
+	open.refused(rawQuery(read), primitive.ErrorCodeUnauthorized, shutOut)
+	root.run("DELETE FROM system_auth.network_permissions WHERE role = 'roles/ann'")
+	open.run(read)
+	root.run("DELETE FROM system_auth.roles WHERE role = 'team'",
+		"INSERT INTO system_auth.roles (role, can_login, is_superuser) VALUES ('team', true, false)")
+	same(t, column("LIST ROLES OF team", 4), "east")
 	root.run("ALTER ROLE ann WITH LOGIN = false")
 	open.refused(rawQuery(read), primitive.ErrorCodeUnauthorized, shutOut)
 }

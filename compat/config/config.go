@@ -4,6 +4,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -148,9 +149,7 @@ func (r *reader) readIdentity(c *Config) {
 func (r *reader) readNetwork(c *Config) {
 	c.Interface = r.readInterface()
 	c.Host, c.Port, c.AdminPort = r.text("rpc_address"), r.port("native_transport_port"), r.port(adminPort)
-	startsTransport := true
-	r.flag("start_native_transport", &startsTransport)
-	c.StartsSuspended = !startsTransport
+	c.StartsSuspended = r.isOff("start_native_transport")
 	c.Advertise = r.text("broadcast_rpc_address")
 	if c.Advertise == automatic {
 		c.Advertise = ""
@@ -265,19 +264,22 @@ func (r *reader) readRequests(c *Config) {
 		c.RequestTimeout = max(c.RequestTimeout, allowed)
 	}
 	var message int
-	r.size("native_transport_max_frame_size", &c.MaxRequestBytes, 1<<20, maxRequestBytes)
-	r.size("native_transport_max_message_size", &message, 1<<20, maxRequestBytes)
-	if message > 0 {
-		c.MaxRequestBytes = message
+	r.size("native_transport_max_frame_size", &c.MaxRequestBytes, 1<<20, math.MaxInt32)
+	r.size("native_transport_max_message_size", &message, 1<<20, math.MaxInt32)
+	c.MaxRequestBytes = cmp.Or(message, c.MaxRequestBytes)
+	if c.MaxRequestBytes > maxRequestBytes {
+		c.MaxRequestBytes, c.Warnings = maxRequestBytes, append(c.Warnings, largeRequestWarning)
 	}
 }
 
 // maxRequestBytes is the protocol's bound on a frame.
 const maxRequestBytes = 256 << 20
 
+const largeRequestWarning = "The settings allow requests of more than 256MiB, but cassd refuses any that is larger than that"
+
 func (r *reader) readCQL(s *request.Settings) {
-	r.size("batch_size_warn_threshold", &s.BatchWarnBytes, 0, math.MaxInt32)
-	r.size("batch_size_fail_threshold", &s.BatchFailBytes, 0, math.MaxInt32)
+	r.size("batch_size_warn_threshold", &s.BatchWarnBytes, 0, math.MaxInt)
+	r.size("batch_size_fail_threshold", &s.BatchFailBytes, 0, math.MaxInt)
 	r.number("unlogged_batch_across_partitions_warn_threshold", &s.UnloggedWarnPartitions, 0, math.MaxInt32)
 	r.number("tombstone_warn_threshold", &s.TombstonesWarn, 0, math.MaxInt32)
 	r.number("tombstone_failure_threshold", &s.TombstonesFail, 1, math.MaxInt32)
@@ -296,7 +298,7 @@ func (r *reader) readCQL(s *request.Settings) {
 		r.flag(name, &allowed)
 		s.Forbidden[i] = !allowed
 	}
-	mode := r.choice("storage_compatibility_mode", "CASSANDRA_4", "UPGRADING", "NONE")
+	mode := r.choice("storage_compatibility_mode", "CASSANDRA_4", "CASSANDRA_5", "UPGRADING", "NONE")
 	s.ExpiryEndsIn2038 = mode == "CASSANDRA_4" || mode == "UPGRADING"
 
 	r.number("default_keyspace_rf", &s.DefaultFactor, 1, math.MaxInt32)

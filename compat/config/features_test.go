@@ -32,6 +32,9 @@ func TestWhatCassdLacksIsNamedAndStopsNothing(t *testing.T) {
 			"authorizer: com.datastax.bdp.cassandra.auth.DseAuthorizer\nnative_transport_address: db": func(c *Config) {
 			c.Logins.Required, c.Host, c.Warnings = true, "db", []string{dseWarning}
 		},
+		"native_transport_max_frame_size_in_mb: 1024\nbatch_size_fail_threshold_in_kb: 5_000_000": func(c *Config) {
+			c.MaxRequestBytes, c.CQL.BatchFailBytes, c.Warnings = 256<<20, 5_000_000<<10, []string{largeRequestWarning}
+		},
 		"client_encryption_options: {require_client_auth: required, require_endpoint_verification: true}": func(c *Config) {
 			c.Encryption.Mutual = true
 		},

@@ -56,7 +56,7 @@ func modernize(name, value string) (string, string) {
 	}
 	for suffix, unit := range map[string]string{"_in_kb": "KiB", "_in_mb": "MiB", "_in_ms": "ms"} {
 		if stem, isOld := strings.CutSuffix(name, suffix); isOld {
-			return stem, value + unit
+			return stem, strings.ReplaceAll(value, "_", "") + unit
 		}
 	}
 	if feature, isOld := strings.CutPrefix(name, "enable_"); isOld {

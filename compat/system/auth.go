@@ -26,10 +26,13 @@ func (s *scan) authRows() error {
 	return nil
 }
 
+// roleResource begins the keys of network_permissions.
+const roleResource = "roles/"
+
 func (s *scan) networkPermissions() {
 	add := func(name string, datacenters []string) {
 		if datacenters != nil {
-			s.add(row{"role": text("roles/" + name), "dcs": textSet(datacenters)})
+			s.add(row{"role": text(roleResource + name), "dcs": textSet(datacenters)})
 		}
 	}
 	for name, role := range s.state.Roles {

@@ -147,6 +147,12 @@ func (w *rewriting) apply(c rowChange) error {
 		w.roles.SetMember(string(key["role"]), string(key["member"]), c.after != nil)
 	case name == "system_auth.role_permissions":
 		return w.roles.SetPermissions(string(key["role"]), string(key["resource"]), textsIn(c.after["permissions"]))
+	case name == "system_auth.network_permissions" && bytes.HasPrefix(key["role"], []byte(roleResource)):
+		var datacenters []string
+		if c.after != nil {
+			datacenters = append([]string{}, textsIn(c.after["dcs"])...)
+		}
+		w.roles.SetDatacenters(string(key["role"][len(roleResource):]), datacenters)
 	case name == "system_auth.resource_role_permissons_index": // migrations keep it in step with role_permissions, as it always is
 	case name == "system.local" && c.onlySets("cluster_name"):
 		w.clusterName = new(string(c.after["cluster_name"]))

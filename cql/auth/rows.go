@@ -92,6 +92,18 @@ func (w *RowEdit) SetMember(group, member string, isListed bool) {
 	w.edit.setListed(group, member, isListed)
 }
 
+// SetDatacenters replaces a row of network_permissions, or with nil removes it.
+func (w *RowEdit) SetDatacenters(name string, datacenters []string) {
+	e := &w.edit
+	if e.current(name) != nil {
+		e.role(name).Datacenters = datacenters
+		return
+	}
+	strays := e.straysOf(name)
+	strays.Datacenters = datacenters
+	e.putStrays(name, strays)
+}
+
 // SetPermissions replaces a row of role_permissions, or with no permissions removes it.
 func (w *RowEdit) SetPermissions(name, key string, permissions []string) error {
 	if err := checkWrittenGrant(key, permissions); err != nil {

@@ -6,6 +6,9 @@ import (
 	"testing"
 
 	"golang.org/x/crypto/bcrypt"
+
+	"github.com/cassd/cassd/cql/auth"
+	"github.com/cassd/cassd/server/node"
 )
 
 // withPassword is the option that gives a role the password "secret", under a new salt.
@@ -81,4 +84,16 @@ func TestPermissionsAndMasksApply(t *testing.T) {
 	v.run("GRANT UNMASK ON ks.t TO app")
 	holds(t, app.call("sizes", named("t"), "largest", 0), `{"key": ["key"]}`)
 	app.call("partition", named("t", "key"))
+}
+
+func TestARoleIsKeptToItsDatacenters(t *testing.T) {
+	n, err := node.Start(node.Config{Memory: true, Auth: true, Logins: auth.Options{ChecksDatacenters: true}, Admin: node.AdminPort{On: true}})
+	must(t, err)
+	t.Cleanup(func() { must(t, n.Close()) })
+	v := visitor{t: t, node: n}
+	v.run("CREATE ROLE app" + withPassword(t))
+	app := v.as("app", "secret")
+	v.run("UPDATE system_auth.network_permissions SET dcs = {'elsewhere'} WHERE role = 'roles/app'")
+	app.refused("status", nil, http.StatusUnauthorized, "not logged in")
+	v.refused("login", object{"role": "app", "password": "secret"}, http.StatusForbidden, "access to this datacenter")
 }
