@@ -118,7 +118,17 @@ func TestNodetoolCountsClientsAndTheirStatements(t *testing.T) {
 
 func TestSettingsOfNodetoolTakeEffect(t *testing.T) {
 	log := new(logBuffer)
-	m := startManaged(t, node.Config{Dir: t.TempDir(), Logger: slog.New(slog.NewTextHandler(log, nil))})
+	m := startManaged(t, node.Config{
+		Dir: t.TempDir(), Logger: slog.New(slog.NewTextHandler(log, nil)),
+		Given: map[string]string{
+			"range_request_timeout": "11s", "compaction_throughput": "16MiB/s", "concurrent_reads": "8",
+			"stream_throughput_outbound_megabits_per_sec": "200",
+		},
+	})
+	m.expect("getstreamthroughput", " 200 Mb/s")
+	m.expect("gettimeout range", " 11000 ms")
+	m.expect("getcompactionthroughput", " 16 MB/s")
+	m.await("getconcurrency", `\nReadStage +0 +8\n`)
 	for _, c := range []struct {
 		setting string
 		lines   int
@@ -131,6 +141,9 @@ func TestSettingsOfNodetoolTakeEffect(t *testing.T) {
 
 	m.nodetool("settimeout read 60000")
 	m.expect("gettimeout read", "read: 60000 ms")
+	var listed string
+	must(t, m.session().Query("SELECT value FROM system_views.settings WHERE name = 'read_request_timeout_in_ms'").Scan(&listed))
+	same(t, listed, "60000")
 	same(t, m.try("settimeout write 1").Stderr, "Note: cassd has one time limit for all statements, which is 1m0s.\n")
 	same(t, m.try("settimeout read 1").Stderr, "Note: cassd has one time limit for all statements, which is 12s.\n")
 	m.nodetool("setconcurrency READ 7")

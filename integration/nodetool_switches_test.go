@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"crypto/tls"
 	"net"
 	"net/http"
 	"strings"
@@ -55,6 +56,20 @@ func TestProbesFollowTheSwitches(t *testing.T) {
 	same(t, m.condition(), allOff)
 }
 
+func TestThePortForTLSFollowsTheSwitch(t *testing.T) {
+	secure := freeRingAddress(t)
+	m := startManaged(t, node.Config{TLSConfig: new(tls.Config), TLSListen: secure})
+	for _, command := range []string{"disablebinary", "enablebinary"} {
+		m.nodetool(command)
+		socket, err := net.Dial("tcp", secure)
+		same(t, err == nil, command == "enablebinary")
+		if err == nil {
+			must(t, socket.Close())
+		}
+	}
+	m.refuses("reloadssl", 1, "only when it starts")
+}
+
 func TestANodeWithoutClientsIsStillAReplica(t *testing.T) {
 	t.Parallel()
 	r := startManagedRing(t, node.Config{StartsSuspended: true}, node.Config{})
@@ -88,6 +103,7 @@ func TestHintsForANodeWhoseGossipIsOff(t *testing.T) {
 	busy.nodetool("pausehandoff")
 	miss("1")
 	busy.expect("gossipinfo", ":shutdown,true")
+	quiet.refuses("decommission -f", 1, "gossip is disabled")
 	same(t, countRows(t, quiet.session(), "ks.t") > 0, true) // it still coordinates, at ALL, and so repairs itself
 	must(t, busy.RunCQL(t.Context(), "more", "CREATE TABLE ks.other (k int PRIMARY KEY); INSERT INTO ks.t (k) VALUES (2)"))
 	rejoin()

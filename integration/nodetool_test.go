@@ -116,6 +116,7 @@ func TestNodetoolDescribesTheNode(t *testing.T) {
 	same(t, m.nodetool("status"), "Datacenter: east\n================\nStatus=Up/Down\n|/ State=Normal/Leaving/Joining/Moving\n"+
 		"--  Address    Load     Tokens  Owns (effective)  Host ID                               Rack\n"+
 		"UN  127.0.0.1  0 bytes  16      100.0%            "+host+"  r2  \n\n")
+	m.expect("-h ::FFFF:127.0.0.1 status", "UN  127.0.0.1")
 	m.expect("status -r", "UN  localhost")
 	m.expect("status -pp", "UN  127.0.0.1:7000  ")
 	m.expect("info", "ID                     : "+host, "Native Transport active: true", "Data Center            : east")

@@ -258,8 +258,13 @@ func (p program) testRingEvents(t *testing.T) {
 	second = p.start(t, nil, flags...)
 	expectEvents("UP")
 	admin := regexp.MustCompile(`Admin port open" address=127.0.0.1:(\d+)`).FindStringSubmatch(second.log.String())[1]
-	if output, err := p.command(t, nil, "nodetool", "-p", admin, "decommission").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
+	for _, step := range [][2]string{
+		{"disablebinary", "DOWN"}, {"enablebinary", "UP"}, {"disablegossip", "DOWN"}, {"enablegossip", "UP"},
+		{"decommission", "REMOVED_NODE"},
+	} {
+		if output, err := p.command(t, nil, "nodetool", "-p", admin, step[0]).CombinedOutput(); err != nil {
+			t.Fatalf("%v\n%s", err, output)
+		}
+		expectEvents(step[1])
 	}
-	expectEvents("REMOVED_NODE")
 }

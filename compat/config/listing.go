@@ -65,3 +65,15 @@ func spellLike(model, value string) string {
 	}
 	return value
 }
+
+// Amount returns a setting's value in a unit of time, of size or of size a second. Without a unit, it is a plain number.
+func Amount(value, unit string) (amount int64, isValid bool) {
+	units := sizeUnits
+	if timeUnits[unit] > 0 {
+		units = timeUnits
+	} else if unit == "" {
+		units = map[string]int64{"": 1}
+	}
+	smallest := quantity(strings.TrimSuffix(value, "/s"), units)
+	return smallest / units[strings.TrimSuffix(unit, "/s")], smallest >= 0
+}

@@ -53,6 +53,9 @@ func clientRow(client Client) row {
 func (s *scan) settings() {
 	settings := map[string]string{}
 	maps.Copy(settings, s.Settings)
+	if s.Changed != nil {
+		maps.Copy(settings, s.Changed())
+	}
 	maps.Copy(settings, map[string]string{
 		"cluster_name":          s.ClusterName,
 		"native_transport_port": strconv.Itoa(int(s.Address.Port())),

@@ -53,13 +53,7 @@ func (n *Node) startDatabase(ctx context.Context, config Config) (err error) {
 			return err
 		}
 	}
-	subject := admin.Node{Clock: config.Clock, Gate: n.gate, Logger: config.Logger, Node: &operations.Node{
-		Ring: n.ring, ClusterName: config.ClusterName, Address: n.ownAddress, Advertised: n.advertised, Started: time.Now(),
-		Requests: n.server.Requests(), Serving: n.server.IsServing, SetServing: n.setServing, Drain: n.drain, Stop: config.stop,
-		Server: n.server, Logger: config.Logger, LogLevel: &n.logLevel, HasTLS: n.tls != nil || config.Ring.TLS != TLSFiles{},
-		Seeds: config.Ring.seedsWithPorts(), DefaultFactor: config.Settings.DefaultFactor,
-		Pools: func() []system.Pool { return system.Pools(n.ring, n.queries(), n.server.Requests().Statements().Count) },
-	}}
+	subject := admin.Node{Clock: config.Clock, Gate: n.gate, Logger: config.Logger, Node: n.operations}
 	newConsole := func() http.Handler {
 		return console.OfNode(n.consoleConfig(config), n.ring, n.gate, config.ClusterName)
 	}
@@ -100,6 +94,7 @@ func (n *Node) listen(config Config) error {
 		ProtocolVersion: int(wire.V5),
 		Started:         time.Now(),
 		Settings:        config.settings(),
+		Changed:         func() map[string]string { return n.operations.ChangedSettings() },
 		Clients:         n.clients,
 		Prepared:        n.prepared,
 		Queries:         n.queries,
@@ -107,7 +102,21 @@ func (n *Node) listen(config Config) error {
 		Traces:          traces,
 	})
 	n.buildServer(config, open, tables, frontend.Config{Traces: traces})
+	n.operations = n.newOperations(config)
 	return nil
+}
+
+// newOperations gives nodetool's commands their hold on a node whose CQL server has been made.
+func (n *Node) newOperations(config Config) *operations.Node {
+	return &operations.Node{
+		Ring: n.ring, Server: n.server, Requests: n.server.Requests(), Started: time.Now(),
+		Address: n.ownAddress, Advertised: n.advertised, Seeds: config.Ring.seedsWithPorts(),
+		ClusterName: config.ClusterName, DefaultFactor: config.Settings.DefaultFactor, Given: config.Given,
+		HasTLS: n.tls != nil || config.Ring.TLS != TLSFiles{},
+		Logger: config.Logger, LogLevel: &n.logLevel,
+		Serving: n.server.IsServing, SetServing: n.setServing, Drain: n.drain, Stop: config.stop,
+		Pools: func() []system.Pool { return system.Pools(n.ring, n.queries(), n.server.Requests().Statements().Count) },
+	}
 }
 
 func (n *Node) prepared() []system.Prepared {

@@ -67,7 +67,8 @@ func (r *run) printClients(clients []frontend.Client) {
 	for _, client := range clients {
 		cipher, protocol := undefined, undefined
 		if client.TLS != nil {
-			cipher, protocol = tls.CipherSuiteName(client.TLS.CipherSuite), strings.Replace(tls.VersionName(client.TLS.Version), " ", "v", 1)
+			cipher = tls.CipherSuiteName(client.TLS.CipherSuite)
+			protocol = strings.Replace(tls.VersionName(client.TLS.Version), " ", "v", 1)
 		}
 		var options []string
 		for _, name := range slices.Sorted(maps.Keys(client.Options)) {

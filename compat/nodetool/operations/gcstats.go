@@ -36,6 +36,7 @@ func (r *run) gcStats() error {
 	r.printf("%20s%20s%20s%20s%20s%20s%25s\n", "Interval (ms)", "Max GC Elapsed (ms)", "Total GC Elapsed (ms)",
 		"Stdev GC Elapsed (ms)", "GC Reclaimed (MB)", "Collections", "Direct Memory Bytes")
 	r.printf("%20d%20.0f%20.0f%20.0f%20d%20d%25d\n", now.at.Sub(last.at).Milliseconds(), longest,
-		float64(now.pauseNanos-last.pauseNanos)/nanosPerMilli, deviation, (now.freedBytes-last.freedBytes)/mebibyte, now.count-last.count, 0)
+		float64(now.pauseNanos-last.pauseNanos)/nanosPerMilli, deviation, (now.freedBytes-last.freedBytes)/mebibyte,
+		now.count-last.count, 0)
 	return nil
 }

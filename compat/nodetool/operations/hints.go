@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/cassd/cassd/compat/nodetool"
@@ -16,6 +17,7 @@ const maxSkippedDatacenters = 256
 
 func (r *run) setHandoff(isOn bool) error {
 	r.Ring.EditHintPolicy(func(p *hints.Policy) { p.Disabled = !isOn })
+	r.noteSetting("hinted_handoff_enabled", strconv.FormatBool(isOn))
 	return nil
 }
 
@@ -63,6 +65,7 @@ func (r *run) setHintWindow() error {
 	}
 	window := max(time.Duration(millis)*time.Millisecond, time.Nanosecond) // zero would mean that there is none
 	r.Ring.EditHintPolicy(func(p *hints.Policy) { p.Window = window })
+	r.noteSetting("max_hint_window", strconv.FormatInt(millis, 10)+"ms")
 	return nil
 }
 

@@ -20,6 +20,9 @@ func (r *run) decommission() error {
 		r.printf("Node was already decommissioned.\n")
 		return nil
 	}
+	if r.Ring.Cluster().Status().IsFeigningDeath { // the others would wait for it for ever
+		return nodetool.Usagef("Unsupported operation: gossip is disabled; run enablegossip first")
+	}
 	err := r.Ring.Cluster().Decommission(r.ctx, r.Has(nodetool.ForceOption))
 	if err != nil && failure.From(err).Kind == failure.Invalid {
 		return nodetool.Usagef("Unsupported operation: %v", err)

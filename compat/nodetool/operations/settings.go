@@ -43,16 +43,16 @@ type timeout struct {
 }
 
 var timeouts = []timeout{
-	{"read", knob{name: "read_request_timeout", initial: 5000}, true},
-	{"range", knob{name: "range_request_timeout", initial: 10000}, true},
-	{"write", knob{name: "write_request_timeout", initial: 2000}, true},
-	{"counterwrite", knob{name: "counter_write_request_timeout", initial: 5000}, true},
-	{"cascontention", knob{name: "cas_contention_timeout", initial: 1800}, false},
-	{"truncate", knob{name: "truncate_request_timeout", initial: 60000}, false},
-	{"internodeconnect", knob{name: "internode_tcp_connect_timeout", initial: 2000}, false},
-	{"internodeuser", knob{name: "internode_tcp_user_timeout", initial: 30000}, false},
-	{"internodestreaminguser", knob{name: "internode_streaming_tcp_user_timeout", initial: 300000}, false},
-	{"misc", knob{name: "request_timeout", initial: 10000}, true},
+	{"read", knob{name: "read_request_timeout", unit: "ms", initial: 5000}, true},
+	{"range", knob{name: "range_request_timeout", unit: "ms", initial: 10000}, true},
+	{"write", knob{name: "write_request_timeout", unit: "ms", initial: 2000}, true},
+	{"counterwrite", knob{name: "counter_write_request_timeout", unit: "ms", initial: 5000}, true},
+	{"cascontention", knob{name: "cas_contention_timeout", unit: "ms", initial: 1800}, false},
+	{"truncate", knob{name: "truncate_request_timeout", unit: "ms", initial: 60000}, false},
+	{"internodeconnect", knob{name: "internode_tcp_connect_timeout", unit: "ms", initial: 2000}, false},
+	{"internodeuser", knob{name: "internode_tcp_user_timeout", unit: "ms", initial: 30000}, false},
+	{"internodestreaminguser", knob{name: "internode_streaming_tcp_user_timeout", unit: "ms", initial: 300000}, false},
+	{"misc", knob{name: "request_timeout", unit: "ms", initial: 10000}, true},
 }
 
 func (r *run) namedTimeout() (timeout, error) {
