@@ -1,6 +1,7 @@
 package cassdtest
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -24,6 +25,12 @@ type Fault struct {
 	Times int
 	// Applied runs the statement before the delay and the error, as when a write times out but has taken effect.
 	Applied bool
+	// Received, Required and Alive are the numbers of replicas that the error reports, by which a driver's retry policy
+	// decides. "unavailable" has Alive of Required, and the timeouts and failures have Received of Required. A Required of
+	// zero means one.
+	Received, Required, Alive int
+	// DataPresent says, in "read_timeout" and "read_failure", that the replica which was asked for the rows has answered.
+	DataPresent bool
 
 	_ struct{} // so that fields can be added
 }
@@ -41,6 +48,7 @@ func (s *Server) Inject(t TB, fault Fault) *Injection {
 	set := &s.controls(t).Faults
 	armed, err := set.Put(fmt.Sprintf("cassdtest-%09d", s.injections.Add(1)), func(f *faults.Fault) error {
 		f.Pattern, f.Error, f.Delay, f.Times, f.Applied = fault.Pattern, fault.Error, fault.Delay, fault.Times, fault.Applied
+		f.Received, f.Required, f.Alive, f.DataPresent = &fault.Received, new(cmp.Or(fault.Required, 1)), &fault.Alive, fault.DataPresent
 		return nil
 	})
 	check(t, err)

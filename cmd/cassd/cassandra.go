@@ -42,7 +42,7 @@ func cassandraCommand() *cobra.Command {
 			_, err := fmt.Fprintln(command.OutOrStdout(), system.ReleaseVersion)
 			return err
 		case !*foreground:
-			return startInBackground(*pidFile)
+			return startInBackground(*pidFile, flags.Changed(exitWithStdinFlag))
 		}
 		if err := writePID(*pidFile, os.Getpid()); err != nil {
 			return err
@@ -55,7 +55,7 @@ func cassandraCommand() *cobra.Command {
 const propertyFlag = "property"
 
 // startInBackground repeats this command line, with -f, in a process that outlives this one.
-func startInBackground(pidFile string) error {
+func startInBackground(pidFile string, needsInput bool) error {
 	program, err := os.Executable()
 	if err != nil {
 		return err
@@ -63,6 +63,9 @@ func startInBackground(pidFile string) error {
 	server := exec.Command(program)
 	server.Args = append(slices.Clone(os.Args), "--foreground", "--pid-file=")
 	server.Stdout, server.Stderr = os.Stdout, os.Stderr
+	if needsInput {
+		server.Stdin = os.Stdin
+	}
 	if err := server.Start(); err != nil {
 		return errors.Join(errors.New("cannot start the server in the background"), err)
 	}

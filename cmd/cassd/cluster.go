@@ -75,9 +75,10 @@ func (o *clusterOptions) define(flags *pflag.FlagSet) {
 	defineAdviceFlag(flags, &o.Config)
 	flags.BoolVar(&o.TestControls, "test-controls", false, "let clients inject faults into a node, through system_cassd")
 	flags.Var((*name)(&o.initPath), "init", "fill a new cluster from the script, or the folder of scripts, at `PATH`")
+	o.supervision.define(flags)
 }
 
-// run serves until a signal asks it to stop. A second signal ends the process at once.
+// run serves until a signal or its supervisor asks it to stop. A second signal ends the process at once.
 func (o *clusterOptions) run(command *cobra.Command) error {
 	signalled, restoreSignals := signal.NotifyContext(command.Context(), syscall.SIGTERM, os.Interrupt)
 	defer restoreSignals()
@@ -85,20 +86,52 @@ func (o *clusterOptions) run(command *cobra.Command) error {
 		return err
 	}
 	paceCollector(garbageBytes)
-	cluster, err := o.start(signalled)
+	if err := o.readyFile.prepare(); err != nil {
+		return err
+	}
+	// The end of the input gives up a start. Later, it comes after the orders that were sent before it.
+	starting, giveUp := context.WithCancelCause(signalled)
+	defer giveUp(nil)
+	orders := make(chan order, maxWaitingOrders)
+	o.watchInput(command.InOrStdin(), func(in io.Reader) { readOrders(in, orders) }, func() {
+		giveUp(errInputClosed)
+		close(orders)
+	})
+	cluster, err := o.start(starting)
 	if err != nil {
 		return err
 	}
 	out := command.OutOrStdout()
-	if err = introduce(out, cluster); err == nil {
-		err = obeyOrders(signalled, cluster, command.InOrStdin(), out)
+	forPeople := out
+	if o.readyFile == standardOutput {
+		forPeople = io.Discard
+	}
+	err = errors.Join(introduce(forPeople, cluster), o.readyFile.announce(out, endpointsOf(cluster)))
+	if err == nil {
+		err = obeyOrders(signalled, cluster, orders, out)
 	}
 	restoreSignals()
-	if err := errors.Join(err, cluster.Close()); err != nil {
+	if err := errors.Join(err, o.readyFile.remove(), cluster.Close()); err != nil {
 		return err
 	}
-	_, err = fmt.Fprintln(out, "Shutdown complete")
+	_, err = fmt.Fprintln(forPeople, "Shutdown complete")
 	return err
+}
+
+// clusterEndpoints is what a ready file says of a cluster: its first node, as if that were alone, and then every node.
+type clusterEndpoints struct {
+	endpoint
+	Nodes []endpoint `json:"nodes"`
+}
+
+func endpointsOf(cluster *node.Local) clusterEndpoints {
+	all := clusterEndpoints{endpoint: endpointOf(cluster.Members[0].Node())}
+	for _, m := range cluster.Members {
+		own := endpointOf(m.Node())
+		own.Rack = m.Rack
+		all.Nodes = append(all.Nodes, own)
+	}
+	return all
 }
 
 func (o *clusterOptions) start(ctx context.Context) (*node.Local, error) {

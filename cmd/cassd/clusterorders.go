@@ -23,42 +23,55 @@ const clusterOrders = `  stop NODE...        take nodes down, by their numbers o
   status              list the nodes
 `
 
-// obeyOrders answers each line of the input with a last line of "ok" or "error: CAUSE", until ctx ends. The cluster outlasts
-// the input, which a process in the background does not have.
-func obeyOrders(ctx context.Context, cluster *node.Local, in io.Reader, out io.Writer) error {
-	ignoreBackgroundReads()
-	orders, tooLong := make(chan []string), make(chan struct{})
-	go func() { // a read cannot be interrupted, so this ends with the process
-		lines := bufio.NewScanner(in)
-		for lines.Scan() {
-			// Each line is decoded alone, or a first line of one letter would get no answer until the next had come.
-			order, _ := text.ReadAll(strings.NewReader(lines.Text()), 2*bufio.MaxScanTokenSize) // no line grows that much
-			if words := strings.FieldsFunc(string(order), isSeparator); len(words) > 0 {
-				orders <- words
-			}
+// order is the words of a line of the input, or why the line could not be read.
+type order struct {
+	words []string
+	err   error
+}
+
+// maxWaitingOrders is how far the input is read ahead, so that its end is seen while the cluster starts.
+const maxWaitingOrders = 1024
+
+func readOrders(in io.Reader, orders chan<- order) {
+	lines := bufio.NewScanner(in)
+	for lines.Scan() {
+		// Each line is decoded alone, or a first line of one letter would get no answer until the next had come.
+		line, _ := text.ReadAll(strings.NewReader(lines.Text()), 2*bufio.MaxScanTokenSize) // no line grows that much
+		if words := strings.FieldsFunc(string(line), isSeparator); len(words) > 0 {
+			orders <- order{words: words}
 		}
-		if errors.Is(lines.Err(), bufio.ErrTooLong) {
-			tooLong <- struct{}{}
-		}
-	}()
+	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		orders <- order{err: errors.New("a line is longer than 64 KiB, so no more commands are read")}
+	}
+}
+
+// obeyOrders answers each order with a last line of "ok" or "error: CAUSE", until ctx ends or the channel is closed.
+func obeyOrders(ctx context.Context, cluster *node.Local, orders <-chan order, out io.Writer) error {
 	for {
-		var answer string
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-tooLong:
-			answer = "error: a line is longer than 64 KiB, so no more commands are read"
-		case words := <-orders:
-			if err := obey(ctx, cluster, strings.ToLower(words[0]), words[1:]); err != nil {
-				answer = "error: " + err.Error()
-			} else {
-				answer = describeCluster(cluster) + "ok"
+		case next, isOpen := <-orders:
+			if !isOpen {
+				return nil
+			}
+			if _, err := fmt.Fprintln(out, answer(ctx, cluster, next)); err != nil {
+				return err
 			}
 		}
-		if _, err := fmt.Fprintln(out, answer); err != nil {
-			return err
-		}
 	}
+}
+
+func answer(ctx context.Context, cluster *node.Local, to order) string {
+	err := to.err
+	if err == nil {
+		err = obey(ctx, cluster, strings.ToLower(to.words[0]), to.words[1:])
+	}
+	if err != nil {
+		return "error: " + err.Error()
+	}
+	return describeCluster(cluster) + "ok"
 }
 
 func isSeparator(r rune) bool { return unicode.IsSpace(r) || r == ',' }

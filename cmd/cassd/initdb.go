@@ -19,7 +19,7 @@ func (o *serverOptions) planInit(ctx context.Context, cassandra *config.Config) 
 	job := &initdb.Job{
 		StatementsName: "CASSANDRA_STARTUP_CQL", Statements: cassandra.StartupCQL,
 		Environment: append(os.Environ(), pendingAddress+"="+o.Listen), Output: o.output,
-		User: o.Logins.User, Password: o.Logins.Password, Logger: o.Logger,
+		User: o.Logins.User, Password: o.Logins.Password, Logger: o.Logger, KillsDescendants: o.exitsWithStdin,
 		SpareFolders: []string{"/dev/shm", cmp.Or(o.Dir, ".")},
 	}
 	if o.initPath != "" && !cassandra.SkipInitScripts {

@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"errors"
+	"io"
 	"log/slog"
 	"os"
 	"os/signal"
@@ -37,31 +39,50 @@ func (o *serverOptions) serve(command *cobra.Command) (err error) {
 		return err
 	}
 	if isCassandra {
-		finish := o.logAsCassandra(command.OutOrStdout())
+		log := command.OutOrStdout()
+		if o.readyFile == standardOutput {
+			log = command.ErrOrStderr()
+		}
+		finish := o.logAsCassandra(log)
 		defer func() { finish(err) }()
 	} else {
 		o.output, o.Logger = command.ErrOrStderr(), slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))
 	}
+	if err := o.readyFile.prepare(); err != nil {
+		return err
+	}
 	complete := func(ctx context.Context) error {
 		if err := o.complete(ctx, flags); err != nil {
 			return err
+		}
+		if o.StartsSuspended && o.readyFile != "" {
+			return errors.New("--ready-file says when queries will be answered, but start_native_transport is false")
 		}
 		if o.SharesMachine() && !flags.Changed("cache") {
 			o.CacheBytes = min(o.CacheBytes, neighbourCacheBytes)
 		}
 		return o.fitMemoryLimit(flags.Changed("cache"), o.Memory)
 	}
-	ctx, stop := context.WithCancel(command.Context())
-	defer stop()
+	ctx, stop := context.WithCancelCause(command.Context())
+	defer stop(nil)
+	if o.exitsWithStdin {
+		o.watchInput(command.InOrStdin(), func(io.Reader) {}, func() {
+			stop(errInputClosed)
+			o.Logger.Info("Standard input has closed")
+		})
+	}
+	var unannounced error
 	ready := func(n *node.Node) {
 		if isCassandra {
 			o.logMilestones(n)
 		}
-		if o.initOnly {
-			stop()
+		unannounced = o.readyFile.announce(command.OutOrStdout(), endpointOf(n))
+		if o.initOnly || unannounced != nil {
+			stop(nil)
 		}
 	}
-	return o.withRemedy(runNode(ctx, &o.Config, report, complete, ready))
+	err = o.withRemedy(runNode(ctx, &o.Config, report, complete, ready))
+	return errors.Join(err, unannounced, o.readyFile.remove())
 }
 
 // runNode completes a config, and runs its node until a signal asks it to stop. A second signal ends the process at once.

@@ -20,6 +20,7 @@ import (
 // serverOptions is what the server's flags set.
 type serverOptions struct {
 	node.Config
+	supervision
 	configFile, initPath, secretFile string
 	initOnly                         bool
 	// output takes what scripts print.

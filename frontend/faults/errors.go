@@ -16,18 +16,19 @@ const (
 	Disconnect = "disconnect"
 	unprepared = "unprepared"
 
-	timedOut = "Operation timed out - received only 0 responses."
-	failed   = "Operation failed - received 0 responses and 1 failures: UNKNOWN"
+	timedOut = "Operation timed out - received only %d responses."
+	failed   = "Operation failed - received %d responses and 1 failures: UNKNOWN"
 )
 
-// answers has the kind of each error that can be injected, and the phrase by which clients know it.
+// answers has the kind of each error that can be injected, and the phrase by which clients know it. The phrase of an error
+// that carries Received has a place for it.
 var answers = map[string]struct {
 	kind   failure.Kind
 	phrase string
 }{
 	"already_exists":    {failure.AlreadyExists, "Object already exists"},
 	"bad_credentials":   {failure.BadCredentials, "Provided username and/or password are incorrect"},
-	"cas_write_unknown": {failure.CASWriteUnknown, "CAS operation result is unknown - proposal accepted by 0 but not a quorum."},
+	"cas_write_unknown": {failure.CASWriteUnknown, "CAS operation result is unknown - proposal accepted by %d but not a quorum."},
 	"cdc_write_failure": {failure.CDCWriteFailure, "Rejecting mutation: the space for change data capture is full"},
 	"config_error":      {failure.Config, "Invalid configuration"},
 	"function_failure":  {failure.FunctionFailure, "execution of a function failed"},
@@ -62,16 +63,20 @@ type Request struct {
 	Replica   netip.Addr
 }
 
-// Answer returns the error to send, which is that of a request whose only replica did not respond. The fault must have
+// Answer returns the error to send, by default that of a request whose only replica did not respond. The fault must have
 // an Error other than Disconnect.
 func (h *Hit) Answer(request Request) error {
 	answer := answers[h.Error]
 	replicas := failure.Replicas{
-		Consistency: uint16(request.Consistency), Required: 1, WriteType: request.WriteType,
+		Consistency: uint16(request.Consistency), WriteType: request.WriteType,
+		Required: valueOr(h.Required, 1), Responded: valueOr(h.Received, 0), DataPresent: h.DataPresent,
 		Failed: []failure.ReplicaFailure{{Address: request.Replica, Reason: failure.ReasonUnknown}},
 	}
 	if answer.kind == failure.Unavailable {
 		answer.phrase += " " + request.Consistency.String()
+		replicas.Responded = valueOr(h.Alive, 0)
+	} else if slices.Contains(carryReceived, h.Error) {
+		answer.phrase = fmt.Sprintf(answer.phrase, replicas.Responded)
 	}
 	// Drivers retry a logged batch that never reached the batch log, and leave one that did to the server. A conditional
 	// write times out at its serial level.

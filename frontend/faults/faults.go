@@ -31,6 +31,7 @@ type Fault struct {
 	Times   int // zero means every time
 	// Applied runs the statement before the delay and the error.
 	Applied bool
+	Counts
 }
 
 func (f *Fault) check() error {
@@ -51,7 +52,7 @@ func (f *Fault) check() error {
 	case f.Error == unprepared && f.Times == 0:
 		return failure.Invalidf("Fault '%s' needs times: a driver would prepare the statement again for ever", f.Name)
 	}
-	return nil
+	return f.checkCounts()
 }
 
 // Armed is a fault in a Set.

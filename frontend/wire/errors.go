@@ -80,13 +80,15 @@ func withDetails(e *failure.Error, text string) message.Message {
 	case failure.Unavailable:
 		return &message.Unavailable{ErrorMessage: text, Consistency: level, Required: required, Alive: responded}
 	case failure.ReadTimeout:
-		return &message.ReadTimeout{ErrorMessage: text, Consistency: level, Received: responded, BlockFor: required}
+		return &message.ReadTimeout{
+			ErrorMessage: text, Consistency: level, Received: responded, BlockFor: required, DataPresent: e.Replicas.DataPresent,
+		}
 	case failure.WriteTimeout:
 		return &message.WriteTimeout{ErrorMessage: text, Consistency: level, Received: responded, BlockFor: required, WriteType: writeType}
 	case failure.ReadFailure:
 		return &message.ReadFailure{
 			ErrorMessage: text, Consistency: level, Received: responded, BlockFor: required,
-			NumFailures: int32(len(reasons)), FailureReasons: reasons,
+			NumFailures: int32(len(reasons)), FailureReasons: reasons, DataPresent: e.Replicas.DataPresent,
 		}
 	case failure.WriteFailure:
 		return &message.WriteFailure{

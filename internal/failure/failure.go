@@ -70,6 +70,7 @@ type Replicas struct {
 	Responded   int // for Unavailable, those that are alive
 	Failed      []ReplicaFailure
 	WriteType   string // SIMPLE, BATCH, CAS and so on
+	DataPresent bool   // for ReadTimeout and ReadFailure, the replica that was asked for the rows has answered
 }
 
 // ReplicaFailure is one replica's reason for failing a request.

@@ -13,6 +13,8 @@ func faultRow(armed *faults.Armed) row {
 	r := row{
 		"name": []byte(armed.Name), "pattern": []byte(armed.Pattern), "error": textOrNull(armed.Error),
 		"applied": value.FromBool(armed.Applied), "hits": value.FromInt64(armed.Hits()),
+		"received": fromCount(armed.Received), "required": fromCount(armed.Required), "alive": fromCount(armed.Alive),
+		"data_present": value.FromBool(armed.DataPresent),
 	}
 	if armed.Delay != 0 {
 		r["delay"] = []byte(armed.Delay.String())
@@ -21,6 +23,20 @@ func faultRow(armed *faults.Armed) row {
 		r["times"] = value.FromInt32(int32(min(armed.Times, math.MaxInt32)))
 	}
 	return r
+}
+
+func fromCount(count *int) []byte {
+	if count == nil {
+		return nil
+	}
+	return value.FromInt32(int32(*count))
+}
+
+func toCount(v []byte) *int {
+	if len(v) == 0 {
+		return nil
+	}
+	return new(int(value.ToInt32(v)))
 }
 
 // editFault changes the settings that a write names, and keeps the others, as a write to any table does.
@@ -33,6 +49,14 @@ func (r row) editFault(fault *faults.Fault) (err error) {
 			fault.Error = string(v)
 		case "applied":
 			fault.Applied = value.ToBool(v)
+		case "received":
+			fault.Received = toCount(v)
+		case "required":
+			fault.Required = toCount(v)
+		case "alive":
+			fault.Alive = toCount(v)
+		case "data_present":
+			fault.DataPresent = value.ToBool(v)
 		case "times":
 			fault.Times = int(value.ToInt32(v))
 			if v != nil && fault.Times < 1 {

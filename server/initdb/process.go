@@ -131,6 +131,9 @@ func (r *run) execute(command *exec.Cmd) (said complaints, err error) {
 		command.Env = append(command.Env, "TMPDIR="+r.scratch)
 	}
 	command.Stdout, command.Stderr, command.WaitDelay = r.Output, io.MultiWriter(r.Output, &said), pipeDelay
+	if r.KillsDescendants {
+		killAsGroup(command)
+	}
 	if err = command.Run(); errors.Is(err, exec.ErrWaitDelay) {
 		err = nil
 	}

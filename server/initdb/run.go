@@ -28,6 +28,8 @@ type Job struct {
 	Output      io.Writer
 	// SpareFolders serve in turn if the temporary one cannot be written to, as in a read-only container.
 	SpareFolders []string
+	// KillsDescendants ends what a script has started when the job is given up. The script then cannot use the terminal.
+	KillsDescendants bool
 	// User and Password are the first superuser's, for a .cql script that only cqlsh can run.
 	User, Password string
 	Logger         *slog.Logger

@@ -66,8 +66,7 @@ func (a AdminPort) open(cql netip.AddrPort) (listeners []net.Listener, _ error) 
 }
 
 // localAddress returns the HOST:PORT at which this machine reaches a listener.
-func localAddress(listener net.Listener) string {
-	bound := frontend.AddressOf(listener.Addr())
+func localAddress(bound netip.AddrPort) string {
 	if bound.Addr().IsUnspecified() {
 		return net.JoinHostPort(localhost, strconv.Itoa(int(bound.Port())))
 	}
@@ -84,7 +83,7 @@ func (n *Node) startAdmin(config Config, subject admin.Subject, newConsole func(
 	if err != nil {
 		return err
 	}
-	n.adminAddress = localAddress(listeners[len(listeners)-1])
+	n.adminAddress = localAddress(frontend.AddressOf(listeners[len(listeners)-1].Addr()))
 	server := admin.Serve(listeners, admin.Config{
 		Subject: subject, Console: newConsole, TLS: n.tls, NeedsCertificates: n.needsCertificates(config),
 		Requests: n.server.Requests(), Connections: func() int { return len(n.server.Clients()) }, Logger: config.Logger,

@@ -47,9 +47,8 @@ type LocalMember struct {
 	isRunning atomic.Bool
 	// side is equal for the nodes that can reach each other.
 	side int
-	// hasPickedPort says that its CQL port was a free one, which release then gives up after a stop.
+	// hasPickedPort says that its CQL port was a free one, which is therefore reserved while the node is stopped.
 	hasPickedPort bool
-	release       func()
 }
 
 // Node returns the running node, or else the one that was stopped last.
@@ -65,7 +64,6 @@ func (m *LocalMember) start(ctx context.Context, world *simulated.World) error {
 	if m.IsRunning() {
 		return nil
 	}
-	m.release()
 	m.config.Ring.Network = world.Host(m.config.Ring.Address.String())
 	started, err := StartContext(ctx, m.config)
 	if err != nil {
@@ -96,7 +94,7 @@ func (m *LocalMember) stopAndKeepPort() error {
 	}
 	err := m.stop()
 	if m.hasPickedPort {
-		m.release = reserve(m.config.Listen)
+		m.config.release = reserve(m.config.Listen)
 	}
 	return err
 }
@@ -168,7 +166,7 @@ func (l *Local) Close() error {
 	defer l.changing.Unlock()
 	l.isClosed = true
 	return each(l.Members, func(m *LocalMember) error {
-		m.release()
+		m.config.release()
 		return m.stop()
 	})
 }

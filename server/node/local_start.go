@@ -24,7 +24,8 @@ const minLocalCacheBytes = 1 << 20
 type LocalConfig struct {
 	Shape Shape
 	// First is the first node's CQL address, on loopback. The others take the addresses after it, or where the system lacks
-	// them the ports after it. With port 0 each picks a free one.
+	// them the ports after it. With port 0 they share a free one, since drivers reach every peer on the same port, or if
+	// they share an address each picks its own.
 	First netip.AddrPort
 	// AdvertisesOwnAddresses tells drivers of an address for each node even where the system lacks them. Such a driver needs
 	// a dialer that goes to the first address.
@@ -37,11 +38,16 @@ type LocalConfig struct {
 }
 
 // StartLocal returns a cluster that is ready for clients. It gives up when ctx ends.
-func StartLocal(ctx context.Context, config LocalConfig) (*Local, error) {
+func StartLocal(ctx context.Context, config LocalConfig) (_ *Local, err error) {
 	l, err := config.plan()
 	if err != nil {
 		return nil, err
 	}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, l.Close())
+		}
+	}()
 	isNew := true
 	if config.Node.Dir != "" {
 		if isNew, err = inspectFolder(config.Node.Dir, len(l.Members)); err != nil {
@@ -73,6 +79,7 @@ func (c *LocalConfig) plan() (*Local, error) {
 	}
 	l, common := &Local{SharesAddress: !exist, world: simulated.NewWorld(0)}, c.Node.withDefaults()
 	common.CacheBytes, common.Clock, common.Init = max(common.CacheBytes/int64(len(sites)), minLocalCacheBytes), nil, nil
+	common.release = func() {}
 	var seeds []string
 	for i, site := range sites {
 		own := common
@@ -85,11 +92,20 @@ func (c *LocalConfig) plan() (*Local, error) {
 		own.Logger = common.Logger.With("node", own.Ring.Address.Addr())
 		seeds = append(seeds, own.Ring.Address.String())
 		l.Members = append(l.Members, &LocalMember{
-			Datacenter: site.datacenter, Rack: site.rack, config: own, hasPickedPort: c.First.Port() == 0, release: func() {},
+			Datacenter: site.datacenter, Rack: site.rack, config: own, hasPickedPort: c.First.Port() == 0,
 		})
 	}
 	for _, m := range l.Members {
 		m.config.Ring.Seeds = seeds
+	}
+	if c.First.Port() == 0 && !l.SharesAddress {
+		listeners, err := listenOnCommonPort(hosts)
+		if err != nil {
+			return nil, err
+		}
+		for i, m := range l.Members {
+			m.config.Listen, m.config.release = listeners[i].Addr().String(), reserveInPlaceOf(listeners[i])
+		}
 	}
 	return l, nil
 }
@@ -179,7 +195,7 @@ func (l *Local) initialize(ctx context.Context, common Config) (err error) {
 	for _, m := range l.Members {
 		public := m.config
 		defer func() { m.config = public }()
-		m.config.Listen, m.config.Advertise, m.config.Admin = "127.0.0.1:0", "", AdminPort{}
+		m.config.Listen, m.config.Advertise, m.config.Admin, m.config.release = "127.0.0.1:0", "", AdminPort{}, nil
 	}
 	if err := l.startAll(ctx); err != nil {
 		return err

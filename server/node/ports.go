@@ -24,6 +24,9 @@ func openPorts(config Config) (p ports, err error) {
 			return p, fmt.Errorf("cannot resolve the broadcast_rpc_address %s: %w", config.Advertise, err)
 		}
 	}
+	if config.release != nil {
+		config.release()
+	}
 	p.main, err = listen(config.Listen)
 	if err != nil {
 		return p, fmt.Errorf("cannot listen for CQL clients on %s: %w", config.Listen, err)
@@ -78,19 +81,54 @@ func listen(address string) (net.Listener, error) {
 // reserve keeps a stopped node's port from being picked by another server, to which its drivers would then connect. An open
 // connection holds it, so callers are refused as by any stopped node. If the port is lost after all, the restart says so.
 func reserve(address string) (release func()) {
-	var ends []net.Conn
-	if listener, err := listen(address); err == nil {
-		if near, err := net.Dial("tcp", address); err == nil {
-			ends = append(ends, near)
-			if far, err := listener.Accept(); err == nil {
-				ends = append(ends, far)
-			}
-		}
-		_ = listener.Close()
+	listener, err := listen(address)
+	if err != nil {
+		return func() {}
 	}
+	return reserveInPlaceOf(listener)
+}
+
+// reserveInPlaceOf closes a listener, and reserves its port.
+func reserveInPlaceOf(listener net.Listener) (release func()) {
+	var ends []net.Conn
+	if near, err := net.Dial("tcp", listener.Addr().String()); err == nil {
+		ends = append(ends, near)
+		if far, err := listener.Accept(); err == nil {
+			ends = append(ends, far)
+		}
+	}
+	_ = listener.Close()
 	return func() {
 		for _, end := range ends {
 			_ = end.Close() // nothing was sent on it
 		}
 	}
+}
+
+const commonPortTries = 100
+
+// listenOnCommonPort picks a port that is free on all of some hosts.
+func listenOnCommonPort(hosts []netip.Addr) (listeners []net.Listener, err error) {
+	for range commonPortTries {
+		listeners, err = tryCommonPort(hosts)
+		if err == nil {
+			return listeners, nil
+		}
+	}
+	return nil, fmt.Errorf("cannot find a port that is free on every node's address: %w", err)
+}
+
+func tryCommonPort(hosts []netip.Addr) (listeners []net.Listener, _ error) {
+	var port uint16
+	for _, host := range hosts {
+		listener, err := net.Listen("tcp", netip.AddrPortFrom(host, port).String())
+		if err != nil {
+			for _, opened := range listeners {
+				_ = opened.Close() // nothing was accepted on it
+			}
+			return nil, err
+		}
+		listeners, port = append(listeners, listener), frontend.AddressOf(listener.Addr()).Port()
+	}
+	return listeners, nil
 }

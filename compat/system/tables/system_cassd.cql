@@ -7,7 +7,8 @@ CREATE TABLE system_cassd.control (
 ) WITH comment = 'set restore to a checkpoint, or advance_clock to a length of time (--test-controls)';
 
 CREATE TABLE system_cassd.faults (
-    name text PRIMARY KEY, pattern text, error text, delay text, times int, applied boolean, hits bigint
+    name text PRIMARY KEY, pattern text, error text, delay text, times int, applied boolean, hits bigint,
+    received int, required int, alive int, data_present boolean
 ) WITH comment = 'errors and delays for the statements that match a pattern (--test-controls)';
 
 CREATE TABLE system_cassd.findings (
