@@ -8,6 +8,7 @@ import (
 	"github.com/cassd/cassd/cql/advisor"
 	"github.com/cassd/cassd/cql/auth"
 	"github.com/cassd/cassd/cql/backend"
+	"github.com/cassd/cassd/cql/guardrail"
 	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/internal/protocol"
@@ -23,6 +24,8 @@ type Config struct {
 	ClusterName string
 	// Settings defaults to request.DefaultSettings.
 	Settings *request.Settings
+	// Disk, if set, is the one that the guardrail on disk usage watches.
+	Disk *guardrail.Disk
 	// Gate, if set, makes every session log in.
 	Gate *auth.Gate
 	// Advisor, if set and not off, reviews the statements.
@@ -58,19 +61,21 @@ func New(config Config) *Executor {
 		config.Advisor = nil
 	}
 	tables := &backend.Virtual{Backend: config.Backend}
-	return &Executor{
+	e := &Executor{
 		base:    config.Backend,
 		backend: &backend.Metered{Backend: tables},
 		traced:  &backend.Metered{Backend: backend.Traced{Backend: tables}},
 		environment: request.Environment{
 			Clock: config.Clock, System: config.System, Controls: config.Controls, ClusterName: config.ClusterName,
-			Settings: *cmp.Or(config.Settings, new(request.DefaultSettings())),
+			Settings: *cmp.Or(config.Settings, new(request.DefaultSettings())), Disk: config.Disk,
 		},
 		gate:       config.Gate,
 		advisor:    config.Advisor,
 		prepared:   Cache[*Statement]{Limit: PreparedBytes, ExpectsHits: true},
 		unprepared: Cache[*Statement]{Limit: unpreparedBytes},
 	}
+	e.environment.Guardrails.Store(cmp.Or(e.Settings().Guardrails, guardrail.Defaults()))
+	return e
 }
 
 func (e *Executor) backendFor(r *request.Request) request.Backend {

@@ -1,80 +1,80 @@
 package cql
 
 import (
-	"slices"
-	"strings"
+	"errors"
 
+	"github.com/cassd/cassd/cql/guardrail"
 	"github.com/cassd/cassd/cql/read"
 	"github.com/cassd/cassd/cql/request"
-	"github.com/cassd/cassd/cql/syntax"
+	"github.com/cassd/cassd/cql/where"
 	"github.com/cassd/cassd/internal/failure"
 )
 
-// refusals are Cassandra's words for each guardrail.
-var refusals = [len(request.GuardrailSettings)]string{
-	request.AllowFiltering:      "allow_filtering violated: Querying with ALLOW FILTERING is not allowed",
-	request.GroupBy:             "group_by violated: GROUP BY functionality is not allowed",
-	request.UserTimestamps:      "user_timestamps violated: User provided timestamps (USING TIMESTAMP) is not allowed",
-	request.AlterColumns:        "alter_table violated: ALTER TABLE changing columns is not allowed",
-	request.DropOrTruncateTable: "drop_truncate_table_enabled violated: DROP and TRUNCATE TABLE functionality is not allowed",
-	request.DropKeyspace:        "drop_keyspace_enabled violated: DROP KEYSPACE functionality is not allowed",
-	request.SecondaryIndexes:    "secondary_indexes violated: Creating secondary indexes is not allowed",
-	request.SimpleStrategy:      "simplestrategy violated: SimpleStrategy is not allowed",
+// guardFor returns the Guard of a client with those rights. As in Cassandra, guardrails bind only roles that are not
+// superusers, and so nobody on a server without logins. No plan holds the outcome, for clients share their plans.
+func (e *Executor) guardFor(rights request.Rights, warnings *[]string) guardrail.Guard {
+	if !e.environment.Settings.GuardrailsForAll && (rights == nil || rights.IsSuperuser()) {
+		return guardrail.Guard{}
+	}
+	return e.environment.Guardrails.Load().Guard(warnings)
 }
 
-// checkGuardrails refuses a statement of a kind that the settings forbid. As in Cassandra it binds only roles that are
-// not superusers, and so nobody on a server without logins.
-func (s *Statement) checkGuardrails(r *request.Request) error {
-	for guardrail, forbidden := range r.Settings.Forbidden {
-		if forbidden && !r.Rights.IsSuperuser() && s.meets(request.Guardrail(guardrail)) {
-			return failure.Invalidf("Guardrail %s", refusals[guardrail])
-		}
+// planningGuard returns the session's Guard for use outside a request, where warnings have nowhere to go.
+func (s *Session) planningGuard() *guardrail.Guard {
+	var rights request.Rights
+	if known := s.rights.Load(); known != nil {
+		rights = known.At(s.executor.base.State())
+	}
+	return new(s.executor.guardFor(rights, new([]string)))
+}
+
+// guarded is a plan that a guardrail may forbid whatever its values are. Its Run asks too.
+type guarded interface {
+	CheckFeatures(*guardrail.Guard) error
+}
+
+// guardPreparation refuses to prepare what the session could never run.
+func (s *Session) guardPreparation(statement *Statement) error {
+	if plan, ok := statement.plan.(guarded); ok {
+		return plan.CheckFeatures(s.planningGuard())
 	}
 	return nil
 }
 
-func (s *Statement) meets(guardrail request.Guardrail) bool {
-	switch tree := s.parsed.Statement.(type) {
-	case *syntax.Select:
-		plan, ok := s.plan.(*read.Select)
-		return guardrail == request.GroupBy && len(tree.GroupBy) > 0 ||
-			guardrail == request.AllowFiltering && tree.AllowFiltering && ok && !plan.Table.Computed
-	case *syntax.AlterTable:
-		return guardrail == request.AlterColumns &&
-			slices.Contains([]syntax.AlterTableKind{syntax.AddColumns, syntax.DropColumns, syntax.RenameColumns}, tree.Kind)
-	case *syntax.DropTable, *syntax.Truncate:
-		return guardrail == request.DropOrTruncateTable
-	case *syntax.DropKeyspace:
-		return guardrail == request.DropKeyspace
-	case *syntax.CreateIndex:
-		return guardrail == request.SecondaryIndexes
-	case *syntax.CreateKeyspace:
-		return guardrail == request.SimpleStrategy && namesSimpleStrategy(tree.Properties)
-	case *syntax.AlterKeyspace:
-		return guardrail == request.SimpleStrategy && namesSimpleStrategy(tree.Properties)
-	default:
-		return guardrail == request.UserTimestamps && hasTimestamp(tree)
+// explainRefusal words the reason why a text could not be planned for the session that sent it.
+func (s *Session) explainRefusal(err error) error {
+	if grouped, ok := errors.AsType[read.GroupedError](err); ok {
+		if forbidden := s.planningGuard().Allow(guardrail.GroupBy); forbidden != nil {
+			return forbidden
+		}
+		return grouped.Unwrap()
 	}
+	if errors.Is(err, where.ErrNeedsFiltering) && s.planningGuard().Forbids(guardrail.AllowFiltering) {
+		return failure.Invalidf("Cannot execute this query as it might involve data filtering and thus may have unpredictable " +
+			"performance. Executing this query despite the performance unpredictability with ALLOW FILTERING has been disabled by " +
+			"the allow_filtering_enabled property in cassandra.yaml")
+	}
+	return err
 }
 
-func namesSimpleStrategy(properties syntax.Properties) bool {
-	return slices.ContainsFunc(properties, func(p syntax.Property) bool {
-		return p.Name == "replication" && strings.HasSuffix(p.Map["class"], "SimpleStrategy")
-	})
-}
+// Guardrails returns the guardrails' settings that are in force on this node.
+func (e *Executor) Guardrails() *guardrail.Config { return e.environment.Guardrails.Load() }
 
-// hasTimestamp passes over a batch's own USING TIMESTAMP, as Cassandra does.
-func hasTimestamp(tree syntax.Statement) bool {
-	switch tree := tree.(type) {
-	case *syntax.Insert:
-		return tree.Using.Timestamp != nil
-	case *syntax.Update:
-		return tree.Using.Timestamp != nil
-	case *syntax.Delete:
-		return tree.Using.Timestamp != nil
-	case *syntax.Batch:
-		return slices.ContainsFunc(tree.Statements, hasTimestamp)
-	default:
-		return false
+// SetGuardrails changes some settings of guardrails, by their names in cassandra.yaml, until the node stops. It changes all or none.
+func (e *Executor) SetGuardrails(settings map[string]string) error {
+	for {
+		before := e.Guardrails()
+		after := before.Clone()
+		for name, text := range settings {
+			if err := after.Set(name, text); err != nil {
+				return err
+			}
+		}
+		if err := after.Check(e.Settings().DefaultFactor); err != nil {
+			return err
+		}
+		if e.environment.Guardrails.CompareAndSwap(before, after) {
+			return nil
+		}
 	}
 }

@@ -71,7 +71,7 @@ func (s *Session) mayRunAnywhere(statement *Statement) bool {
 	return describes || s.isTrusted
 }
 
-// authorize checks a statement against the roles in force and the guardrails, and gives the request its rights.
+// authorize checks a statement against the roles in force, and gives the request its rights.
 func (s *Session) authorize(statement *Statement, r *request.Request) error {
 	if s.executor.gate == nil {
 		return nil
@@ -93,8 +93,5 @@ func (s *Session) authorize(statement *Statement, r *request.Request) error {
 		needs = auth.NeedsOf(statement.plan, statement.dependsOn)
 		statement.needs.Store(needs)
 	}
-	if err := needs.Check(rights, r.Settings.Masking); err != nil {
-		return err
-	}
-	return statement.checkGuardrails(r)
+	return needs.Check(rights, r.Settings.Masking)
 }

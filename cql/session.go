@@ -62,17 +62,25 @@ func errNoKeyspace(name string) error { return failure.Invalidf("Keyspace '%s' d
 func (s *Session) Plan(text []byte, keyspace string) (*Statement, error) {
 	keyspace, current := cmp.Or(keyspace, s.Keyspace()), s.schema()
 	if len(text) > maxCachedQuery {
-		return newStatement(string(text), keyspace, current)
+		return s.newStatement(string(text), keyspace, current)
 	}
 	key := append(append(append(make([]byte, 0, 256), keyspace...), 0), text...)
 	if known := s.executor.unprepared.Get(key); known != nil && known.Keyspace == keyspace && known.isCurrent(current) {
 		return known, nil
 	}
-	statement, err := newStatement(string(text), keyspace, current)
+	statement, err := s.newStatement(string(text), keyspace, current)
 	if err == nil && len(statement.dependsOn) > 0 {
 		s.executor.unprepared.Put(key, statement)
 	}
 	return statement, err
+}
+
+func (s *Session) newStatement(text, keyspace string, current schema.Schema) (*Statement, error) {
+	statement, err := newStatement(text, keyspace, current)
+	if err != nil {
+		return nil, s.explainRefusal(err)
+	}
+	return statement, nil
 }
 
 // Prepare plans a statement and remembers it under its ID. A keyspace that is not "" overrides the session's.
@@ -81,11 +89,14 @@ func (s *Session) Prepare(text, keyspace string) (*Statement, error) {
 		return nil, failure.Invalidf("Prepared statement of size %d bytes is larger than allowed maximum of %d bytes",
 			len(text), maxPreparedText)
 	}
-	statement, err := newStatement(text, cmp.Or(keyspace, s.Keyspace()), s.schema())
+	statement, err := s.newStatement(text, cmp.Or(keyspace, s.Keyspace()), s.schema())
 	if err != nil {
 		return nil, err
 	}
 	if err := statement.checkSettings(&s.executor.environment.Settings); err != nil {
+		return nil, err
+	}
+	if err := s.guardPreparation(statement); err != nil {
 		return nil, err
 	}
 	statement.PreparedBy = s.RoleID()
@@ -135,6 +146,7 @@ func (s *Session) execute(statement *Statement, r *request.Request) error {
 	if err := statement.bind(&r.Options); err != nil {
 		return err
 	}
+	r.AskedConsistency = r.Consistency
 	err := s.attempt(r, func() (err error) {
 		if statement, err = s.refresh(statement); err != nil {
 			return err
@@ -149,6 +161,7 @@ func (s *Session) execute(statement *Statement, r *request.Request) error {
 		if err != nil {
 			return err
 		}
+		r.Guard = s.executor.guardFor(r.Rights, &r.Result.Warnings)
 		fixTime(r)
 		return s.runAdvised(statement, r)
 	})
@@ -176,7 +189,7 @@ func (s *Session) batch(kind syntax.BatchKind, items []BatchItem, r *request.Req
 	if err != nil {
 		return err
 	}
-	r.Consistency = level
+	r.AskedConsistency, r.Consistency = r.Consistency, level
 	return s.attempt(r, func() error {
 		for i, item := range items {
 			statement, err := s.refresh(item.Statement)
@@ -192,6 +205,7 @@ func (s *Session) batch(kind syntax.BatchKind, items []BatchItem, r *request.Req
 			}
 			plans[i], statements[i] = write.Item{Plan: statement.plan, Values: item.Values}, statement
 		}
+		r.Guard = s.executor.guardFor(r.Rights, &r.Result.Warnings)
 		fixTime(r)
 		return s.runBatchAdvised(kind, statements, r, func() error { return write.RunBatch(r, kind, plans) })
 	})

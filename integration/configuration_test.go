@@ -156,35 +156,6 @@ func (p program) testConfiguredSizes(t *testing.T) {
 	}
 }
 
-// The answers are those that Cassandra 5.0.9 gave.
-func TestGuardrailsBindOrdinaryRoles(t *testing.T) {
-	settings := request.DefaultSettings()
-	for guardrail := range settings.Forbidden {
-		settings.Forbidden[guardrail] = true
-	}
-	address := startNode(t, node.Config{Auth: true, Logins: auth.Options{AllowAll: true}, Settings: &settings}).Addr()
-	logIn(t, address, "cassandra", "cassandra").run(createKeyspace, "CREATE TABLE ks.t (k int PRIMARY KEY, v int)",
-		"CREATE ROLE bob WITH LOGIN = true AND PASSWORD = 'b'")
-	bob := logIn(t, address, "bob", "b")
-	bob.run("ALTER KEYSPACE ks WITH durable_writes = false", "ALTER TABLE ks.t WITH comment = 'allowed'",
-		"SELECT key FROM system.local WHERE rack = 'none' ALLOW FILTERING",
-		"BEGIN BATCH USING TIMESTAMP 1 DELETE FROM ks.t WHERE k = 1 APPLY BATCH")
-	for statement, guardrail := range map[string]string{
-		createKeyspace:                                   "simplestrategy",
-		"DROP KEYSPACE ks":                               "drop_keyspace_enabled",
-		"TRUNCATE ks.t":                                  "drop_truncate_table_enabled",
-		"CREATE INDEX ON ks.t (v)":                       "secondary_indexes",
-		"ALTER TABLE ks.t ADD w int":                     "alter_table",
-		"SELECT k FROM ks.t GROUP BY k":                  "group_by",
-		"SELECT k FROM ks.t WHERE k = 1 ALLOW FILTERING": "allow_filtering",
-
-		"BEGIN BATCH DELETE FROM ks.t USING TIMESTAMP 1 WHERE k = 1 APPLY BATCH": "user_timestamps",
-	} {
-		bob.write(bob.encode(1, rawQuery(statement)))
-		bob.expectError(primitive.ErrorCodeInvalid, "Guardrail "+guardrail+" violated")
-	}
-}
-
 // The forwarder stands for Docker's: the node cannot know its address, and reports a port that clients must not use.
 func TestDriverWorksThroughAMappedPort(t *testing.T) {
 	server := startNode(t, node.Config{})

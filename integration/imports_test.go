@@ -45,6 +45,7 @@ var layers = []string{
 	"cql/function",
 	"cql/backend",
 	"cql/request",
+	"cql/guardrail",
 	"cql/resultset",
 	"cql/trace",
 	"cql/syntax",

@@ -20,6 +20,7 @@ type AdminStore interface {
 	Scan(*mutation.Query) (mutation.Stream, error)
 	IsBuilt(schema.StorageID) bool
 	Statistics() engine.Statistics
+	DiskSpace() (used, free int64)
 	UncompressedBytes() (int64, error)
 	Files(*schema.Table) ([]engine.FileShare, error)
 	Unflushed(context.Context, *schema.Table) (cells, size int64, err error)

@@ -19,6 +19,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/cassd/cassd/compat/config"
+	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/frontend"
 	"github.com/cassd/cassd/server/node"
 )
@@ -72,6 +73,7 @@ func (o *clusterOptions) define(flags *pflag.FlagSet) {
 	flags.Var((*cacheSize)(&o.CacheBytes), "cache", "let the storage of all nodes together use `SIZE` of memory")
 	flags.Var((*name)(&o.ClusterName), "cluster-name", "the `NAME` of the cluster")
 	flags.BoolVar(&o.Auth, "auth", false, "require logins and check permissions; the first login is cassandra/cassandra")
+	defineGuardrailsFlag(flags, &o.serverOptions)
 	defineAdviceFlag(flags, &o.Config)
 	flags.BoolVar(&o.TestControls, "test-controls", false, "let clients inject faults into a node, through system_cassd")
 	flags.Var((*name)(&o.initPath), "init", "fill a new cluster from the script, or the folder of scripts, at `PATH`")
@@ -147,6 +149,8 @@ func (o *clusterOptions) start(ctx context.Context) (*node.Local, error) {
 	if err := o.planInit(ctx, new(config.Config)); err != nil {
 		return nil, err
 	}
+	o.Settings = new(request.DefaultSettings())
+	o.adoptGuardrails()
 	return node.StartLocal(ctx, node.LocalConfig{Shape: o.shape, First: frontend.AddressOf(first), Node: o.Config})
 }
 

@@ -46,6 +46,7 @@ func defineServerFlags(flags *pflag.FlagSet, options *serverOptions) {
 	flags.Var((*name)(&config.ClusterName), "cluster-name", "the `NAME` of the cluster")
 	defineRingFlags(flags, options)
 	flags.BoolVar(&config.Auth, "auth", false, "require logins and check permissions; the first login is cassandra/cassandra")
+	defineGuardrailsFlag(flags, options)
 	defineAdviceFlag(flags, config)
 	flags.BoolVar(&config.RequestCharge, "request-charge", false, "add Cosmos DB's RequestCharge payload to answers")
 	flags.BoolVar(&config.TestControls, "test-controls", false,

@@ -22,6 +22,7 @@ type serverOptions struct {
 	node.Config
 	supervision
 	configFile, initPath, secretFile string
+	guardrailsForAll                 bool
 	initOnly                         bool
 	// output takes what scripts print.
 	output io.Writer
@@ -43,6 +44,7 @@ func (o *serverOptions) complete(ctx context.Context, flags *pflag.FlagSet) erro
 	}
 	cassandra.Dir = folderOnVolume(cassandra.Dir, sources)
 	o.adopt(cassandra, flags.Changed)
+	o.adoptGuardrails()
 	if cassandra.Interface.Name != "" && !flags.Changed("listen") {
 		cassandra.Host, err = cassandra.Interface.Address()
 		if err != nil {

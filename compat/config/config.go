@@ -293,15 +293,11 @@ func (r *reader) readCQL(s *request.Settings) {
 	r.flag("sasi_indexes_enabled", &s.SASI)
 	r.feature("materialized_views_enabled", &s.Views)
 	r.feature("dynamic_data_masking_enabled", &s.Masking)
-	for i, name := range request.GuardrailSettings {
-		allowed := true
-		r.flag(name, &allowed)
-		s.Forbidden[i] = !allowed
-	}
 	mode := r.choice("storage_compatibility_mode", "CASSANDRA_4", "CASSANDRA_5", "UPGRADING", "NONE")
 	s.ExpiryEndsIn2038 = mode == "CASSANDRA_4" || mode == "UPGRADING"
 
 	r.number("default_keyspace_rf", &s.DefaultFactor, 1, math.MaxInt32)
+	r.readGuardrails(s)
 	s.DefaultIndexIsSAI = r.choice("default_secondary_index", "legacy_local_table", "sai") == "sai"
 	s.IndexMustNameClass, s.UseIsProhibited = r.isOff("default_secondary_index_enabled"), r.isOff("use_statements_enabled")
 	s.TableIDsFollowNames = r.isOn("use_deterministic_table_id")

@@ -116,6 +116,8 @@ var commands = []*command{
 	{"tpstats", "", 0, "Print the counts of each kind of task", []*Option{FormatOption}},
 
 	// Settings.
+	{"getguardrailsconfig", "[NAME]", 1, "Print the settings of the guardrails", []*Option{CategoryOption, ExpandOption}},
+	{"setguardrailsconfig", "NAME VALUE...", anyNumber, "Change a guardrail until the node stops; give FAIL before WARN", nil},
 	{"getdefaultrf", "", 0, "Print the replication factor of a keyspace that names none", nil},
 	{"getlogginglevels", "", 0, "Print the levels of the log", nil},
 	{"gettimeout", "KIND", 1, "Print a time limit", nil},
@@ -203,8 +205,7 @@ var refusals = []struct{ names, reason string }{
 	{"forcecompact", "it purges nothing before gc_grace_seconds; lower that, and run compact"},
 	{"move", "a node keeps its tokens; add a node with the new ones, and decommission this one"},
 	{"profileload toppartitions", "it does not sample requests; the console shows the largest partitions"},
-	{"setdefaultrf setguardrailsconfig", "those settings are fixed while a node runs; change cassandra.yaml, and restart"},
-	{"getguardrailsconfig", "read the guardrails from system_views.settings"},
+	{"setdefaultrf", "that setting is fixed while a node runs; change cassandra.yaml, and restart"},
 	{"cidrfilteringstats dropcidrgroup getcidrgroupsofip listcidrgroups updatecidrgroup", "it has no CIDR authorizer"},
 	{"autorepairstatus getautorepairconfig setautorepairconfig", "it has no schedule of repairs"},
 	{"sjk", "it does not run on Java"},

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/cassd/cassd/cql/guardrail"
 	"github.com/cassd/cassd/compat/config"
 	"github.com/cassd/cassd/engine/value"
 )
@@ -56,6 +57,9 @@ func (s *scan) settings() {
 	if s.Changed != nil {
 		maps.Copy(settings, s.Changed())
 	}
+	if s.Guardrails != nil {
+		maps.Copy(settings, s.Guardrails())
+	}
 	maps.Copy(settings, map[string]string{
 		"cluster_name":          s.ClusterName,
 		"native_transport_port": strconv.Itoa(int(s.Address.Port())),
@@ -67,7 +71,7 @@ func (s *scan) settings() {
 	})
 	for name, setting := range config.Listing(settings) {
 		r := row{"name": text(name)}
-		if setting != nil {
+		if setting != nil && *setting != guardrail.Null {
 			r["value"] = text(*setting)
 		}
 		s.add(r)

@@ -38,6 +38,8 @@ type Config struct {
 	Started         time.Time
 	// Settings overrides the defaults in system_views.settings. The names are those of cassandra.yaml.
 	Settings map[string]string
+	// Guardrails, if set, returns the settings of the guardrails that are in force.
+	Guardrails func() map[string]string
 	// Changed, if set, returns those of them that have been set since the start.
 	Changed  func() map[string]string
 	Clients  func() []Client

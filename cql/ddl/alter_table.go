@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/cassd/cassd/cql/expr"
+	"github.com/cassd/cassd/cql/guardrail"
 	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/schema"
@@ -20,6 +21,10 @@ const graceForHints = "since this value is used to TTL undelivered updates. Sett
 
 func (e *edit) alterTable(s *syntax.AlterTable) error {
 	if err := e.protectTable("ALTER"); err != nil {
+		return err
+	}
+	s, err := e.guardAlteration(s)
+	if err != nil {
 		return err
 	}
 	before := e.table()
@@ -38,7 +43,6 @@ func (e *edit) alterTable(s *syntax.AlterTable) error {
 	}
 	views := e.keyspace.Views(before)
 	for i, view := range views {
-		var err error
 		if views[i], err = followBase(view, before, table); err != nil {
 			return err
 		}
@@ -49,6 +53,11 @@ func (e *edit) alterTable(s *syntax.AlterTable) error {
 
 // alter edits a clone of the table. Until it is sealed again, Column finds its columns by their old names.
 func (e *edit) alter(table *schema.Table, s *syntax.AlterTable) error {
+	if s.Kind == syntax.AddColumns || s.Kind == syntax.DropColumns || s.Kind == syntax.RenameColumns {
+		if err := e.allow(guardrail.AlterTable); err != nil {
+			return err
+		}
+	}
 	switch s.Kind {
 	case syntax.AddColumns:
 		return e.addColumns(table, s)
@@ -99,7 +108,7 @@ func (e *edit) addColumns(table *schema.Table, s *syntax.AlterTable) error {
 		}
 		table.Columns, isAdded[column.Name] = append(table.Columns, column), true
 	}
-	return nil
+	return e.limit(guardrail.ColumnsPerTable, table.Name, len(table.Columns))
 }
 
 func (e *edit) checkNewColumn(column *schema.Column) error {
@@ -219,6 +228,6 @@ func (e *edit) alterOptions(table *schema.Table, list syntax.Properties) (err er
 		return failure.Invalidf(
 			"Cannot alter gc_grace_seconds of the base table of a materialized view to 0, " + graceForHints)
 	default:
-		return nil
+		return e.guardCompression(table.Options)
 	}
 }

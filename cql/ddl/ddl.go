@@ -120,7 +120,7 @@ func (p *Statement) Decide(r *request.Request, state *meta.State) (*meta.Change,
 			return nil, err
 		}
 	}
-	r.Result.SchemaChange, r.Result.Warnings = e.event, e.warnings
+	r.Result.SchemaChange, r.Result.Warnings = e.event, append(r.Result.Warnings, e.warnings...)
 	return e.change, nil
 }
 

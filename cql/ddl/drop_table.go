@@ -1,6 +1,7 @@
 package ddl
 
 import (
+	"github.com/cassd/cassd/cql/guardrail"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/internal/failure"
 	"github.com/cassd/cassd/internal/protocol"
@@ -9,6 +10,9 @@ import (
 
 func (e *edit) dropTable(s *syntax.DropTable) error {
 	if err := e.protectTable("DROP"); err != nil {
+		return err
+	}
+	if err := e.allow(guardrail.DropOrTruncateTable); err != nil {
 		return err
 	}
 	switch table := e.table(); {
@@ -32,6 +36,9 @@ func (e *edit) removeTable() {
 // truncate gives fresh storage to a table, its indexes and its views. Clients see no change of schema.
 func (e *edit) truncate(*syntax.Truncate) error {
 	base, err := e.scope().Table(e.name.Keyspace, e.name.Name)
+	if err == nil {
+		err = e.allow(guardrail.DropOrTruncateTable)
+	}
 	switch {
 	case err != nil:
 		return err

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/cassd/cassd/cql/expr"
+	"github.com/cassd/cassd/cql/guardrail"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/engine/value"
@@ -57,6 +58,9 @@ func (e *edit) createIndex(s *syntax.CreateIndex) error {
 	if err := cmp.Or(e.protectTable("ALTER"), err); err != nil {
 		return err
 	}
+	if err := e.allow(guardrail.SecondaryIndexes); err != nil {
+		return err
+	}
 	table := e.table()
 	switch {
 	case e.keyspace == nil:
@@ -69,6 +73,9 @@ func (e *edit) createIndex(s *syntax.CreateIndex) error {
 		return failure.Invalidf("Secondary indexes on counter tables aren't supported")
 	case table.View != nil:
 		return failure.Invalidf("Secondary indexes on materialized views aren't supported")
+	}
+	if err := e.guardNewIndex(s.Index, table); err != nil {
+		return err
 	}
 	index, err := e.defineIndex(table, r)
 	if err != nil {

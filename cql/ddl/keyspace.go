@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"reflect"
 
+	"github.com/cassd/cassd/cql/guardrail"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/failure"
@@ -38,11 +39,17 @@ func checkKeyspaceName(name string) error {
 
 func (e *edit) createKeyspace(s *syntax.CreateKeyspace) error {
 	p, replication := keyspaceProperties(s.Properties)
-	if err := cmp.Or(e.protectNodeLocal(), checkKeyspaceName(s.Keyspace), p.err); err != nil {
+	if err := cmp.Or(e.protectNodeLocal(), checkKeyspaceName(s.Keyspace)); err != nil {
+		return err
+	}
+	if err := cmp.Or(e.guardNewKeyspace(), p.err); err != nil {
 		return err
 	}
 	if replication == nil {
 		return failure.Invalidf("Missing mandatory option 'replication'")
+	}
+	if err := e.guardStrategy(replication["class"]); err != nil {
+		return err
 	}
 	if e.keyspace != nil {
 		return unless(s.IfNotExists, &failure.Error{
@@ -72,6 +79,9 @@ func (e *edit) alterKeyspace(s *syntax.AlterKeyspace) error {
 	if e.keyspace == nil {
 		return unless(s.IfExists, e.missingKeyspace())
 	}
+	if err := e.guardStrategy(replication["class"]); err != nil {
+		return err
+	}
 	keyspace := e.keyspace.Clone()
 	if err := e.configure(keyspace, p, replication); err != nil {
 		return err
@@ -98,11 +108,14 @@ func (e *edit) configure(keyspace *schema.Keyspace, p *properties, replication m
 		}
 	}
 	e.warnOfMissingNodes(keyspace.Replication)
-	return nil
+	return e.guardFactors(keyspace)
 }
 
 func (e *edit) dropKeyspace(s *syntax.DropKeyspace) error {
 	if err := e.protect("DROP", "keyspace", s.Keyspace); err != nil {
+		return err
+	}
+	if err := e.allow(guardrail.DropKeyspace); err != nil {
 		return err
 	}
 	if e.keyspace == nil {

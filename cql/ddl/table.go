@@ -33,6 +33,10 @@ func (e *edit) createTable(s *syntax.CreateTable) error {
 	if err := e.protectAllTables("CREATE"); err != nil {
 		return err
 	}
+	s, err := e.guardNewTable(s)
+	if err != nil {
+		return err
+	}
 	if e.keyspace == nil {
 		return e.missingKeyspace()
 	}
@@ -48,7 +52,10 @@ func (e *edit) createTable(s *syntax.CreateTable) error {
 			return err
 		}
 	}
-	return e.addTable(table)
+	if err := e.addTable(table); err != nil {
+		return err
+	}
+	return e.guardCompression(table.Options)
 }
 
 func (e *edit) tableExists() error {

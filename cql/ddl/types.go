@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/cassd/cassd/cql/expr"
+	"github.com/cassd/cassd/cql/guardrail"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/engine/value"
@@ -23,6 +24,9 @@ func (e *edit) userType() *value.Type {
 
 func (e *edit) createType(s *syntax.CreateType) error {
 	if err := e.protectAllTables("CREATE"); err != nil {
+		return err
+	}
+	if err := e.guardNewType(s); err != nil {
 		return err
 	}
 	declared := map[string]bool{}
@@ -122,7 +126,10 @@ func (e *edit) addField(t *value.Type, s *syntax.AlterType) error {
 			name, s.Field.Type, e.name, prefix+strings.Join(tables, ", "+prefix))
 	}
 	appendField(t, name, fieldType)
-	return nil
+	if err := e.limit(guardrail.FieldsPerType, t.Name, len(t.Fields)); err != nil {
+		return err
+	}
+	return e.guardVectors("Field "+name, s.Field.Type)
 }
 
 func (e *edit) renameFields(t *value.Type, s *syntax.AlterType) error {

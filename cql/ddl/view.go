@@ -48,7 +48,12 @@ func (e *edit) createView(s *syntax.CreateView) error {
 		return unless(s.IfNotExists, e.tableExists())
 	case base.HasCounters():
 		return failure.Invalidf("Materialized views are not supported on counter tables")
-	case base.Options.GCGraceSeconds == 0:
+	}
+	s, err := e.guardNewView(s, base)
+	if err != nil {
+		return err
+	}
+	if base.Options.GCGraceSeconds == 0 {
 		return failure.Invalidf("Cannot create materialized view '%s' for base table '%s' with gc_grace_seconds of 0, "+
 			graceForHints, e.name.Name, base.Name)
 	}
@@ -237,8 +242,12 @@ func (e *edit) alterView(s *syntax.AlterView) error {
 	if before == nil {
 		return err
 	}
+	list, err := e.guardProperties(s.Properties)
+	if err != nil {
+		return err
+	}
 	view := before.Clone()
-	view.Options, err = alteredOptions(s.Properties, view.Options, &e.request.Settings)
+	view.Options, err = alteredOptions(list, view.Options, &e.request.Settings)
 	switch {
 	case err != nil:
 		return err

@@ -54,17 +54,31 @@ func Plan(scope *request.Scope, statement *syntax.Select) (request.Plan, error) 
 		return nil, err
 	}
 	s := &Select{Table: table, JSON: statement.JSON, Distinct: statement.Distinct, AllowFiltering: statement.AllowFiltering}
-	for _, step := range []func(*request.Scope, *syntax.Select) error{
-		s.planSelectors, s.planNearest, s.planWhere, s.checkDistinct, s.planGrouping, s.planOrder, s.planLimits,
-	} {
-		if err := step(scope, statement); err != nil {
-			return nil, err
-		}
-	}
-	if err := s.Where.CheckFiltering(); err != nil {
+	if err := runSteps(scope, statement, s.planSelectors, s.planNearest, s.planWhere); err != nil {
 		return nil, err
 	}
-	return s, nil
+	err = runSteps(scope, statement, s.checkDistinct, s.planGrouping, s.planOrder, s.planLimits, s.checkFiltering)
+	switch {
+	case err == nil:
+		return s, nil
+	case len(statement.GroupBy) > 0:
+		return nil, GroupedError{err}
+	default:
+		return nil, err
+	}
+}
+
+func runSteps(scope *request.Scope, statement *syntax.Select, steps ...func(*request.Scope, *syntax.Select) error) error {
+	for _, step := range steps {
+		if err := step(scope, statement); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Select) checkFiltering(*request.Scope, *syntax.Select) error {
+	return s.Where.CheckFiltering()
 }
 
 // Columns describes the rows of the result.

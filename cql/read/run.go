@@ -61,7 +61,9 @@ func (s *Select) Run(r *request.Request) error {
 	}
 	x.Select, x.request, x.result = s, r, &r.Result
 	if err := x.execute(); err != nil {
+		warnings := r.Result.Warnings // which go with a refusal too
 		r.Result.Reset()
+		r.Result.Warnings = warnings
 		return err
 	}
 	return nil
@@ -86,6 +88,9 @@ func recycle[T any](buffer []T) []T {
 }
 
 func (x *run) execute() error {
+	if err := x.guardStatement(); err != nil {
+		return err
+	}
 	if err := x.start(); err != nil {
 		return err
 	}
@@ -156,6 +161,9 @@ func (x *run) start() (err error) {
 	if x.Nearest != nil {
 		return x.startSearch()
 	}
+	if err = x.guardPageSize(); err != nil {
+		return err
+	}
 	return x.startPage()
 }
 
@@ -189,12 +197,21 @@ func (x *run) buildQuery() (err error) {
 		}
 		x.lookups = x.Where.Lookups(x.predicates, x.lookups)
 	}
+	if err = x.guardFilter(); err != nil {
+		return err
+	}
 	var keyErr error
 	if !x.Where.IsKeyRange() {
+		if err = x.Where.GuardKeys(x.request); err != nil {
+			return err
+		}
 		x.keys, keyErr = x.Where.PartitionKeys(x.request, x.keys)
 		if (keyErr != nil || len(x.keys) == 0) && !errors.Is(keyErr, mutation.ErrEmptyKey) {
 			return keyErr
 		}
+	}
+	if err = x.guardKeys(); err != nil {
+		return err
 	}
 	x.slices, err = x.Where.Slices(x.request, x.slices)
 	if err != nil || x.needsNoRead() {

@@ -5,8 +5,10 @@ package request
 import (
 	"context"
 	"net/netip"
+	"sync/atomic"
 	"time"
 
+	"github.com/cassd/cassd/cql/guardrail"
 	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/cql/trace"
 	"github.com/cassd/cassd/engine/mutation"
@@ -42,6 +44,10 @@ type Request struct {
 	Address netip.Addr
 	// Rights is what the client's role may do, or nil if the server has no logins.
 	Rights Rights
+	// Guard applies the guardrails that bind the client.
+	Guard guardrail.Guard
+	// AskedConsistency is the client's level. Consistency differs from it for a batch at a serial level.
+	AskedConsistency protocol.Consistency
 	// Trace is nil unless the client asked for one.
 	Trace *trace.Trace
 	// Backend is set by the session, for each run.
@@ -62,6 +68,9 @@ type Environment struct {
 
 	ClusterName string
 	Settings    Settings
+	// Guardrails are those in force, which nodetool can change. Disk is nil if the node has none to fill.
+	Guardrails atomic.Pointer[guardrail.Config]
+	Disk       *guardrail.Disk
 }
 
 // System computes the rows of the system tables.

@@ -1,6 +1,9 @@
 package request
 
-import "github.com/cassd/cassd/engine/mutation"
+import (
+	"github.com/cassd/cassd/cql/guardrail"
+	"github.com/cassd/cassd/engine/mutation"
+)
 
 // Settings are those of cassandra.yaml that change a statement's answer. They are fixed while a node runs.
 type Settings struct {
@@ -10,13 +13,17 @@ type Settings struct {
 	TombstonesWarn, TombstonesFail int
 
 	Views, Masking Feature
-	Forbidden      [len(GuardrailSettings)]bool // by Guardrail
 	// SASI allows new SASI indexes. Those that exist serve queries either way.
 	SASI bool
 	// ExpiryEndsIn2038 keeps expiry times within what Cassandra 4's files can hold.
 	ExpiryEndsIn2038 bool
 	// ThrowOnOverload stands in for the STARTUP option, for a client of protocol 5 that does not send it.
 	ThrowOnOverload bool
+
+	// Guardrails are those that a node starts with, or nil for the defaults. GuardrailsForAll has them bind superusers too,
+	// and everybody if there are no logins.
+	Guardrails       *guardrail.Config
+	GuardrailsForAll bool
 
 	// DefaultFactor is the replication factor of a keyspace that names none.
 	DefaultFactor     int
@@ -51,30 +58,3 @@ const (
 	Enabled
 	Disabled
 )
-
-// Guardrail is a kind of statement that a setting can forbid.
-type Guardrail uint8
-
-// The guardrails that cassd has.
-const (
-	AllowFiltering Guardrail = iota
-	GroupBy
-	UserTimestamps
-	AlterColumns
-	DropOrTruncateTable
-	DropKeyspace
-	SecondaryIndexes
-	SimpleStrategy
-)
-
-// GuardrailSettings names the setting that allows each Guardrail's statements.
-var GuardrailSettings = [...]string{
-	AllowFiltering:      "allow_filtering_enabled",
-	GroupBy:             "group_by_enabled",
-	UserTimestamps:      "user_timestamps_enabled",
-	AlterColumns:        "alter_table_enabled",
-	DropOrTruncateTable: "drop_truncate_table_enabled",
-	DropKeyspace:        "drop_keyspace_enabled",
-	SecondaryIndexes:    "secondary_indexes_enabled",
-	SimpleStrategy:      "simplestrategy_enabled",
-}

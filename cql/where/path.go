@@ -6,6 +6,9 @@ import (
 	"github.com/cassd/cassd/internal/failure"
 )
 
+// ErrNeedsFiltering is the refusal that Cassandra words differently for a client whom a guardrail denies ALLOW FILTERING.
+var ErrNeedsFiltering = needsAllowFiltering()
+
 func needsAllowFiltering() error {
 	return failure.Invalidf("Cannot execute this query as it might involve data filtering and thus may have " +
 		"unpredictable performance. If you want to execute this query despite the performance unpredictability, " +
@@ -57,7 +60,7 @@ func (w *Restrictions) choosePartitions(indexed bool) error {
 		return nil
 	case !statement.writes():
 		if w.filtersPartitions() && !w.options.AllowFiltering && !indexed {
-			return needsAllowFiltering()
+			return ErrNeedsFiltering
 		}
 		w.keyRange, w.usesIndex = true, indexed && (w.token == nil || w.filtersPartitions())
 		return nil
@@ -138,7 +141,7 @@ func (w *Restrictions) checkOthers(indexed bool) error {
 		return err
 	}
 	if !indexed && !w.options.AllowFiltering {
-		return needsAllowFiltering()
+		return ErrNeedsFiltering
 	}
 	w.usesIndex = w.usesIndex || indexed
 	return nil

@@ -108,8 +108,14 @@ func (b *builder) locate(s step) (err error) {
 	if err != nil {
 		return err
 	}
+	if err = s.Where.GuardKeys(r); err != nil {
+		return err
+	}
 	b.keys, err = s.Where.PartitionKeys(r, emptied(b.keys))
 	if err != nil {
+		return err
+	}
+	if err = s.Where.GuardRows(r); err != nil {
 		return err
 	}
 	if s.deletesRanges() {
@@ -189,16 +195,26 @@ func (b *builder) addRow(update *mutation.Update, row *mutation.Row) {
 // applyAll returns the cells that operations write to one row. Its key does not matter for static columns.
 func (b *builder) applyAll(operations []operation, rowKey []byte) ([]mutation.Cell, error) {
 	row := rowInHand{key: rowKey, start: len(b.cells)}
-	for i := range operations {
-		if err := b.apply(&operations[i], row); err != nil {
-			return nil, err
-		}
+	if err := b.applyEach(operations, row); err != nil {
+		return nil, err
 	}
 	cells := slices.Clip(b.cells[row.start:])
 	for i := range cells {
 		b.bytes += len(cells[i].Key) + len(cells[i].Value)
 	}
 	return cells, b.checkGrowth()
+}
+
+func (b *builder) applyEach(operations []operation, row rowInHand) error {
+	if b.r.Guard.WatchesCells() {
+		return b.applyGuarded(operations, row)
+	}
+	for i := range operations {
+		if err := b.apply(&operations[i], row); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // rowInHand is the row being built. Its cells so far are the builder's from start on.

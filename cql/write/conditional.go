@@ -30,6 +30,7 @@ type transaction struct {
 	steps        []step
 	expectations []*expectation
 	applied      bool
+	warnings     int // how many the request had before any attempt
 }
 
 // expectation is what the IF clauses ask of one row, or of the static columns.
@@ -53,6 +54,7 @@ func runConditional(r *request.Request, steps []step, isBatch bool) error {
 		}
 	}
 	query := t.order()
+	t.warnings = len(r.Result.Warnings)
 	if err := r.CompareAndSet(query, b.decide); err != nil {
 		return err
 	}
@@ -62,6 +64,7 @@ func runConditional(r *request.Request, steps []step, isBatch bool) error {
 // decideTransaction is the request.Decision of the builder's transaction.
 func (b *builder) decideTransaction(cursor *mutation.Cursor, at clock.Micros) (_ []mutation.Update, err error) {
 	t := &b.transaction
+	b.r.Result.Warnings = b.r.Result.Warnings[:t.warnings]
 	b.stored, b.isLocked = copyStoredRows(cursor, t.reads, len(t.rows) == 0), true
 	t.applied, err = t.isMet(&b.stored)
 	if !t.applied || err != nil {

@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/cassd/cassd/cql/guardrail"
 	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/engine/filter"
 	"github.com/cassd/cassd/engine/mutation"
@@ -40,13 +41,7 @@ func checkIndexed(r *request.Request, update *mutation.Update, index *schema.Ind
 	return nil
 }
 
-// termGuardrail is one of Cassandra's bounds on the bytes of a value in a storage-attached index.
-type termGuardrail struct {
-	name          string
-	warning, most int
-}
-
-func guardrailOf(column *schema.Column, target schema.IndexTarget) termGuardrail {
+func guardrailOf(column *schema.Column, target schema.IndexTarget) guardrail.ID {
 	term := column.Type
 	switch target {
 	case schema.Keys:
@@ -57,30 +52,28 @@ func guardrailOf(column *schema.Column, target schema.IndexTarget) termGuardrail
 	}
 	switch {
 	case term.Kind == value.KindVector:
-		return termGuardrail{"sai_vector_term_size", 16 << 10, 32 << 10}
+		return guardrail.VectorTermSize
 	case term.IsNative() || target == schema.Entries:
-		return termGuardrail{"sai_string_term_size", 1 << 10, 8 << 10}
+		return guardrail.StringTermSize
 	default:
-		return termGuardrail{"sai_frozen_term_size", 1 << 10, 8 << 10}
+		return guardrail.FrozenTermSize
 	}
 }
 
-// checkTermSizes applies the guardrail. Cassandra spares superusers, and everybody if there are no logins, but then
-// leaves the value out of the index without a word. Here it is indexed, so they are warned.
+// checkTermSizes applies the guardrail. Cassandra spares those whom it does not bind, and everybody if it has no warn
+// threshold, but then leaves the value out of the index without a word. Here it is indexed, so they are warned.
 func checkTermSizes(r *request.Request, update *mutation.Update, index *schema.Index) (err error) {
-	const violated = "Guardrail %s violated: Value of column '%s' has size %d, this exceeds the %s threshold of %d."
 	column := update.Table.ColumnByID(index.Column)
-	guardrail, spared := guardrailOf(column, index.Target), r.Rights == nil || r.Rights.IsSuperuser()
+	id := guardrailOf(column, index.Target)
+	warn, most := r.Guardrails.Load().Thresholds(id)
+	spared := !r.Guard.Watches(id) || warn < 0
 	eachTermSize(update, index, func(size int) {
 		switch {
-		case spared && size > guardrail.most:
+		case spared && most > 0 && int64(size) > most:
 			r.Result.Warnf("Value of column '%s' has size %d. Cassandra leaves a value above %d bytes out of index %s, "+
-				"so queries there will not find it.", column.Name, size, guardrail.most, index.Name)
-		case spared || err != nil:
-		case size > guardrail.most:
-			err = failure.Invalidf(violated, guardrail.name, column.Name, size, "failure", guardrail.most)
-		case size > guardrail.warning:
-			r.Result.Warnf(violated, guardrail.name, column.Name, size, "warning", guardrail.warning)
+				"so queries there will not find it.", column.Name, size, most, index.Name)
+		case !spared && err == nil:
+			err = r.Guard.Limit(id, column.Name, size)
 		}
 	})
 	return err

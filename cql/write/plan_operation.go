@@ -18,6 +18,7 @@ type operation struct {
 	key    expr.Term // a list's index, a set's element or a map's key
 	field  int
 	value  expr.Term // nil in a DELETE
+	place  int       // among the statement's operations, as they were written
 }
 
 type action uint8

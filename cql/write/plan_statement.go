@@ -79,6 +79,7 @@ func bindOptional(scope *request.Scope, e syntax.Expr, receiver resultset.Column
 }
 
 func (p planner) add(op operation) {
+	op.place = len(p.regular) + len(p.static)
 	if op.column.Kind == schema.Static {
 		p.static = append(p.static, op)
 	} else {

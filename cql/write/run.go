@@ -13,6 +13,9 @@ func (s *Statement) Run(r *request.Request) error {
 	if err := s.check(); err != nil {
 		return err
 	}
+	if err := s.guardAlone(r); err != nil {
+		return err
+	}
 	if s.IsConditional() {
 		return runConditional(r, []step{{s, r.Values}}, false)
 	}
@@ -69,6 +72,9 @@ func (b *Batch) run(r *request.Request, steps []step) error {
 		if err := statement.check(); err != nil {
 			return err
 		}
+	}
+	if err := b.guard(r); err != nil {
+		return err
 	}
 	if b.IsConditional() {
 		return runConditional(r, steps, true)

@@ -95,6 +95,7 @@ func (n *Node) listen(config Config) error {
 		Started:         time.Now(),
 		Settings:        config.settings(),
 		Changed:         func() map[string]string { return n.operations.ChangedSettings() },
+		Guardrails:      func() map[string]string { return n.executor.Guardrails().Values() },
 		Clients:         n.clients,
 		Prepared:        n.prepared,
 		Queries:         n.queries,
@@ -111,7 +112,7 @@ func (n *Node) newOperations(config Config) *operations.Node {
 	return &operations.Node{
 		Ring: n.ring, Server: n.server, Requests: n.server.Requests(), Started: time.Now(),
 		Address: n.ownAddress, Advertised: n.advertised, Seeds: config.Ring.seedsWithPorts(),
-		ClusterName: config.ClusterName, DefaultFactor: config.Settings.DefaultFactor, Given: config.Given,
+		ClusterName: config.ClusterName, DefaultFactor: config.Settings.DefaultFactor, Guardrails: n.executor, Given: config.Given,
 		HasTLS: n.tls != nil || config.Ring.TLS != TLSFiles{},
 		Logger: config.Logger, LogLevel: &n.logLevel,
 		Serving: n.server.IsServing, SetServing: n.setServing, Drain: n.drain, Stop: config.stop,

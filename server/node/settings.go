@@ -35,9 +35,6 @@ func (c Config) settings() map[string]string {
 		"sasi_indexes_enabled":         strconv.FormatBool(s.SASI),
 		"storage_compatibility_mode":   either(s.ExpiryEndsIn2038, "CASSANDRA_4", "NONE"),
 	}
-	for guardrail, name := range request.GuardrailSettings {
-		rows[name] = strconv.FormatBool(!s.Forbidden[guardrail])
-	}
 	for name, value := range c.Given {
 		if _, isKnown := rows[name]; !isKnown && rows[name+".class_name"] == "" {
 			rows[name] = value

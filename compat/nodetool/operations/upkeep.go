@@ -40,10 +40,14 @@ func (r *run) namedTables() (tables []*schema.Table, err error) {
 
 // flush writes out every table, for they share one memtable.
 func (r *run) flush() error {
-	if _, err := r.namedTables(); err != nil {
+	tables, err := r.namedTables()
+	if err != nil {
 		return err
 	}
-	return r.Ring.Store().Flush()
+	if err := r.Ring.Store().Flush(); err != nil {
+		return err
+	}
+	return r.logOversized(tables)
 }
 
 func (r *run) compact() error {
@@ -58,7 +62,7 @@ func (r *run) compact() error {
 			return err
 		}
 	}
-	return nil
+	return r.logOversized(tables)
 }
 
 func (r *run) repair() error {

@@ -19,6 +19,7 @@ import (
 
 type options struct {
 	reference, subject, keyspace, save string
+	guardrails                         string
 	seed                               uint64
 	total, workers                     int
 	examples, shrinkRuns               int
@@ -36,6 +37,7 @@ func main() {
 	flag.IntVar(&o.shape.Statements, "case", 1000, "statements for each schema")
 	flag.BoolVar(&o.shape.Derived, "indexes", false, "add indexes and views")
 	flag.BoolVar(&o.shape.SASI, "sasi", false, "search SASI indexes, in place of all else")
+	flag.StringVar(&o.guardrails, "guardrails", "", "test the guardrails in this cassandra.yaml, with which the reference was started")
 	flag.IntVar(&o.workers, "workers", 3, "cases to run at once")
 	flag.IntVar(&o.examples, "examples", 1, "examples to print of each kind of difference")
 	flag.IntVar(&o.shrinkRuns, "shrink", 60, "runs to spend on shrinking each example")
@@ -50,10 +52,18 @@ func main() {
 }
 
 func run(o options) (err error) {
+	settings := request.DefaultSettings()
+	settings.SASI = true
+	config := node.Config{Memory: true, Settings: &settings}
+	if o.guardrails != "" {
+		o.workers = 1 // guardrails count the keyspaces and tables of the whole server
+		config, err = differential.GuardedConfig(o.guardrails)
+		if err != nil {
+			return err
+		}
+	}
 	if o.subject == "" {
-		settings := request.DefaultSettings()
-		settings.SASI = true
-		server, err := node.Start(node.Config{Memory: true, Settings: &settings})
+		server, err := node.Start(config)
 		if err != nil {
 			return err
 		}
@@ -124,7 +134,11 @@ func (c *campaign) work(keyspace string) error {
 		seed := c.seed
 		c.seed++
 		c.mutex.Unlock()
-		test := differential.Generate(seed, c.shape)
+		generate := differential.Generate
+		if c.guardrails != "" {
+			generate = differential.GenerateGuarded
+		}
+		test := generate(seed, c.shape)
 		differences, err := c.Run(test, keyspace)
 		if err == nil && c.save != "" {
 			err = os.WriteFile(filepath.Join(c.save, fmt.Sprint(seed, ".txt")), []byte(test.Script()), 0o600)

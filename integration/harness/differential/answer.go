@@ -63,6 +63,7 @@ func (a Answer) failed() bool { return len(a) > 0 && strings.HasPrefix(a[0], err
 // Some errors, as their essences.
 const (
 	serverError     = "error 0x0000"
+	unavailable     = "error 0x1000"
 	writeTimeout    = "error 0x1100"
 	readTimeout     = "error 0x1200"
 	readFailure     = "error 0x1300"
@@ -83,12 +84,15 @@ func (a Answer) applied() bool {
 	return !a.failed() && (a.rows() == nil || a.rows()[0] == rowPrefix+"0x01")
 }
 
-// essence is the part that must agree, which leaves out an error's text.
+// essence is the part that must agree, which leaves out an error's text unless a guardrail wrote it.
 func (a Answer) essence() Answer {
-	if !a.failed() {
+	if !a.failed() || a.isGuardrail() {
 		return a
 	}
 	code, _, _ := strings.Cut(a[0], ":")
+	if code == unavailable { // which comes after every guardrail
+		return append(Answer{code}, a[1:]...)
+	}
 	return Answer{code}
 }
 

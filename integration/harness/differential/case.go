@@ -15,12 +15,16 @@ type Case struct {
 	Protocol int
 	Keyspace string // where it last ran; recorded answers hold the name
 	Steps    []Step
-	heading  string // a script's first comment
+	// Guarded has an ordinary role send the steps, to servers that have logins and guardrails.
+	Guarded bool
+	heading string // a script's first comment
 }
 
 // Step is one statement.
 type Step struct {
 	probe.Call
+	// Superuser sends a step of a guarded case.
+	Superuser bool
 	// Inlined is the text with literals in place of its markers.
 	Inlined string
 	// Kind names what the statement does, and Tags the other things that it exercises.
@@ -50,5 +54,5 @@ func (s *Step) isSchema() bool {
 }
 
 func (c *Case) upTo(step int) *Case {
-	return &Case{Seed: c.Seed, Protocol: c.Protocol, Keyspace: c.Keyspace, Steps: c.Steps[:step+1]}
+	return &Case{Seed: c.Seed, Protocol: c.Protocol, Keyspace: c.Keyspace, Guarded: c.Guarded, Steps: c.Steps[:step+1]}
 }

@@ -32,6 +32,7 @@ func (c *Case) script(withAnswers bool) string {
 	script.WriteString(c.heading)
 	line(true, "@protocol", c.Protocol)
 	line(true, "@keyspace", c.Keyspace)
+	line(c.Guarded, "@guarded")
 	var second int32
 	for _, step := range c.Steps {
 		if withAnswers && step.recorded == nil {
@@ -42,6 +43,8 @@ func (c *Case) script(withAnswers bool) string {
 		script.WriteString(step.comment)
 		line(step.Second > second, "@sleep", step.Second-second)
 		line(step.Prepared, "@prepared")
+		line(step.Superuser, "@superuser")
+		line(step.Level != "", "@level", step.Level)
 		line(step.PageSize > 0, "@page", step.PageSize)
 		line(len(step.Values) > 0, "@values", showCells(step.Values))
 		for _, hazard := range step.Hazards {
@@ -119,6 +122,12 @@ func (p *scriptParser) direct(name, argument string) (err error) {
 		p.next.Second += int32(seconds)
 	case "@prepared":
 		p.next.Prepared = true
+	case "@guarded":
+		p.Guarded = true
+	case "@superuser":
+		p.next.Superuser = true
+	case "@level":
+		p.next.Level = argument
 	case "@page":
 		p.next.PageSize, err = strconv.Atoi(argument)
 	case "@values":

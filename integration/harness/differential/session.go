@@ -23,14 +23,16 @@ type session struct {
 	protocol int
 	start    int32
 	conn     *probe.Conn
-	answer   Answer // to the last step
+	guarded  bool
+	ordinary *probe.Conn // of a guarded case, in which conn is the superuser's
+	answer   Answer      // to the last step
 }
 
 func newSessions(test *Case, keyspace string, sides ...*Side) (sessions []*session) {
 	// The case's clock starts ahead of the real one, so that Cassandra's own flushes expire nothing early.
 	start := int32(time.Now().Add(time.Hour).Unix())
 	for _, side := range sides {
-		sessions = append(sessions, &session{Side: side, keyspace: keyspace, protocol: test.Protocol, start: start})
+		sessions = append(sessions, &session{Side: side, keyspace: keyspace, protocol: test.Protocol, start: start, guarded: test.Guarded})
 	}
 	return sessions
 }
@@ -40,8 +42,12 @@ func (s *session) open() (err error) {
 	if err != nil {
 		return err
 	}
-	return s.conn.Run("DROP KEYSPACE IF EXISTS "+s.keyspace,
+	err = s.conn.Run("DROP KEYSPACE IF EXISTS "+s.keyspace,
 		"CREATE KEYSPACE "+s.keyspace+" WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 1}", "USE "+s.keyspace)
+	if err != nil || !s.guarded {
+		return err
+	}
+	return s.openGuarded()
 }
 
 func (s *session) close() error {
@@ -49,7 +55,7 @@ func (s *session) close() error {
 		return nil
 	}
 	defer s.conn.Close()
-	return s.conn.Run("DROP KEYSPACE IF EXISTS " + s.keyspace)
+	return errors.Join(s.closeGuarded(), s.conn.Run("DROP KEYSPACE IF EXISTS "+s.keyspace))
 }
 
 func (s *session) restart() (err error) {
@@ -86,9 +92,16 @@ func (s *session) ask(step *Step, pageSize int) (Answer, error) {
 	if s.protocol == 5 {
 		call.Now = s.start + step.Second
 	}
-	said, err := s.conn.Do(call)
+	conn := s.conn
+	if s.guarded && !step.Superuser {
+		conn = s.ordinary
+	}
+	said, err := conn.Do(call)
 	if err != nil {
 		return nil, err
+	}
+	if s.guarded {
+		return guardedAnswerOf(said), nil
 	}
 	return answerOf(said), nil
 }
@@ -106,7 +119,7 @@ var derivedCreation = regexp.MustCompile(`^CREATE (INDEX|MATERIALIZED VIEW) (\w+
 // awaitBuild waits for the index or view that a statement has created, if it has.
 func (s *session) awaitBuild(statement string) error {
 	created := derivedCreation.FindStringSubmatch(statement)
-	if created == nil {
+	if created == nil || created[2] == "IF" { // IF NOT EXISTS may have made nothing, so no case reads what it makes
 		return nil
 	}
 	query := "SELECT * FROM system.built_views WHERE keyspace_name = '%s' AND view_name = '%s'"

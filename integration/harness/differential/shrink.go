@@ -22,7 +22,7 @@ func (c *Comparison) Shrink(found *Difference, keyspace string, runs int) (*Diff
 	}
 	plain := slices.Clone(s.best.Case.Steps)
 	for i := range plain {
-		plain[i].Call = probe.Call{Text: plain[i].Inlined}
+		plain[i].Call = probe.Call{Text: plain[i].Inlined, Level: plain[i].Level}
 	}
 	if !s.try(plain) {
 		s.try(append(plain[:len(plain)-1], *s.best.Step()))
@@ -60,7 +60,9 @@ func (s *shrinker) try(steps []Step) bool {
 	}
 	s.runs--
 	var differences []*Difference
-	differences, s.err = s.run(&Case{Seed: s.best.Case.Seed, Protocol: s.best.Case.Protocol, Steps: steps}, s.keyspace, new(Tally))
+	shorter := *s.best.Case
+	shorter.Steps = steps
+	differences, s.err = s.run(&shorter, s.keyspace, new(Tally))
 	for _, candidate := range differences {
 		if len(candidate.Case.Steps) == len(steps) && candidate.Signature() == s.best.Signature() {
 			s.best = candidate
@@ -77,7 +79,7 @@ func (d *Difference) Signature() string {
 	want, got := d.disagreement()
 	gist := func(answer, lines Answer) string {
 		if answer.failed() {
-			return lines[0] + " " + strings.Join(words.FindAllString(answer[0], 5)[1:], "")
+			return answer[0][:len(invalid)] + " " + strings.Join(words.FindAllString(answer[0], 5)[1:], "")
 		}
 		if d.Want.failed() || d.Got.failed() {
 			return "success"

@@ -16,6 +16,8 @@ type Tally struct {
 	Selects, WithRows     int
 	// Covered counts the successful statements of each kind, and those with each tag.
 	Covered map[string]int
+	// Violated counts the warnings and the refusals of each guardrail.
+	Violated map[string]int
 	// Allowed counts the differences that each of Cassandra's bugs explains.
 	Allowed map[string]int
 }
@@ -26,6 +28,9 @@ func (t *Tally) count(step *Step, answer Answer) {
 	t.Statements++
 	if step.isSelect() {
 		t.Selects++
+	}
+	for _, name := range answer.guardrails() {
+		increment(&t.Violated, name)
 	}
 	if answer.failed() {
 		return
@@ -71,6 +76,6 @@ func (t *Tally) String() string {
 		return strings.Join(entries, ", ")
 	}
 	return fmt.Sprintf("%d statements, %s succeeded; %d SELECTs, %s returned rows, %s were served by an index or a view\n"+
-		"succeeded: %s\nCassandra's bugs: %s", t.Statements, share(t.Succeeded, t.Statements), t.Selects,
-		share(t.WithRows, t.Selects), share(t.Covered[tagDerived], t.Selects), list(t.Covered), list(t.Allowed))
+		"succeeded: %s\nguardrails: %s\nCassandra's bugs: %s", t.Statements, share(t.Succeeded, t.Statements), t.Selects,
+		share(t.WithRows, t.Selects), share(t.Covered[tagDerived], t.Selects), list(t.Covered), list(t.Violated), list(t.Allowed))
 }

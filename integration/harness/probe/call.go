@@ -8,6 +8,7 @@ import (
 	"github.com/datastax/go-cassandra-native-protocol/primitive"
 
 	"github.com/cassd/cassd/engine/value"
+	"github.com/cassd/cassd/internal/protocol"
 )
 
 // maxPages ends a result whose paging state never runs out.
@@ -18,14 +19,15 @@ type Call struct {
 	Text     string
 	Values   [][]byte // nil is null, and value.Unset is unset
 	Prepared bool
-	PageSize int   // zero turns paging off
-	Now      int32 // now_in_seconds on protocol 5, unless zero
+	Level    string // the name of a consistency level, or "" for ONE
+	PageSize int    // zero turns paging off
+	Now      int32  // now_in_seconds on protocol 5, unless zero
 }
 
 // Answer is everything that a server said to a Call, over all its pages.
 type Answer struct {
 	Error    message.Error // nil on success
-	Warnings []string      // of the first page
+	Warnings []string      // of the first page, or of the error
 	// Signature is what PREPARE answered, if the call was prepared.
 	Signature *message.PreparedResult
 	Result    message.Result // the first page
@@ -75,6 +77,11 @@ func (c *Conn) Run(statements ...string) error {
 
 func (call Call) options() *message.QueryOptions {
 	options := &message.QueryOptions{Consistency: primitive.ConsistencyLevelOne, PageSize: int32(call.PageSize)}
+	for level := protocol.Any; level <= protocol.LocalOne; level++ {
+		if level.String() == call.Level {
+			options.Consistency = primitive.ConsistencyLevel(level)
+		}
+	}
 	if call.Now != 0 {
 		options.NowInSeconds = &call.Now
 	}
@@ -94,7 +101,7 @@ func (a *Answer) take(reply *frame.Body, err error) error {
 	}
 	switch m := reply.Message.(type) {
 	case message.Error:
-		a.Error, a.Result, a.Columns, a.Rows = m, nil, nil, nil
+		a.Error, a.Warnings, a.Result, a.Columns, a.Rows = m, reply.Warnings, nil, nil, nil
 	case *message.PreparedResult:
 		a.Signature = m
 	case message.Result:

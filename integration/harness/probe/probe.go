@@ -29,7 +29,10 @@ type Conn struct {
 }
 
 // Dial connects to a server on a loopback address. If it asks for a login, that is the default superuser's.
-func Dial(address string, version int) (*Conn, error) {
+func Dial(address string, version int) (*Conn, error) { return DialAs(address, version, "cassandra") }
+
+// DialAs is Dial for another role, whose password must be its name.
+func DialAs(address string, version int, role string) (*Conn, error) {
 	target, err := net.ResolveTCPAddr("tcp", address)
 	if err != nil {
 		return nil, err
@@ -42,23 +45,27 @@ func Dial(address string, version int) (*Conn, error) {
 		return nil, err
 	}
 	c := &Conn{socket: socket, input: bufio.NewReader(socket), version: primitive.ProtocolVersion(version), frames: frame.NewCodec()}
+	if err := c.start(role); err != nil {
+		c.Close()
+		return nil, fmt.Errorf("%s: %w", address, err)
+	}
+	return c, nil
+}
+
+func (c *Conn) start(role string) error {
 	reply, err := c.exchange(message.NewStartup())
 	if c.version == primitive.ProtocolVersion5 {
 		c.segments = segment.NewCodec()
 	}
-	ready := primitive.OpCodeReady
+	expected := primitive.OpCodeReady
 	if err == nil && reply.Message.GetOpCode() == primitive.OpCodeAuthenticate {
-		ready = primitive.OpCodeAuthSuccess
-		reply, err = c.exchange(&message.AuthResponse{Token: []byte("\x00cassandra\x00cassandra")})
+		expected = primitive.OpCodeAuthSuccess
+		reply, err = c.exchange(&message.AuthResponse{Token: []byte("\x00" + role + "\x00" + role)})
 	}
-	if err == nil && reply.Message.GetOpCode() != ready {
-		err = fmt.Errorf("%s answered STARTUP with %v", address, reply.Message)
+	if err == nil && reply.Message.GetOpCode() != expected {
+		err = fmt.Errorf("the handshake ended with %v", reply.Message)
 	}
-	if err != nil {
-		c.Close()
-		return nil, err
-	}
-	return c, nil
+	return err
 }
 
 // Close ends the connection.

@@ -1,0 +1,20 @@
+# Every kind of statement that a guardrail can forbid.
+authenticator: PasswordAuthenticator
+authorizer: AllowAllAuthorizer
+materialized_views_enabled: true
+allow_filtering_enabled: false
+alter_table_enabled: false
+compact_tables_enabled: false
+drop_keyspace_enabled: false
+drop_truncate_table_enabled: false
+group_by_enabled: false
+intersect_filtering_query_enabled: false
+non_partition_restricted_index_query_enabled: false
+read_before_write_list_operations_enabled: false
+secondary_indexes_enabled: false
+simplestrategy_enabled: false
+uncompressed_tables_enabled: false
+user_timestamps_enabled: false
+vector_type_enabled: false
+zero_ttl_on_twcs_enabled: false
+write_consistency_levels_warned: [SERIAL]

@@ -1,0 +1,50 @@
+# Thresholds that generated statements often pass, with every kind of statement allowed.
+authenticator: PasswordAuthenticator
+authorizer: AllowAllAuthorizer
+materialized_views_enabled: true
+keyspaces_warn_threshold: 1
+keyspaces_fail_threshold: 2
+tables_warn_threshold: 3
+tables_fail_threshold: 6
+columns_per_table_warn_threshold: 5
+columns_per_table_fail_threshold: 14
+secondary_indexes_per_table_warn_threshold: 1
+secondary_indexes_per_table_fail_threshold: 4
+materialized_views_per_table_warn_threshold: 1
+materialized_views_per_table_fail_threshold: 2
+fields_per_udt_warn_threshold: 2
+fields_per_udt_fail_threshold: 5
+vector_dimensions_warn_threshold: 2
+vector_dimensions_fail_threshold: 8
+table_properties_warned: [comment, gc_grace_seconds, caching, read_repair]
+table_properties_ignored: [read_repair, crc_check_chance]
+table_properties_disallowed: [min_index_interval, max_index_interval, memtable_flush_period_in_ms]
+minimum_replication_factor_warn_threshold: 2
+minimum_replication_factor_fail_threshold: 1
+maximum_replication_factor_warn_threshold: 3
+maximum_replication_factor_fail_threshold: 4
+page_size_warn_threshold: 2
+page_size_fail_threshold: 6
+partition_keys_in_select_warn_threshold: 1
+partition_keys_in_select_fail_threshold: 2
+in_select_cartesian_product_warn_threshold: 2
+in_select_cartesian_product_fail_threshold: 4
+read_consistency_levels_warned: [ALL, LOCAL_ONE]
+read_consistency_levels_disallowed: [LOCAL_QUORUM, LOCAL_SERIAL]
+write_consistency_levels_warned: [LOCAL_ONE, ANY]
+write_consistency_levels_disallowed: [ALL, LOCAL_SERIAL]
+column_value_size_warn_threshold: 20B
+column_value_size_fail_threshold: 60B
+collection_size_warn_threshold: 50B
+collection_size_fail_threshold: 130B
+items_per_collection_warn_threshold: 1
+items_per_collection_fail_threshold: 3
+maximum_timestamp_warn_threshold: 1h
+maximum_timestamp_fail_threshold: 36500d
+minimum_timestamp_warn_threshold: 1d
+sai_string_term_size_warn_threshold: 6B
+sai_string_term_size_fail_threshold: 30B
+sai_frozen_term_size_warn_threshold: 12B
+sai_frozen_term_size_fail_threshold: 40B
+sai_vector_term_size_warn_threshold: 8B
+sai_vector_term_size_fail_threshold: 16B
