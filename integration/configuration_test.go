@@ -14,8 +14,6 @@ import (
 	"github.com/datastax/go-cassandra-native-protocol/primitive"
 	"github.com/gocql/gocql"
 
-	"github.com/cassd/cassd/cql/auth"
-	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/server/node"
 )
 

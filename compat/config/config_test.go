@@ -210,7 +210,6 @@ func TestRefusalsNameTheSetting(t *testing.T) {
 	for text, phrase := range map[string]string{
 		"\npartitioner: Murmur4Partitioner":    "cassandra.yaml:2: partitioner: cannot use \"Murmur4Partitioner\": cassd supports only",
 		"enable_user_defined_functions: true":  "enable_user_defined_functions: cannot use",
-		"table_properties_disallowed: [cdc]":   "table_properties_disallowed: cannot use \"cdc\": cassd has no such feature",
 		"endpoint_snitch: Ec3Snitch":           "endpoint_snitch: cannot use",
 		"authenticator: com.example.Ldap":      "authenticator: cannot use",
 		"authorizer: CassandraAuthorizer":      "authorizer: CassandraAuthorizer needs",

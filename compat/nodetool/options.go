@@ -50,7 +50,7 @@ var (
 	AllOption       = newOption("--all", "", "Remove every snapshot")
 
 	CategoryOption = newOption("-c --category", "NAME", "Only the flags, thresholds, values or others")
-	ExpandOption = newOption("--expand", "", "Give each threshold a line of its own")
+	ExpandOption   = newOption("--expand", "", "Give each threshold a line of its own")
 
 	ForceOption       = newOption("-f --force", "", "Leave even if a keyspace will have fewer nodes than replicas")
 	LocalOption       = newOption("-local --in-local-dc", "", "Only the replicas in this node's datacenter")

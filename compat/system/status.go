@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/cassd/cassd/cql/guardrail"
 	"github.com/cassd/cassd/compat/config"
+	"github.com/cassd/cassd/cql/guardrail"
 	"github.com/cassd/cassd/engine/value"
 )
 

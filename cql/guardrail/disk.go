@@ -45,7 +45,7 @@ func (d *Disk) judge(g *Guard, now time.Time) error {
 	warn, fail := g.config.Thresholds(DiskUsage)
 	if now.Sub(d.warned).Abs() < warnEvery {
 		warn = unset
-	} else if warn != unset && percent > warn {
+	} else if warn != unset && percent > warn && (fail == unset || percent <= fail) {
 		d.warned = now
 	}
 	return g.compare(DiskUsage, "", percent, warn, fail)

@@ -71,8 +71,11 @@ func (x *run) guardPageSize() error {
 	if !r.Guard.Watches(guardrail.PageSize) {
 		return nil
 	}
-	readsNothing := !x.query.IsRange && len(x.keys) == 0 || x.needsNoRead()
-	if x.Grouping == nil && (readsNothing || x.limit <= r.PageSize && x.SortColumns == 0) {
+	readsNothing := len(x.keys) == 0
+	if x.Where.IsKeyRange() {
+		readsNothing = len(x.slices) > 0 && !x.query.IsRange
+	}
+	if x.Grouping == nil && (readsNothing || x.needsNoRead() || x.limit <= r.PageSize && x.SortColumns == 0) {
 		return nil
 	}
 	return r.Guard.Limit(guardrail.PageSize, x.Table.Name, r.PageSize)

@@ -1,6 +1,7 @@
 package where
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/cassd/cassd/cql/request"
@@ -11,7 +12,7 @@ import (
 )
 
 // PartitionKeys appends the distinct partitions that the clause names, in the order of their values. It is not for a
-// key range.
+// key range. A key that is not valid is an error, but is appended too, since a guardrail counts it.
 func (w *Restrictions) PartitionKeys(r *request.Request, dst []mutation.PartitionKey) ([]mutation.PartitionKey, error) {
 	if w.token == nil && !w.partition.has(membership) {
 		var buffer [4][]byte
@@ -32,15 +33,13 @@ func (w *Restrictions) PartitionKeys(r *request.Request, dst []mutation.Partitio
 	}
 	dst = slices.Grow(dst, len(named))
 	for _, parts := range named {
-		key, err := mutation.NewPartitionKey(parts)
-		if err != nil {
-			return dst, err
-		}
+		key, keyErr := mutation.NewPartitionKey(parts)
+		err = cmp.Or(err, keyErr)
 		if first <= key.Token && key.Token <= last {
 			dst = append(dst, key)
 		}
 	}
-	return dst, nil
+	return dst, err
 }
 
 // TokenRange returns the first and the last token of a key range, or false if it has none. It never wraps around.

@@ -103,16 +103,8 @@ func (b *builder) addStatement(s step, written clock.Micros) (err error) {
 // locate finds the partitions, and the rows or ranges, that a statement names. It leaves its values in the request.
 func (b *builder) locate(s step) (err error) {
 	r := b.r
-	r.Values, b.named, b.ranges = s.bound, emptied(b.named), nil
-	r.Values, err = s.values(r)
-	if err != nil {
-		return err
-	}
-	if err = s.Where.GuardKeys(r); err != nil {
-		return err
-	}
-	b.keys, err = s.Where.PartitionKeys(r, emptied(b.keys))
-	if err != nil {
+	b.named, b.ranges = emptied(b.named), nil
+	if err = b.locateKeys(s); err != nil {
 		return err
 	}
 	if err = s.Where.GuardRows(r); err != nil {
@@ -123,6 +115,20 @@ func (b *builder) locate(s step) (err error) {
 	} else if s.touchesRows() {
 		b.named, err = s.Where.Clusterings(r, b.named)
 	}
+	return err
+}
+
+func (b *builder) locateKeys(s step) (err error) {
+	r := b.r
+	r.Values = s.bound
+	r.Values, err = s.values(r)
+	if err != nil {
+		return err
+	}
+	if err = s.Where.GuardKeys(r); err != nil {
+		return err
+	}
+	b.keys, err = s.Where.PartitionKeys(r, emptied(b.keys))
 	return err
 }
 

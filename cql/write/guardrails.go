@@ -65,6 +65,22 @@ func (b *Batch) guard(r *request.Request) error {
 	return r.Guard.Disk(r.Disk, r.Time)
 }
 
+// checkKeysFirst refuses a bad partition key anywhere in a batch before a guardrail can refuse a value, as Cassandra does.
+func (b *builder) checkKeysFirst(steps []step) (err error) {
+	r := b.r
+	if !r.Guard.WatchesCells() {
+		return nil
+	}
+	earlier := len(r.Result.Warnings)
+	for _, s := range steps {
+		if err = b.locateKeys(s); err != nil {
+			return err
+		}
+	}
+	r.Result.Warnings = r.Result.Warnings[:earlier] // each statement gives its own again
+	return nil
+}
+
 // listFeatures are Cassandra's names for the operations that read a list.
 var listFeatures = map[action]string{
 	setIndex:     "Setting of list items by index requiring read before write",

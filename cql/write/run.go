@@ -85,6 +85,9 @@ func (b *Batch) run(r *request.Request, steps []step) error {
 	}
 	built := newBuilder(r)
 	defer built.release()
+	if err := built.checkKeysFirst(steps); err != nil {
+		return err
+	}
 	for _, step := range steps {
 		if err := built.addStatement(step, written); err != nil {
 			return err

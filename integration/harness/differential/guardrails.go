@@ -56,14 +56,18 @@ func (s *session) closeGuarded() error {
 var movingThreshold = regexp.MustCompile(`(allowable \w+ threshold) \d+`)
 
 // guardedAnswerOf adds the guardrails' warnings to an answer, before its rows.
-func guardedAnswerOf(said *probe.Answer) Answer {
+func guardedAnswerOf(step *Step, said *probe.Answer) Answer {
+	// Cassandra takes the columns of a JSON row in the order of their hashes, so any of them may be the first to be refused.
+	if answerOf(said).isGuardrail() && strings.Contains(step.Text, "INTO t JSON") {
+		return Answer{invalid + ": Guardrail refused a JSON row"}
+	}
 	var warnings Answer
 	for _, warning := range said.Warnings {
 		if strings.HasPrefix(warning, "Guardrail ") {
 			warnings = append(warnings, warningPrefix+escape(warning))
 		}
 	}
-	slices.Sort(warnings) // Cassandra takes the columns of a table and of a JSON row in the order of their hashes
+	slices.Sort(warnings)
 	lines := answerOf(said)
 	lines = slices.Concat(lines.metadata(), warnings, lines.rows())
 	for i, line := range lines {
@@ -101,8 +105,14 @@ func GenerateGuarded(seed uint64, shape Shape) *Case {
 	g := &generator{Rand: rand.New(rand.NewPCG(seed, 1)), protocol: max(usual.Protocol, 4)} // 3 has no warnings
 	g.createTargets()
 	for _, step := range usual.Steps {
-		// The rest of the case needs its schema, so a guardrail seldom gets to refuse that.
-		step.Superuser = step.isSchema() && g.chance(70) || !step.isSchema() && g.chance(5)
+		// Cassandra leaves a term out of an index if no guardrail has kept it out of the table. So no index meets older rows,
+		// or a superuser's. The rest of the case needs its schema, so a guardrail seldom gets to refuse that.
+		if step.Kind == "create index" && !g.hasDerived {
+			g.hasDerived = true
+			g.emit("truncate", "TRUNCATE t")
+			g.steps[len(g.steps)-1].Superuser = true
+		}
+		step.Superuser = step.isSchema() && g.chance(70) || step.isSelect() && g.chance(5)
 		g.steps = append(g.steps, step)
 		g.second = step.Second
 		if g.chance(50) {

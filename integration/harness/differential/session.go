@@ -101,7 +101,7 @@ func (s *session) ask(step *Step, pageSize int) (Answer, error) {
 		return nil, err
 	}
 	if s.guarded {
-		return guardedAnswerOf(said), nil
+		return guardedAnswerOf(step, said), nil
 	}
 	return answerOf(said), nil
 }
