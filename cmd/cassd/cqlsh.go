@@ -102,7 +102,7 @@ func (f *cqlshFlags) set() *pflag.FlagSet {
 	number(&f.RequestSeconds, "request-timeout", "`seconds` to wait for an answer (default: 10)")
 	number(&f.ProtocolVersion, "protocol-version", "the protocol's `version`: 3, 4 or 5 (default: the server's newest)")
 	text(&f.CQLVersion, "cqlversion", "", "ask the server for this `version` of CQL")
-	text(&f.Encoding, "encoding", "", "the output's encoding, whose `name` must be utf-8")
+	text(&f.Encoding, "encoding", "", "print in the encoding of this `name` (default: utf-8)")
 	toggle(&f.Color, "color", "C", "colour the output, even in a pipe")
 	set.BoolFunc("no-color", "do not colour the output", func(string) error { f.Color = false; return nil })
 	toggle(&f.TTY, "tty", "t", "show prompts, even without a terminal")

@@ -161,7 +161,7 @@ func (s *shell) setCapture(_ context.Context, a *arguments) error {
 	if err != nil {
 		return fmt.Errorf("Could not open %s for append: %s", render.Quote(path), render.FileError(err))
 	}
-	s.capture = &capture{file, bufio.NewWriter(file)}
+	s.capture = &capture{file, bufio.NewWriter(s.encoding.NewWriter(file))}
 	s.printf("Now capturing query output to %s.\n", render.Quote(path))
 	return nil
 }

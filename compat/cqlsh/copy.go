@@ -55,6 +55,7 @@ func (s *shell) copy(ctx context.Context, a *arguments) error {
 		Statement: statement, Session: s.session, Consistency: s.consistency,
 		Settings: s.options.settings, TimestampFormat: s.options.style.TimestampFormat,
 		Input: rows.next, InputLines: s.input.count, Warn: s.warn, Fail: reporter.fail,
+		Output: s.console.Out, OutputEncoding: s.encoding, InputIsTyped: s.console.IsTerminal,
 		Print: func(text string) error {
 			s.print(text)
 			return s.flush()
@@ -62,6 +63,9 @@ func (s *shell) copy(ctx context.Context, a *arguments) error {
 	}
 	if s.editor != nil {
 		job.InputLines = 0
+	}
+	if err := s.flush(); err != nil {
+		return err
 	}
 	err = job.Run(ctx)
 	s.failed = s.failed || reporter.failed

@@ -81,7 +81,10 @@ func TestCopyNamesTheCause(t *testing.T) {
 		{"1,Ann,2\n", "WITH SKIPCOLS = 'id'", "Primary key column 'id' missing or skipped"},
 		{"1,Ann,2\n", "WITH HEADER = maybe", "HEADER = 'maybe'"},
 		{"1,Ann,2\n", "WITH DELIMITER = ';;'", "one character"},
-		{"1,Ann,2\n", "WITH ENCODING = 'latin1'", "only UTF-8"},
+		{"1,Ann,2\n", "WITH ENCODING = 'klingon'", "not a supported encoding"},
+		{"1,Zo\xeb,2\n", "", "WITH ENCODING = "},
+		{"1,Zo\xeb,2\n", "WITH ENCODING = 'ascii'", "bytes that are not ascii"},
+		{"Report\n\nid,name,score\n", "WITH HEADER = true", "SKIPROWS = 2"},
 	} {
 		f.importPeople(c.csv, c.options).expect(ExitFailed, c.phrase)
 		f.same(f.people(), "")
@@ -99,6 +102,8 @@ func TestCopyOptions(t *testing.T) {
 		{"1,,inf\n2,,-INF\n3,,nan\n", "HEADER = false", "1,,Infinity 2,,-Infinity 3,,NaN"},
 		{"1,Ann,x\n", "SKIPCOLS = 'score'", "1,Ann,"},
 		{"title\n1,a,\n2,b,\n3,c,\n", "SKIPROWS = 1 AND MAXROWS = 3", "1,a, 2,b,"},
+		{"\ntitle\n\n1,a,\n\n2,b,\n", "SKIPROWS = 3", "1,a, 2,b,"},
+		{"title\n\nid,name,score\n1,a,\n", "HEADER = true AND SKIPROWS = 2", "1,a,"},
 		{"1,first,\n1,last,\n", "MAXBATCHSIZE = 1 AND INGESTRATE = 100000", "1,last,"},
 	} {
 		f.importPeople(c.csv, "WITH "+c.options).expect(0)

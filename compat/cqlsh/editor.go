@@ -54,6 +54,9 @@ func (s *shell) converse() {
 
 func (e *editor) open() (closeEditor func()) {
 	s := e.shell
+	takeBackWidth := assumeWidth()
+	// The editor sees Ctrl-C only while it reads a line. At any other moment the signal would end the process.
+	_, stopCatching := s.console.Interruptible()
 	e.liner = liner.NewLiner()
 	e.liner.SetCtrlCAborts(true)
 	e.liner.SetMultiLineMode(true)
@@ -65,7 +68,11 @@ func (e *editor) open() (closeEditor func()) {
 	for _, entry := range e.history.entries {
 		e.liner.AppendHistory(entry)
 	}
-	return func() { _ = e.liner.Close() } // If the terminal's mode cannot be restored, it is gone.
+	return func() {
+		_ = e.liner.Close() // If the terminal's mode cannot be restored, it is gone.
+		stopCatching()
+		takeBackWidth()
+	}
 }
 
 // onTab completes, except where a pasted tab means itself: in a row of COPY, and in the indentation of a statement.
@@ -157,6 +164,7 @@ func (s *shell) askPassword() (password string, err error) {
 	case s.editor != nil && s.editor.liner != nil:
 		password, err = s.editor.liner.PasswordPrompt(prompt)
 	case s.console.IsTerminal:
+		defer assumeWidth()()
 		asker := liner.NewLiner()
 		asker.SetCtrlCAborts(true)
 		password, err = asker.PasswordPrompt(prompt)

@@ -28,7 +28,7 @@ func (s *shell) feed(line string) []syntax.Piece {
 		pieces, g.inSpoiltBatch = pieces[1:], false
 	}
 	if at, found := s.splitter.Stray(); found {
-		s.pointAt(line, at, g.lines)
+		s.pointAt(line, at, g.lines, s.input.count)
 		discarded := slices.Concat(g.ready, pieces)
 		if !g.inSpoiltBatch { // whose text would be copied again for each bad line
 			discarded = append(discarded, syntax.Piece{Text: s.splitter.Unfinished()})
@@ -71,15 +71,20 @@ func (s *shell) forgetInput() bool {
 	return unfinished
 }
 
-// pointAt reports a character that has no place in CQL, such as # or a typographic quote.
-func (s *shell) pointAt(line string, at, lineNumber int) {
+// pointAt reports a character that has no place in CQL, such as # or a typographic quote. Stock cqlsh's message has
+// two numbers, of which neither is the line's. That will not do for a character that nobody can find by eye.
+func (s *shell) pointAt(line string, at, lineInStatement, lineInScript int) {
 	if !utf8.ValidString(line) {
 		s.fail(errNotUTF8.Error())
 		return
 	}
 	column := utf8.RuneCountInString(line[:at]) + 1
+	if r, _ := utf8.DecodeRuneInString(line[at:]); syntax.IsInvisible(r) {
+		s.failAt(lineInScript, fmt.Sprintf("%s, and stands at char %d", syntax.InvisibleError(r), column))
+		return
+	}
 	if s.editor == nil {
-		s.fail(fmt.Sprintf("Invalid syntax at line %d, char %d", lineNumber, column))
+		s.fail(fmt.Sprintf("Invalid syntax at line %d, char %d", lineInStatement, column))
 	} else {
 		s.fail(fmt.Sprintf("Invalid syntax at char %d", column))
 	}

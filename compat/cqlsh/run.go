@@ -3,7 +3,6 @@
 package cqlsh
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +10,6 @@ import (
 	"os"
 	"strconv"
 
-	"github.com/cassd/cassd/compat/cqlsh/internal/bulk"
 	"github.com/cassd/cassd/compat/cqlsh/internal/render"
 	"github.com/cassd/cassd/compat/cqlsh/internal/textfile"
 	"github.com/cassd/cassd/frontend/wire"
@@ -38,13 +36,14 @@ type Console struct {
 
 // Check refuses settings that cannot work.
 func (o *Options) Check() error {
+	_, unknown := textfile.FindEncoding(o.Encoding)
 	switch port, err := strconv.ParseUint(o.Port, 10, 16); {
 	case err != nil || port == 0:
 		return fmt.Errorf("%s is not a valid port number", render.Quote(o.Port))
 	case o.ProtocolVersion != 0 && (o.ProtocolVersion < int(wire.V3) || o.ProtocolVersion > int(wire.V5)):
 		return fmt.Errorf("protocol version %d is not supported: use 3, 4 or 5", o.ProtocolVersion)
-	case !bulk.IsUTF8(o.Encoding):
-		return fmt.Errorf("the encoding %s is not supported: output is always UTF-8", render.Quote(o.Encoding))
+	case unknown != nil:
+		return fmt.Errorf("cannot print in %s: %w", render.Quote(o.Encoding), unknown)
 	case o.ConnectSeconds <= 0 || o.RequestSeconds <= 0:
 		return errors.New("a timeout must be at least one second")
 	case o.File != "" && o.Execute != "":
@@ -56,7 +55,8 @@ func (o *Options) Check() error {
 // Run runs the shell with options that pass Check, and returns its exit code.
 func Run(options Options, console Console) int {
 	options.TTY = options.TTY && options.File == "" && options.Execute == ""
-	s := newShell(&options, console, &printer{out: bufio.NewWriter(console.Out), err: console.Err})
+	encoding, _ := textfile.FindEncoding(options.Encoding) // Check has found it.
+	s := newShell(&options, console, newPrinter(console, encoding))
 	err := s.run()
 	if err = errors.Join(err, s.close()); err != nil {
 		s.warn(err.Error())

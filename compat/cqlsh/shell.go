@@ -73,10 +73,12 @@ func (s *shell) close() error {
 }
 
 // fail prints an error. Stock cqlsh gives the number of the line after the statement's last, and so does this.
-func (s *shell) fail(message string) {
+func (s *shell) fail(message string) { s.failAt(s.input.count+1, message) }
+
+func (s *shell) failAt(line int, message string) {
 	s.failed = true
 	if s.editor == nil {
-		message = fmt.Sprintf("%s:%d:%s", s.input.name, s.input.count+1, message)
+		message = fmt.Sprintf("%s:%d:%s", s.input.name, line, message)
 	}
 	s.warn(s.style().Paint(render.Red, message))
 }
@@ -88,7 +90,7 @@ func (s *shell) runText(text string) {
 	for i, line := range slices.Collect(strings.Lines(text)) {
 		pieces = append(pieces, s.splitter.Feed(line)...)
 		if at, found := s.splitter.Stray(); found {
-			s.pointAt(line, at, i+1)
+			s.pointAt(line, at, i+1, i+1)
 			return
 		}
 	}

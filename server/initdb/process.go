@@ -15,6 +15,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/cassd/cassd/cql/syntax"
 )
 
 // harness runs the file in $1 under the name in $0. It stops at the first command that fails, and leaves the number of
@@ -91,8 +93,11 @@ func (r *run) runCqlsh(ctx context.Context, path, text string) error {
 		if sourced := string(first[1]); sourced != "<stdin>" {
 			path += ": " + sourced
 		}
-		next, _ := strconv.Atoi(string(first[2]))
-		return fmt.Errorf("%s:%d: %s", path, next-1, first[3])
+		line, _ := strconv.Atoi(string(first[2]))
+		if !bytes.HasPrefix(first[3], []byte(syntax.InvisiblePhrase)) { // which alone comes with its own line
+			line--
+		}
+		return fmt.Errorf("%s:%d: %s", path, line, first[3])
 	}
 	return fmt.Errorf("%s: %w", path, said.explain(err))
 }

@@ -22,7 +22,8 @@ func (n *Node) RunCQL(ctx context.Context, name, script string) error {
 	for _, piece := range syntax.Split(script) {
 		r := request.Request{Context: ctx, Address: n.address.Addr(), Options: protocol.Options{Consistency: protocol.One}}
 		if err := n.runEverywhere(session, piece.Text, &r); err != nil {
-			return fmt.Errorf("%s:%d: %w", name, piece.Line, err)
+			line, cause := piece.Blame(err)
+			return fmt.Errorf("%s:%d: %w", name, line, cause)
 		}
 		for _, warning := range r.Result.Warnings {
 			n.logger.Warn(warning, "script", name, "line", piece.Line)

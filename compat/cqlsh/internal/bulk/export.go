@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strconv"
@@ -92,6 +93,7 @@ type exporter struct {
 
 	file              *os.File // nil for STDOUT
 	out               *bufio.Writer
+	encoder           io.WriteCloser // under out
 	files, rowsInFile int
 }
 
@@ -142,6 +144,11 @@ func (e *exporter) write(page *wire.Response) error {
 }
 
 func (e *exporter) writeRow(fields []string, emptyTexts ...int) error {
+	for i, field := range fields {
+		if err := e.encoding.Check(field); err != nil {
+			return fmt.Errorf("Failed to export %s of column %s: %w", render.Quote(clip(field)), e.Columns[i], err)
+		}
+	}
 	_, err := e.out.Write(e.dialect.AppendRow(e.out.AvailableBuffer(), fields, emptyTexts...))
 	return err
 }
@@ -150,7 +157,7 @@ func (e *exporter) writeRow(fields []string, emptyTexts ...int) error {
 func (e *exporter) nextFile() (err error) {
 	const bufferBytes = 64 << 10
 	if e.Path == "" {
-		e.out = bufio.NewWriterSize(printer(e.Print), bufferBytes)
+		e.encoder = e.encoding.NewWriter(e.Output)
 	} else {
 		path := textfile.Expand(e.Path)
 		if e.files > 0 {
@@ -160,8 +167,9 @@ func (e *exporter) nextFile() (err error) {
 		if err != nil {
 			return fmt.Errorf("Can't open %s for writing: %s", render.Quote(path), render.FileError(err))
 		}
-		e.out = bufio.NewWriterSize(e.file, bufferBytes)
+		e.encoder = e.encoding.NewWriter(e.file)
 	}
+	e.out = bufio.NewWriterSize(e.encoder, bufferBytes)
 	e.files, e.rowsInFile = e.files+1, 0
 	if e.header {
 		return e.writeRow(e.Columns)
@@ -171,7 +179,7 @@ func (e *exporter) nextFile() (err error) {
 
 func (e *exporter) closeFile() (err error) {
 	if e.out != nil {
-		err = e.out.Flush()
+		err = errors.Join(e.out.Flush(), e.encoder.Close())
 	}
 	if e.file != nil {
 		err = errors.Join(err, e.file.Close())
@@ -179,7 +187,3 @@ func (e *exporter) closeFile() (err error) {
 	e.out, e.file = nil, nil
 	return err
 }
-
-type printer func(text string) error
-
-func (p printer) Write(text []byte) (int, error) { return len(text), p(string(text)) }

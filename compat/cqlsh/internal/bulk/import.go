@@ -20,7 +20,7 @@ type importer struct {
 	loader *loader
 	tally  *tally
 
-	rowsRead, files int
+	rowsRead, blanks, files int
 }
 
 func (j *Job) copyFrom(ctx context.Context) error {
@@ -75,22 +75,33 @@ func findFiles(list string) (paths []string, err error) {
 
 func (i *importer) readAll(ctx context.Context, paths []string) error {
 	if i.Path == "" {
-		if err := i.Print("[Use . on a line by itself to end input]\n"); err != nil {
-			return err
-		}
-		return i.read(ctx, "<stdin>", textfile.NewReader(i.Input, i.dialect, i.InputLines))
+		return i.readInput(ctx)
 	}
 	for _, path := range paths {
 		file, err := os.Open(path)
 		if err != nil {
 			return fmt.Errorf("Can't open %s for reading: %s", render.Quote(path), render.FileError(err))
 		}
-		err = i.read(ctx, path, textfile.NewReader(textfile.LinesOf(file), i.dialect, 0))
+		err = i.read(ctx, path, textfile.NewReader(textfile.LinesOf(i.encoding.NewReader(file)), i.dialect, 0))
 		if err = errors.Join(err, file.Close()); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (i *importer) readInput(ctx context.Context) (err error) {
+	lines := i.Input
+	if !i.InputIsTyped {
+		lines, err = i.encoding.Decode(lines)
+	}
+	if err == nil {
+		err = i.Print("[Use . on a line by itself to end input]\n")
+	}
+	if err != nil {
+		return err
+	}
+	return i.read(ctx, "<stdin>", textfile.NewReader(lines, i.dialect, i.InputLines))
 }
 
 func (i *importer) read(ctx context.Context, path string, reader *textfile.Reader) error {
@@ -105,8 +116,10 @@ func (i *importer) read(ctx context.Context, path string, reader *textfile.Reade
 			return nil
 		case err != nil:
 			return fmt.Errorf("%s: %w", path, err)
-		case i.isBlank(row):
-			continue
+		case i.isBlank(row) && i.rowsRead >= i.skipRows: // SKIPROWS counts blank rows too, as people and stock cqlsh do.
+			if !headerDue {
+				i.blanks++
+			}
 		case headerDue:
 			headerDue, err = false, i.checkHeader(row)
 		case i.rowsRead < i.skipRows:
@@ -195,6 +208,8 @@ func (i *importer) convert(row textfile.Row) ([][]byte, error) {
 	switch {
 	case row.Unclosed:
 		return nil, errUnclosed
+	case i.encoding.WasMisread(row.Text):
+		return nil, fmt.Errorf("the row has bytes that are not %s; ENCODING names the file's encoding", i.encoding)
 	case len(row.Fields) != len(i.columns):
 		err := fmt.Errorf("Invalid row length %d should be %d", len(row.Fields), len(i.columns))
 		if cause := i.checkDelimiter(row); cause != nil {
@@ -206,7 +221,7 @@ func (i *importer) convert(row textfile.Row) ([][]byte, error) {
 		return nil, err
 	case len(i.columns) > 1 && i.namesIn(row) != nil:
 		if i.header || i.rowsRead > 1 {
-			return nil, fmt.Errorf("the row holds the columns' names: SKIPROWS = %d skips it and the rows above", i.rowsRead)
+			return nil, fmt.Errorf("the row holds the columns' names: SKIPROWS = %d skips it and the rows above", i.rowsRead+i.blanks)
 		}
 		return nil, errors.New("the row holds the columns' names: to skip a file's first row, add WITH HEADER = true")
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"time"
@@ -38,7 +39,12 @@ type Job struct {
 	// Input has the rows of STDIN, after InputLines lines of something else.
 	Input      textfile.Lines
 	InputLines int
-	Print      func(text string) error
+	// InputIsTyped says that a terminal has made text of the rows, so that no ENCODING applies to them.
+	InputIsTyped bool
+	// Output takes the rows of STDOUT, in OutputEncoding unless the statement names another.
+	Output         io.Writer
+	OutputEncoding textfile.Encoding
+	Print          func(text string) error
 	// Warn and Fail print a line among the errors. Only Fail makes a script fail.
 	Warn, Fail func(line string)
 

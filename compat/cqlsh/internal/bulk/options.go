@@ -29,6 +29,7 @@ const (
 // options are a COPY's. A limit below zero is no limit.
 type options struct {
 	dialect  textfile.Dialect
+	encoding textfile.Encoding
 	style    render.Style
 	header   bool
 	attempts int
@@ -102,13 +103,13 @@ func (j *Job) readOptions() error {
 		pageSize: min(r.number("pagesize", 1000, 1), math.MaxInt32), rowsPerFile: r.number("maxoutputsize", -1, -1),
 	}
 	j.pageTimeout = r.seconds("pagetimeout", max(j.Session.Config.RequestTimeout, time.Duration(j.pageSize)*time.Second/100))
-	r.check("encoding", IsUTF8(r.text("encoding", "utf8")), "only UTF-8 is supported")
+	if name, ok := given["encoding"]; ok {
+		j.encoding, err = textfile.FindEncoding(name)
+		r.check("encoding", err == nil, fmt.Sprint(err))
+	} else if !j.From && j.Path == "" {
+		j.encoding = j.OutputEncoding
+	}
 	return errors.Join(r.faults...)
-}
-
-// IsUTF8 reports whether name is a spelling of that encoding.
-func IsUTF8(name string) bool {
-	return strings.EqualFold(strings.NewReplacer("-", "", "_", "").Replace(name), "utf8")
 }
 
 func commaList(text string) (items []string) {

@@ -3,6 +3,7 @@ package bulk
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"strings"
@@ -20,7 +21,8 @@ type tally struct {
 	progress                  *progress
 	parseErrors, insertErrors int
 	rejects                   *os.File
-	fault                     error // why it stopped
+	encoder                   io.WriteCloser // of rejects
+	fault                     error          // why it stopped
 }
 
 func (t *tally) accept(rows int) {
@@ -52,15 +54,16 @@ func (t *tally) reject(row origin, cause string, unparsed bool) {
 func (t *tally) keep(text string) (err error) {
 	if t.rejects == nil {
 		t.rejects, err = createAnew(t.job.errorFile)
-		if err == nil && t.job.header {
-			_, err = t.rejects.Write(t.job.dialect.AppendRow(nil, t.job.Columns))
+		t.encoder = t.job.encoding.NewWriter(t.rejects)
+		if t.job.header {
+			text = string(t.job.dialect.AppendRow(nil, t.job.Columns)) + text
 		}
 	}
 	if !strings.HasSuffix(text, "\n") && !strings.HasSuffix(text, "\r") {
 		text += "\n"
 	}
 	if err == nil {
-		_, err = t.rejects.WriteString(text)
+		_, err = io.WriteString(t.encoder, t.job.encoding.Escape(text))
 	}
 	if err != nil {
 		return fmt.Errorf("the import stopped, because failed rows cannot be kept (ERRFILE names their file): %w", err)
@@ -83,7 +86,7 @@ func createAnew(path string) (*os.File, error) {
 func (t *tally) finish(files, skipped int) error {
 	err := t.fault
 	if t.rejects != nil {
-		err = errors.Join(err, t.rejects.Close())
+		err = errors.Join(err, t.encoder.Close(), t.rejects.Close())
 		t.job.Fail(fmt.Sprintf("Failed to process %d rows; failed rows written to %s", t.parseErrors+t.insertErrors, t.job.errorFile))
 	}
 	elapsed := t.progress.finish()

@@ -12,6 +12,7 @@ import (
 
 	"github.com/mattn/go-runewidth"
 
+	"github.com/cassd/cassd/compat/cqlsh/internal/textfile"
 	"github.com/cassd/cassd/engine/value"
 )
 
@@ -44,6 +45,8 @@ type Style struct {
 	DecimalSeparator, ThousandsSeparator string
 	// ForFile prints what can be read back: text has no escapes, and times have no rounding.
 	ForFile bool
+	// Encoding is the output's. A character that it lacks is shown as an escape.
+	Encoding textfile.Encoding
 }
 
 // Cell is printed text, and the columns that it takes on a terminal.
@@ -155,14 +158,18 @@ func (p *printer) text(text string, color Color) {
 	isSpecial := func(r rune) bool { return r < ' ' || r == '\\' || 0x7f <= r && r <= 0xa0 }
 	widths := runewidth.Condition{StrictEmojiNeutral: true}
 	var shown strings.Builder
+	show := func(plain string) {
+		plain = p.Encoding.Escape(plain)
+		shown.WriteString(plain)
+		p.width += widths.StringWidth(plain)
+	}
 	for {
 		at := strings.IndexFunc(text, isSpecial)
 		if at < 0 {
 			break
 		}
 		special := rune(text[at])
-		shown.WriteString(text[:at])
-		p.width += widths.StringWidth(text[:at])
+		show(text[:at])
 		if text = text[at+1:]; special > 0x7f {
 			special, text = rune(text[0]), text[1:] // U+0080 to U+00A0 are C2 and then that number.
 		}
@@ -176,8 +183,8 @@ func (p *printer) text(text string, color Color) {
 		}
 		shown.WriteString(escape)
 	}
-	p.out.WriteString(p.Paint(color, shown.String()+text))
-	p.width += widths.StringWidth(text)
+	show(text)
+	p.out.WriteString(p.Paint(color, shown.String()))
 }
 
 func escapeOf(r rune) string {
