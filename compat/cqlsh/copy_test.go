@@ -2,6 +2,7 @@ package cqlsh
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -184,4 +185,12 @@ func TestCopyLosesNothingByDefault(t *testing.T) {
 	// A program that quotes every field writes a null so too.
 	f.importPeople("\"1\",\"\",\"\"\n", "").expect(0)
 	f.run("SELECT JSON name FROM people;").expect(0, `{"name": null}`)
+}
+
+func TestFilesFromRealProjectsLoad(t *testing.T) {
+	files, err := filepath.Abs("testdata/copy")
+	f := newFixture(t, node.Config{})
+	f.must(err)
+	f.must(os.CopyFS(".", os.DirFS(files)))
+	f.run(f.read("all.cql")).expect(0, strings.Split(strings.TrimSpace(f.read("expected.txt")), "\n")...)
 }

@@ -5,11 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/peterh/liner"
+
+	"github.com/cassd/cassd/compat/cqlsh/internal/complete"
 )
 
 // editor reads what a person types.
@@ -88,7 +92,15 @@ func (e *editor) onTab(line string, cursor int) (head string, completions []stri
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
 	partial, completions := s.complete(ctx, s.splitter.Unfinished()+head)
+	if len(partial) > len(head) { // a string that began on an earlier line
+		return head, nil, tail
+	}
 	return strings.TrimSuffix(head, partial), completions, tail
+}
+
+func (s *shell) complete(ctx context.Context, text string) (partial string, completions []string) {
+	completer := complete.Completer{Session: s.session, Topics: slices.Collect(maps.Keys(helpTopics()))}
+	return completer.Complete(ctx, text)
 }
 
 func (e *editor) remember(typed string) {

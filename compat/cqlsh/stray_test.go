@@ -55,3 +55,19 @@ func TestABadLineCostsOnlyItsStatement(t *testing.T) {
 		f.same(name+", --execute: "+f.people(), name+", --execute: ")
 	}
 }
+
+func TestAnInvisibleCharacterIsNamedOnItsOwnLine(t *testing.T) {
+	f := newFixture(t, node.Config{})
+	for character, name := range map[string]string{
+		"\u00a0": "U+00A0", "\u200b": "U+200B", "\uFEFF": "U+FEFF", "\x00": "U+0000", "\x1a": "U+001A", "\ufe0f": "U+FE0F", "\u3164": "U+3164",
+	} {
+		script := "USE ks; -- " + character + "\n\nINSERT INTO people (id, name) VALUES (1, '" + character + "')\nIF" + character + "NOT EXISTS;\n"
+		want := ":4:Invalid syntax: the invisible character " + name
+		f.run(script).expect(ExitFailed, "<stdin>"+want, "at char 3\n").without("line")
+		f.run("", func(o *Options) { o.Execute = script }).expect(ExitFailed, want).without("line")
+		err := f.server.RunCQL(t.Context(), "init.cql", script)
+		if err == nil || !strings.HasPrefix(err.Error(), "init.cql:4: Invalid syntax: the invisible character "+name) {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}

@@ -2,6 +2,7 @@ package cqlsh
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/cassd/cassd/cql/syntax"
@@ -10,7 +11,7 @@ import (
 // errImproper says that a command of the shell's own was not written as it should be.
 var errImproper = errors.New("improper command")
 
-// wordsOf returns the lexemes that are not blank. The shell reads only its own commands this way, and the text that it completes.
+// wordsOf returns the lexemes that are not blank. The shell reads only its own commands this way.
 func wordsOf(text string) (words []string) {
 	for lexeme := range syntax.Lexemes(text) {
 		if !lexeme.IsBlank() {
@@ -92,4 +93,19 @@ func unquote(word string) (text string, quoted bool) {
 		return word[2 : len(word)-2], true
 	}
 	return word, false
+}
+
+// tableIn returns the last table that a statement names.
+func (s *shell) tableIn(words []string) (keyspace, table string) {
+	keyspace = s.session.Keyspace()
+	for i := len(words) - 2; i >= 0; i-- {
+		if slices.Contains([]string{"from", "into", "update", "table", "copy", "on"}, strings.ToLower(words[i])) {
+			a := arguments{rest: words[i+1:]}
+			if table = a.name(); a.take(".") {
+				keyspace, table = table, a.name()
+			}
+			break
+		}
+	}
+	return keyspace, table
 }

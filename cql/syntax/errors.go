@@ -54,7 +54,7 @@ func (p *parser) mismatched(expected string) {
 
 // rejectStray refuses a token that can follow no name or term, such as OR and JOIN, in Cassandra's words for those.
 func (p *parser) rejectStray() {
-	if p.token.kind == plainWord || p.token.isConstant() || p.at("or") {
+	if p.token.kind == plainWord || p.token.isConstant() || p.token.spelling == "or" {
 		p.unexpected()
 	}
 }

@@ -14,6 +14,9 @@ var describedWholes = map[string]DescribeKind{
 }
 
 func (p *parser) describeSubject() Describe {
+	for word := range describedWholes {
+		p.offer(word)
+	}
 	switch kind, isWhole := describedWholes[p.token.spelling]; {
 	case isWhole:
 		p.advance()
@@ -36,13 +39,14 @@ func (p *parser) describeSubject() Describe {
 		return Describe{Kind: DescribeFunction, Name: p.functionName()}
 	case p.acceptBeforeName("aggregate"):
 		return Describe{Kind: DescribeAggregate, Name: p.functionName()}
-	case !p.token.isName():
-		p.unexpected()
 	}
-	return Describe{Kind: DescribeAny, Name: Name{p.qualifier(), p.identifier()}}
+	keyspace := p.qualifier()
+	p.want(TableSlot)
+	return Describe{Kind: DescribeAny, Name: Name{keyspace, p.identifier()}}
 }
 
 func (p *parser) optionalKeyspace() Name {
+	p.want(KeyspaceSlot)
 	if p.token.isName() || p.at("?") {
 		return Name{Keyspace: p.keyspaceName()}
 	}
@@ -55,6 +59,6 @@ func (p *parser) acceptBeforeName(word string) bool {
 		return false
 	}
 	next := p.peek()
-	isName := next.isName() || next.kind == stringToken || next.spelling == "?" || next.spelling == "token"
+	isName := next.isName() || next.kind == stringToken || p.isOrMayBe(next, "?") || next.spelling == "token"
 	return isName && p.accept(word)
 }

@@ -25,7 +25,9 @@ func (p *parser) revoke() Statement {
 
 // roleBefore reads a role and the preposition after it. A role may be called "all" or "unmask".
 func (p *parser) roleBefore(preposition string) (string, bool) {
-	if p.token.kind == reservedWord || p.peek().spelling != preposition {
+	p.want(RoleSlot)
+	willFollow := p.token.spelling == "" && !p.isCursor(p.token) && p.isCursor(p.peek())
+	if p.token.kind == reservedWord || p.peek().spelling != preposition && !willFollow {
 		return "", false
 	}
 	role := p.roleName()
@@ -97,6 +99,9 @@ func (p *parser) permissions() []Permission {
 	requested := separated(p, ",", func() Permission {
 		permission := Permission(strings.ToUpper(p.token.spelling))
 		if !slices.Contains(all, permission) {
+			for _, known := range all {
+				p.offer(strings.ToLower(string(known)))
+			}
 			p.unexpected()
 		}
 		p.advance()

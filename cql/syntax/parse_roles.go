@@ -6,10 +6,11 @@ func (p *parser) roleName() string {
 	if p.token.kind == stringToken {
 		return p.take()
 	}
-	return p.objectName("role")
+	return p.objectName(RoleSlot)
 }
 
 func (p *parser) userName() string {
+	p.want(RoleSlot)
 	return p.verbatimName("user names and USER is deprecated, please use ROLE")
 }
 
@@ -21,6 +22,7 @@ func (p *parser) verbatimName(what string) string {
 		p.refusef("Quoted strings are are not supported for %s", what) //nolint:dupword // Cassandra's own phrase
 	}
 	if p.token.kind != plainWord && p.token.kind != stringToken {
+		p.want(NameSlot)
 		p.unexpected()
 	}
 	return p.take()
@@ -29,6 +31,7 @@ func (p *parser) verbatimName(what string) string {
 func (p *parser) addIdentity() *AddIdentity {
 	s := &AddIdentity{IfNotExists: p.ifNotExists(), Identity: p.identity()}
 	p.expect("to", "role")
+	p.want(RoleSlot)
 	s.Role = p.identity()
 	return s
 }
@@ -95,6 +98,7 @@ func (p *parser) roleOption(o *RoleOptions) {
 }
 
 func (p *parser) boolean() bool {
+	p.offer("true false")
 	return strings.EqualFold(p.expectKind(booleanToken, "BOOLEAN"), "true")
 }
 

@@ -63,7 +63,7 @@ func (p *parser) drop() Statement {
 	case p.accept("type"):
 		return &DropType{IfExists: p.ifExists(), Type: p.userTypeName()}
 	case p.accept("index"):
-		return &DropIndex{IfExists: p.ifExists(), Index: Name{p.qualifier(), p.objectName("index")}}
+		return &DropIndex{IfExists: p.ifExists(), Index: Name{p.qualifier(), p.objectName(IndexSlot)}}
 	case p.acceptPhrase("materialized", "view"):
 		return &DropView{IfExists: p.ifExists(), View: p.tableName()}
 	case p.accept("function"):
@@ -95,6 +95,7 @@ func (p *parser) with() Properties {
 }
 
 func (p *parser) property(seen map[string]bool) Property {
+	p.want(PropertySlot)
 	property := Property{Name: p.identifier()}
 	switch {
 	case !p.accept("="):
@@ -108,6 +109,7 @@ func (p *parser) property(seen map[string]bool) Property {
 	case p.token.kind == unreservedWord, p.token.kind == nonFunctionWord:
 		property.Value = p.take()
 	default:
+		p.want(ValueSlot)
 		p.unexpected()
 	}
 	if seen[property.Name] {
@@ -158,6 +160,7 @@ func (p *parser) definitions(item func()) {
 	p.expect("(")
 	item()
 	for p.accept(",") {
+		p.want(NameSlot)
 		if p.token.isName() || p.at("primary") {
 			item()
 		}
@@ -179,7 +182,7 @@ func (p *parser) alterType() *AlterType {
 	case p.accept("rename"):
 		s.Kind, s.IfFieldExists, s.Renames = RenameFields, p.ifExists(), p.renames()
 	case p.accept("alter"):
-		s.Kind, s.Field.Name = AlterFieldType, p.identifier()
+		s.Kind, s.Field.Name = AlterFieldType, p.existingColumn()
 		p.expect("type")
 		s.Field.Type = p.dataType()
 	default:
@@ -190,7 +193,7 @@ func (p *parser) alterType() *AlterType {
 
 func (p *parser) renames() []Rename {
 	return separated(p, "and", func() Rename {
-		from := p.identifier()
+		from := p.existingColumn()
 		p.expect("to")
 		return Rename{From: from, To: p.identifier()}
 	})
@@ -200,8 +203,9 @@ func (p *parser) createIndex() *CreateIndex {
 	s := &CreateIndex{Custom: p.accept("custom")}
 	p.expect("index")
 	s.IfNotExists = p.ifNotExists()
+	p.want(NameSlot)
 	if p.token.isName() || p.at("?") {
-		s.Index = p.objectName("index")
+		s.Index = p.objectName(IndexSlot)
 	}
 	s.Table = p.onTable()
 	s.Targets = bracketedOrEmpty(p, "(", p.indexTarget, ")")

@@ -126,7 +126,9 @@ func (p *parser) simpleSelector() Expr {
 	case p.at("("):
 		return p.parenthesizedSelector()
 	}
-	return &Column{Name: p.identifier()}
+	p.offer("cast count maxwritetime ttl writetime")
+	p.want(FunctionSlot)
+	return &Column{Name: p.existingColumn()}
 }
 
 // atSelectorCall tells f( and keyspace.f( from a column and its field.
@@ -160,7 +162,7 @@ func (p *parser) selectorCall() Expr {
 func (p *parser) cellMetadata(kind MetadataKind) Expr {
 	p.descend()
 	defer p.ascend()
-	column := p.identifier()
+	column := p.existingColumn()
 	operand := p.selectionChain(func() Expr { return &Column{Name: column} })
 	p.expect(")")
 	return &CellMetadata{Kind: kind, Column: column, Operand: operand}

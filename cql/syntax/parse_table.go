@@ -58,6 +58,7 @@ func (p *parser) columnDefinition() ColumnDefinition {
 
 func (p *parser) mask() *Call {
 	p.expect("masked", "with")
+	p.offer("default")
 	if p.isColumn(p.token) {
 		if p.accept("default") {
 			return &Call{Function: Name{"system", "mask_default"}}
@@ -70,9 +71,9 @@ func (p *parser) mask() *Call {
 
 func (p *parser) primaryKey() PrimaryKey {
 	p.expect("primary", "key", "(")
-	key := PrimaryKey{Partition: oneOrBracketed(p, p.identifier)}
+	key := PrimaryKey{Partition: oneOrBracketed(p, p.existingColumn)}
 	for p.accept(",") {
-		key.Clustering = append(key.Clustering, p.identifier())
+		key.Clustering = append(key.Clustering, p.existingColumn())
 	}
 	p.expect(")")
 	return key
@@ -90,7 +91,7 @@ func (p *parser) tableOptions(owner string) TableOptions {
 	var options TableOptions
 	properties, ordered := map[string]bool{}, map[string]bool{}
 	ordering := func() Ordering {
-		ordering := Ordering{Column: p.identifier(), Descending: p.accept("desc")}
+		ordering := Ordering{Column: p.existingColumn(), Descending: p.accept("desc")}
 		if !ordering.Descending && !p.accept("asc") {
 			p.unexpected()
 		}
@@ -125,7 +126,7 @@ func (p *parser) alterTable() *AlterTable {
 			s.Kind = DropCompactStorage
 			break
 		}
-		s.Kind, s.IfColumnExists, s.Dropped = DropColumns, p.ifExists(), oneOrBracketed(p, p.identifier)
+		s.Kind, s.IfColumnExists, s.Dropped = DropColumns, p.ifExists(), oneOrBracketed(p, p.existingColumn)
 		if p.acceptPhrase("using", "timestamp") {
 			s.Timestamp = new(p.integer(64))
 		}

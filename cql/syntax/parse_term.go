@@ -76,6 +76,8 @@ func (p *parser) isColumn(t token) bool {
 }
 
 func (p *parser) simpleTerm() Expr {
+	p.want(ValueSlot)
+	p.offer("true false token")
 	switch {
 	case p.token.isConstant():
 		return p.constant()
@@ -163,6 +165,7 @@ func (p *parser) constantOrMarker(kind tokenKind) Expr {
 	if p.token.kind == kind {
 		return p.constant()
 	}
+	p.want(ValueSlot)
 	return p.marker()
 }
 
@@ -252,6 +255,7 @@ func (p *parser) cast(operand func() Expr) Expr {
 	cast := &Cast{Operand: operand()}
 	p.expect("as")
 	if p.token.kind != nativeTypeWord {
+		p.offer(nativeTypes)
 		p.unexpected()
 	}
 	cast.Type = &Type{Kind: NativeType, Name: p.identifier()}

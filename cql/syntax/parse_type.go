@@ -5,6 +5,7 @@ import "slices"
 func (p *parser) dataType() *Type {
 	p.descend()
 	defer p.ascend()
+	p.offer(nativeTypes)
 	next := p.peek().spelling
 	switch {
 	case p.token.kind == stringToken:
@@ -63,6 +64,7 @@ func (p *parser) userTypeName() Name {
 		p.mismatched(".")
 	}
 	if !isUserTypeName(p.token) {
+		p.want(TypeSlot)
 		p.unexpected()
 	}
 	if written := string(p.text[p.token.start:p.token.end]); isHeldBack(written) {

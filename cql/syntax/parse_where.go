@@ -5,7 +5,7 @@ func (p *parser) where() Where {
 		if !p.accept("expr(") {
 			return p.relation()
 		}
-		relation := Relation{Kind: CustomRelation, Index: p.objectName("index")}
+		relation := Relation{Kind: CustomRelation, Index: p.objectName(IndexSlot)}
 		p.expect(",")
 		relation.Value = p.term()
 		p.expect(")")

@@ -131,6 +131,7 @@ func (p *parser) requireSameColumn(column, operand, form string) {
 
 func (p *parser) delete() *Delete {
 	s := &Delete{}
+	p.want(ColumnSlot)
 	if p.token.isName() || p.at(`""`) {
 		s.Targets = separated(p, ",", p.target)
 	}

@@ -42,6 +42,8 @@ type parser struct {
 	secret    bool // the rest of the text may hold a password
 	err       error
 	stoppedAt token
+
+	expected *Expected // nil unless Expect is asking
 }
 
 func newParser(text string) parser { return parser{text: source(text), token: source(text).next(0)} }
@@ -80,7 +82,12 @@ func (p *parser) after(t token) token {
 	return p.text.next(t.end)
 }
 
-func (p *parser) at(spelling string) bool { return p.token.spelling == spelling }
+func (p *parser) at(spelling string) bool {
+	if p.isCursor(p.token) {
+		p.expected.Words = append(p.expected.Words, spelling)
+	}
+	return p.token.spelling == spelling
+}
 
 func (p *parser) accept(spelling string) bool {
 	found := p.at(spelling)
@@ -92,7 +99,15 @@ func (p *parser) accept(spelling string) bool {
 
 // acceptPair takes an unreserved keyword only if the next token shows that it is not a name.
 func (p *parser) acceptPair(first, second string) bool {
-	return p.at(first) && p.peek().spelling == second && p.accept(first) && p.accept(second)
+	if !p.at(first) {
+		return false
+	}
+	next := p.peek()
+	if p.isCursor(next) && isLetter(second[0]) { // Other pairs may begin with the same word.
+		p.expected.Words = append(p.expected.Words, second)
+		return false
+	}
+	return p.isOrMayBe(next, second) && p.acceptPhrase(first, second)
 }
 
 // acceptPhrase takes a phrase if its first word is there.
@@ -122,6 +137,7 @@ func (p *parser) take() string {
 // expectKind takes a token of one kind, which Cassandra's messages call name.
 func (p *parser) expectKind(kind tokenKind, name string) string {
 	if p.token.kind != kind {
+		p.want(ValueSlot)
 		p.mismatched(name)
 	}
 	return p.take()
@@ -171,6 +187,7 @@ func (p *parser) beginsItem() bool {
 func (p *parser) identifier() string {
 	switch {
 	case !p.token.isName():
+		p.want(NameSlot)
 		p.unexpected()
 		return ""
 	case p.token.kind == quotedName:
@@ -179,23 +196,29 @@ func (p *parser) identifier() string {
 	return strings.ToLower(p.take())
 }
 
+func (p *parser) existingColumn() string {
+	p.want(ColumnSlot)
+	return p.identifier()
+}
+
 // columnName also allows "", which once named a super column's values.
 func (p *parser) columnName() string {
 	if p.accept(`""`) {
 		return ""
 	}
-	return p.identifier()
+	return p.existingColumn()
 }
 
 // objectName reads the name of a keyspace, table, index or role.
-func (p *parser) objectName(what string) string {
+func (p *parser) objectName(what Slot) string {
+	p.want(what)
 	if p.at("?") {
 		p.refusef("Bind variables cannot be used for %s names", what)
 	}
 	return p.identifier()
 }
 
-func (p *parser) keyspaceName() string { return p.objectName("keyspace") }
+func (p *parser) keyspaceName() string { return p.objectName(KeyspaceSlot) }
 
 // qualifier reads "keyspace." if it is there.
 func (p *parser) qualifier() string {
@@ -204,11 +227,17 @@ func (p *parser) qualifier() string {
 	}
 	keyspace := p.keyspaceName()
 	p.advance()
+	if p.isCursor(p.token) {
+		p.expected.Qualifier = keyspace
+	}
 	return keyspace
 }
 
 func (p *parser) tableName() Name {
-	name := Name{p.qualifier(), p.objectName("table")}
+	name := Name{p.qualifier(), p.objectName(TableSlot)}
+	if p.expected != nil && !p.failed() {
+		p.expected.Table = name
+	}
 	if name.Keyspace == "" {
 		p.rejectStray()
 	}
@@ -218,7 +247,9 @@ func (p *parser) tableName() Name {
 func (p *parser) functionName() Name { return Name{p.qualifier(), p.bareFunctionName()} }
 
 func (p *parser) bareFunctionName() string {
-	if p.accept("token") {
+	p.want(FunctionSlot)
+	if p.token.spelling == "token" {
+		p.advance()
 		return "token"
 	}
 	if p.token.kind == nonFunctionWord && !p.at("count") {
@@ -255,6 +286,7 @@ func (p *parser) addLink()           { p.reach(p.deepest + 1) }
 func (p *parser) endChain(outer int) { p.deepest = max(p.deepest, outer) }
 
 func (p *parser) statement() Statement {
+	p.offer("select insert update delete begin describe desc")
 	switch p.token.spelling {
 	case "select":
 		return p.selectStatement()

@@ -15,6 +15,9 @@ type keyword struct {
 
 const longestKeyword = len("columnfamilies")
 
+const nativeTypes = `ascii bigint blob boolean counter date decimal double duration float inet int smallint text
+	time timestamp timeuuid tinyint uuid varchar varint`
+
 var keywords = sync.OnceValue(func() map[string]keyword {
 	table := map[string]keyword{
 		"columnfamily":   {reservedWord, "table"},
@@ -30,8 +33,7 @@ var keywords = sync.OnceValue(func() map[string]keyword {
 	for kind, words := range map[tokenKind]string{
 		booleanToken:    "true false",
 		nonFunctionWord: "cast count distinct json key maxwritetime ttl writetime",
-		nativeTypeWord: `ascii bigint blob boolean counter date decimal double duration float inet int smallint text
-			time timestamp timeuuid tinyint uuid varchar varint`,
+		nativeTypeWord:  nativeTypes,
 		unreservedWord: `access aggregate aggregates all ann as called cidrs cluster clustering compact contains
 			custom datacenters default exists filtering finalfunc frozen function functions group hashed identity
 			initcond input internals keys keyspaces language like list login map masked mbean mbeans nologin

@@ -135,7 +135,7 @@ func (l *literal) part(t *value.Type, end string) ([]byte, error) {
 	case hasParts(t):
 		return nil, fmt.Errorf("expected a bracket at %s", render.Quote(clip(text)))
 	}
-	return parseScalar(l.style, t, text, true)
+	return parseScalar(l.style, t, text, !quoted)
 }
 
 // scalar reads a string in quotes, or else text up to a comma, a closing bracket or end.
@@ -155,6 +155,8 @@ func (l *literal) scalar(end string) (text string, quoted bool) {
 	}
 	length := bareLength(l.rest)
 	if at := strings.Index(l.rest[:length], end); end != "" && at >= 0 {
+		length = at
+	} else if at := strings.LastIndexByte(l.rest[:length], ':'); end != "" && at >= 0 { // as in {10.0.0.1:5}
 		length = at
 	}
 	text, l.rest = l.rest[:length], l.rest[length:]

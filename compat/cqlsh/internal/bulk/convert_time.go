@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -20,10 +21,11 @@ var (
 	errShortYear = errors.New("a year has four digits, unless DATETIMEFORMAT has %y")
 )
 
-// isoLike captures a year, a month and a day, then perhaps an hour, a minute, a second, a fraction and AM or PM, and the rest.
+// isoLike captures a year, a month and a day, then perhaps an hour, a minute, a second, a fraction and AM or PM, and a zone.
+// The parts after the hour come with their separators.
 var isoLike = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i)^([+-]?\d+)-(\d\d?)-(\d\d?)` +
-		`(?:(?:T|\s*)(\d\d?):(\d\d?)(?::(\d\d?)(?:[.,](\d*))?)?(?:\s*([AP]M)\b)?)?\s*(.*)$`)
+		`(?:[T ](\d\d?)(:\d\d?|\.\d\d)?(:\d\d?|\.\d\d)?([.,]\d*|:\d{3})?(?: ?([AP]M)\b)?|T$)? ?(\D.*)?$`)
 })
 
 // parseDate refuses a bare number, which the server would take for a count of days, as 20240131 hardly is.
@@ -55,13 +57,21 @@ func parseTimestamp(format, text string) ([]byte, error) {
 		instant, err = timefmt.Parse(text, format)
 	}
 	if err == nil {
-		switch {
+		switch zone, offset := instant.Zone(); {
+		case offset == 0 && !strings.Contains(format, "%z") && !slices.Contains([]string{"", "UTC", "GMT"}, zone):
+			return nil, fmt.Errorf("%%Z reads only UTC and GMT: write an offset in place of %s, and read it with %%z", zone)
 		case instant.Day() <= 3 && wasCarried(instant, format, text):
 			return nil, errNoSuchDay
 		case instant.Year() < 100 && !strings.Contains(text, fmt.Sprintf("%04d", instant.Year())):
 			return nil, errShortYear
 		}
 		return value.FromInt64(instant.UnixMilli()), nil
+	}
+	// Under a format such as %Y%m%d, a short number is a faulty date and no count of milliseconds.
+	if strings.Trim(text, digits) == "" {
+		if sample := timefmt.Format(time.Unix(0, 0).UTC(), format); strings.Trim(sample, digits) == "" && len(text) <= len(sample) {
+			return nil, fmt.Errorf("it is not of the form %s, which DATETIMEFORMAT sets", format)
+		}
 	}
 	if match := isoLike().FindStringSubmatch(text); match != nil {
 		if text, err = asCQL(match); err != nil {
@@ -83,12 +93,15 @@ func wasCarried(instant time.Time, format, text string) bool {
 
 // asCQL respells a match of isoLike. It refuses what the server would misread: 21-03-04 as the year 21, and 30 February as the 28th.
 func asCQL(match []string) (string, error) {
+	bare := func(group int) string { return strings.TrimLeft(match[group], ":.,") }
 	number := func(group int) int {
-		n, _ := strconv.Atoi(match[group]) // A part that is absent is zero.
+		n, _ := strconv.Atoi(bare(group)) // A part that is absent is zero.
 		return n
 	}
 	year, month, day, hour := number(1), number(2), number(3), number(4)
 	switch half := strings.ToUpper(match[8]); {
+	case match[7] != "" && match[6] == "": // a fraction of an hour or of a minute
+		return match[0], nil
 	case len(match[1]) < 4:
 		return "", errShortYear
 	case time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC).Day() != day:
@@ -108,5 +121,5 @@ func asCQL(match []string) (string, error) {
 	if strings.EqualFold(zone, "z") || strings.EqualFold(zone, "utc") {
 		zone = "Z"
 	}
-	return fmt.Sprintf("%d-%d-%d %d:%d:%d.%.9s %s", year, month, day, hour, number(5), number(6), match[7], cmp.Or(zone, "Z")), nil
+	return fmt.Sprintf("%d-%d-%d %d:%d:%d.%.9s %s", year, month, day, hour, number(5), number(6), bare(7), cmp.Or(zone, "Z")), nil
 }

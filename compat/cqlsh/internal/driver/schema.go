@@ -41,8 +41,20 @@ func (s *Session) schemaRows(ctx context.Context, selection, from string, argume
 	return rows, err
 }
 
-// Names lists the keyspaces, or one keyspace's objects of a kind: table, view, type or index. It is for completion,
-// so a failure gives no names.
+// Fields returns the names of a user type's fields. As for Names, a failure gives none.
+func (s *Session) Fields(ctx context.Context, keyspace, userType string) (names []string) {
+	rows, _ := s.Rows(ctx, "SELECT field_names FROM system_schema.types WHERE keyspace_name = ? AND type_name = ?", keyspace, userType)
+	for _, row := range rows {
+		fields, _ := value.ListOf(value.Text).Split(row[0])
+		for _, field := range fields {
+			names = append(names, string(field))
+		}
+	}
+	return names
+}
+
+// Names lists the keyspaces, the roles, the datacenters, or one keyspace's objects of a kind: table, view, type, index,
+// function or aggregate. It is for completion, so a failure gives no names.
 func (s *Session) Names(ctx context.Context, kind, keyspace string) []string {
 	var rows [][][]byte
 	switch kind {
@@ -50,6 +62,11 @@ func (s *Session) Names(ctx context.Context, kind, keyspace string) []string {
 		rows, _ = s.Rows(ctx, "SELECT keyspace_name FROM system_schema.keyspaces")
 		virtual, _ := s.Rows(ctx, "SELECT keyspace_name FROM system_virtual_schema.keyspaces")
 		rows = append(rows, virtual...)
+	case "role":
+		rows, _ = s.Rows(ctx, "LIST ROLES")
+	case "datacenter":
+		rows, _ = s.Rows(ctx, "SELECT data_center FROM system.peers")
+		rows = append(rows, [][]byte{[]byte(s.Node.Datacenter)})
 	case "index":
 		rows, _ = s.schemaRows(ctx, "index_name", "indexes WHERE keyspace_name = ?", keyspace)
 	default:
