@@ -61,7 +61,7 @@ func TestCompletion(t *testing.T) {
 		"COPY people FROM 'a' WITH DELI":                                    "DELIMITER = ",
 		"COPY people TO 'a' WITH SKIP":                                      "",
 		"COPY people FROM 'da":                                              "'data/",
-		"SOURCE 'data/it'":                                                  "'data/it''s.csv' ",
+		"SOURCE 'data/it":                                                   "'data/it''s.csv' ",
 		"SELECT * FROM people WHERE a = 'sel":                               "",
 		"SELECT * FR":                                                       "FROM ",
 		"-- sel":                                                            "",

@@ -42,6 +42,7 @@ func Expect(beginning string) Expected {
 	p.expected = &e
 	e.Statement = p.statement()
 	p.offer(";")
+	e.Words = strings.Fields(strings.Join(e.Words, " ")) // Splitting them here leaves offer small enough to be inlined.
 	if e.Qualifier != "" {
 		e.Words = nil
 	}
@@ -52,13 +53,13 @@ func Expect(beginning string) Expected {
 
 // isCursor reports the place for which Expect asks. An error also ends the tokens, and is no such place.
 func (p *parser) isCursor(t token) bool {
-	return t.kind == endToken && p.expected != nil && p.err == nil
+	return p.expected != nil && t.kind == endToken && p.err == nil
 }
 
 // offer notes the words, separated by spaces, that a rule tests for without calling at.
 func (p *parser) offer(words string) {
 	if p.isCursor(p.token) {
-		p.expected.Words = append(p.expected.Words, strings.Fields(words)...)
+		p.expected.Words = append(p.expected.Words, words)
 	}
 }
 
