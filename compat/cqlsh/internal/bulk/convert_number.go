@@ -6,6 +6,9 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/width"
 
 	"github.com/cassd/cassd/compat/cqlsh/internal/render"
 	"github.com/cassd/cassd/engine/value"
@@ -15,6 +18,9 @@ const digits = "0123456789"
 
 func parseNumber(style *render.Style, t *value.Type, text string, nested bool) ([]byte, error) {
 	decimal, thousands := style.Separators(nested)
+	if utf8.RuneCountInString(text) < len(text) { // East Asian keyboards type digits of full width.
+		text = width.Narrow.String(text)
+	}
 	if thousands != "" && strings.Contains(text, thousands) {
 		// Stock cqlsh makes 15 of 1,5. Only the last group is measured, since India's others have two digits.
 		last := text[strings.LastIndex(text, thousands)+len(thousands):]

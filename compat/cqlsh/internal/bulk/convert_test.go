@@ -92,6 +92,7 @@ func TestFieldsAsPeopleWriteThem(t *testing.T) {
 		{value.Timestamp, "2021-03-04T11:00+01:00[Europe/Paris]", ten},
 		{value.Timestamp, "2021-03-03 11:00 PM -1100", ten},
 		{value.Int, "+1_000", "1000"},
+		{value.Double, "－１．５", "-1.5"},
 		{value.Boolean, "0", "False"},
 		{value.Blob, `\xCA FE`, "0xcafe"},
 		{value.UUID, "{123E4567E89B12D3A456426614174000}", "123e4567-e89b-12d3-a456-426614174000"},
