@@ -59,9 +59,11 @@ func TestABadLineCostsOnlyItsStatement(t *testing.T) {
 func TestAnInvisibleCharacterIsNamedOnItsOwnLine(t *testing.T) {
 	f := newFixture(t, node.Config{})
 	for character, name := range map[string]string{
-		"\u00a0": "U+00A0", "\u200b": "U+200B", "\uFEFF": "U+FEFF", "\x00": "U+0000", "\x1a": "U+001A", "\ufe0f": "U+FE0F", "\u3164": "U+3164",
+		"\u00a0": "U+00A0", "\u200b": "U+200B", "\uFEFF": "U+FEFF", "\x00": "U+0000",
+		"\x1a": "U+001A", "\ufe0f": "U+FE0F", "\u3164": "U+3164",
 	} {
-		script := "USE ks; -- " + character + "\n\nINSERT INTO people (id, name) VALUES (1, '" + character + "')\nIF" + character + "NOT EXISTS;\n"
+		script := "USE ks; -- " + character + "\n\nINSERT INTO people (id, name) VALUES (1, '" + character + "')\n" +
+			"IF" + character + "NOT EXISTS;\n"
 		want := ":4:Invalid syntax: the invisible character " + name
 		f.run(script).expect(ExitFailed, "<stdin>"+want, "at char 3\n").without("line")
 		f.run("", func(o *Options) { o.Execute = script }).expect(ExitFailed, want).without("line")

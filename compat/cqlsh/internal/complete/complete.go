@@ -44,7 +44,7 @@ func (c Completer) Complete(ctx context.Context, text string) (partial string, c
 		if strings.HasSuffix(run, "/") || len(next.hints) > 0 || len(words) != 1 || words[0] == ";" {
 			break
 		}
-		if strings.Contains(":,)", words[0]) {
+		if slices.Contains([]string{":", ",", ")"}, words[0]) {
 			run = strings.TrimSuffix(run, " ")
 		}
 		run += spaced(inCaseOf(partial, words[0]))

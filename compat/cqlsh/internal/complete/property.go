@@ -40,7 +40,8 @@ func optionsOf(owner string) []string {
 func valuesOf(name string) []string {
 	return strings.Fields(map[string]string{
 		"replication class": "NetworkTopologyStrategy SimpleStrategy",
-		"compaction class":  "LeveledCompactionStrategy SizeTieredCompactionStrategy TimeWindowCompactionStrategy UnifiedCompactionStrategy",
+		"compaction class": "LeveledCompactionStrategy SizeTieredCompactionStrategy TimeWindowCompactionStrategy " +
+			"UnifiedCompactionStrategy",
 		"compression class": "DeflateCompressor LZ4Compressor NoopCompressor SnappyCompressor ZstdCompressor",
 		"caching keys":      "ALL NONE", "caching rows_per_partition": "ALL NONE", "read_repair": "BLOCKING NONE",
 		"compaction compaction_window_unit": "DAYS HOURS MINUTES", "compaction provide_overlapping_tombstones": "CELL NONE ROW",
