@@ -47,7 +47,8 @@ func TestSettingsThatChangeStatements(t *testing.T) {
 	t.Parallel()
 	c := clientUnder(t, "use_statements_enabled: false\ndefault_secondary_index_enabled: false\nuse_deterministic_table_id: true")
 	c.run("CREATE KEYSPACE k WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 1}",
-		"CREATE TABLE k.t (k int PRIMARY KEY, v int)", "INSERT INTO k.t (k) VALUES (1)", "CREATE INDEX ON k.t (v) USING 'legacy_local_table'")
+		"CREATE TABLE k.t (k int PRIMARY KEY, v int)", "INSERT INTO k.t (k) VALUES (1)",
+		"CREATE INDEX ON k.t (v) USING 'legacy_local_table'")
 	c.refused(rawQuery("USE k"), primitive.ErrorCodeInvalid, "USE statements prohibited")
 	c.refused(&message.Prepare{Query: "USE k"}, primitive.ErrorCodeInvalid, "USE statements prohibited")
 	c.refused(rawQuery("CREATE INDEX ON k.absent (v)"), primitive.ErrorCodeInvalid, "Must specify index implementation via USING")
@@ -92,8 +93,8 @@ func TestRolesAreKeptToTheirDatacenters(t *testing.T) {
 	}
 	same(t, column("LIST ROLES", 4), "east, west; ALL; ALL; ALL; n/a")
 	same(t, column("LIST USERS", 2), "east, west; ALL; ALL; ALL")
-	same(t, column("SELECT toJson(dcs) FROM system_auth.network_permissions WHERE role IN ('roles/ann', 'roles/bob', 'roles/cassandra')", 0),
-		`["east", "west"]; []`)
+	const keys = "('roles/ann', 'roles/bob', 'roles/cassandra')"
+	same(t, column("SELECT toJson(dcs) FROM system_auth.network_permissions WHERE role IN "+keys, 0), `["east", "west"]; []`)
 	root.refused(rawQuery("ALTER ROLE ann WITH ACCESS TO DATACENTERS {'north'}"), primitive.ErrorCodeInvalid, "must be valid datacenters")
 
 	const read, shutOut = "SELECT key FROM system.local", "You do not have access to this datacenter (west)"

@@ -81,7 +81,8 @@ func listUsers(state *meta.State, rights *Rights, result *resultset.Result) erro
 	}
 	for _, role := range byName(roles) {
 		if role.CanLogin {
-			result.AppendRow([]byte(role.Name), value.FromBool(anySuperuser(heldBy(state, role.Name))), rights.gate.listDatacenters(state, role))
+			isSuperuser := anySuperuser(heldBy(state, role.Name))
+			result.AppendRow([]byte(role.Name), value.FromBool(isSuperuser), rights.gate.listDatacenters(state, role))
 		}
 	}
 	return err

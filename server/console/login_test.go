@@ -87,7 +87,8 @@ func TestPermissionsAndMasksApply(t *testing.T) {
 }
 
 func TestARoleIsKeptToItsDatacenters(t *testing.T) {
-	n, err := node.Start(node.Config{Memory: true, Auth: true, Logins: auth.Options{ChecksDatacenters: true}, Admin: node.AdminPort{On: true}})
+	logins := auth.Options{ChecksDatacenters: true}
+	n, err := node.Start(node.Config{Memory: true, Auth: true, Logins: logins, Admin: node.AdminPort{On: true}})
 	must(t, err)
 	t.Cleanup(func() { must(t, n.Close()) })
 	v := visitor{t: t, node: n}
