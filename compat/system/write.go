@@ -157,6 +157,8 @@ func (w *rewriting) apply(c rowChange) error {
 	case name == "system.local" && c.onlySets("cluster_name"):
 		w.clusterName = new(string(c.after["cluster_name"]))
 	case isRecomputed(c.table) && c.after == nil:
+	case name == "system_distributed.partition_denylist":
+		return failure.Invalidf("This statement needs the denylist of partitions, which cassd lacks")
 	default:
 		return failure.Invalidf("This change to %s is not supported by cassd, which computes that table's rows when they are read", name)
 	}
