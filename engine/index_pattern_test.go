@@ -29,7 +29,8 @@ func textInsertion(table *schema.Table, p, a int, text string) mutation.Update {
 }
 
 func like(table *schema.Table, operator schema.Operator, term string) mutation.Lookup {
-	return mutation.Lookup{Index: table.Indexes[0], Predicate: schema.Predicate{Column: colV, Operator: operator, Values: [][]byte{[]byte(term)}}}
+	predicate := schema.Predicate{Column: colV, Operator: operator, Values: [][]byte{[]byte(term)}}
+	return mutation.Lookup{Index: table.Indexes[0], Predicate: predicate}
 }
 
 func TestLikeReadsWhatMatches(t *testing.T) {
@@ -42,13 +43,13 @@ func TestLikeReadsWhatMatches(t *testing.T) {
 		lookups []mutation.Lookup
 		want    int
 	}{
-		"a word":                    {[]mutation.Lookup{like(table, schema.LikeMatches, "group3")}, 100},
-		"a part of a word":          {[]mutation.Lookup{like(table, schema.LikeMatches, "group")}, 0},
-		"a prefix of two words":     {[]mutation.Lookup{like(table, schema.LikePrefix, "n12")}, 10},
-		"a suffix":                  {[]mutation.Lookup{like(table, schema.LikeSuffix, "77x")}, 10},
-		"a substring":               {[]mutation.Lookup{like(table, schema.LikeContains, "99")}, 19},
-		"the rarer of two prefixes": {[]mutation.Lookup{like(table, schema.LikePrefix, "gr"), like(table, schema.LikePrefix, "n12")}, 10},
-		"a prefix and a word":       {[]mutation.Lookup{like(table, schema.LikeMatches, "group3"), like(table, schema.LikePrefix, "n12")}, 1},
+		"a word":                {[]mutation.Lookup{like(table, schema.LikeMatches, "group3")}, 100},
+		"a part of a word":      {[]mutation.Lookup{like(table, schema.LikeMatches, "group")}, 0},
+		"a prefix of two words": {[]mutation.Lookup{like(table, schema.LikePrefix, "n12")}, 10},
+		"a suffix":              {[]mutation.Lookup{like(table, schema.LikeSuffix, "77x")}, 10},
+		"a substring":           {[]mutation.Lookup{like(table, schema.LikeContains, "99")}, 19},
+		"the rarer prefix":      {[]mutation.Lookup{like(table, schema.LikePrefix, "gr"), like(table, schema.LikePrefix, "n12")}, 10},
+		"a prefix and a word":   {[]mutation.Lookup{like(table, schema.LikeMatches, "group3"), like(table, schema.LikePrefix, "n12")}, 1},
 	} {
 		if got := f.rowsRead(searchOf(table, c.lookups...)); got != c.want {
 			t.Errorf("%s: %d rows were read, want %d", name, got, c.want)

@@ -25,7 +25,9 @@ func TestSASIScripts(t *testing.T) {
 		t.Skip("the reference needs sasi_indexes_enabled: true, and -configured to say so")
 	}
 	for _, name := range []string{"names", "rules", "analyzers"} {
-		t.Run(name, func(t *testing.T) { playScript(t, "sasi_"+name, "testdata/sasi/"+name+".txt", node.Config{Settings: withSASI()}) })
+		t.Run(name, func(t *testing.T) {
+			playScript(t, "sasi_"+name, "testdata/sasi/"+name+".txt", node.Config{Settings: withSASI()})
+		})
 	}
 }
 
@@ -41,11 +43,12 @@ func TestSASIRefusesWhatItDoesNotImplement(t *testing.T) {
 		words = append(words, fmt.Sprint("w", i))
 	}
 	for statement, phrase := range map[string]string{
-		index("v", "'tokenization_skip_stop_words': 'true'"):                                                "option tokenization_skip_stop_words",
-		index("v", "'tokenization_enable_stemming': 'true', 'tokenization_locale': 'de'"):                   "only English",
-		index("v", "'is_literal': 'false'"):                                                                 "option is_literal",
-		index("n", "'is_literal': 'true'"):                                                                  "option is_literal",
-		"SELECT * FROM t WHERE v LIKE '" + strings.Join(words, " ") + "'":                                   "the limit is 256",
+		index("v", "'tokenization_skip_stop_words': 'true'"):                              "option tokenization_skip_stop_words",
+		index("v", "'tokenization_enable_stemming': 'true', 'tokenization_locale': 'de'"): "only English",
+		index("v", "'is_literal': 'false'"):                                               "option is_literal",
+		index("n", "'is_literal': 'true'"):                                                "option is_literal",
+		"SELECT * FROM t WHERE v LIKE '" + strings.Join(words, " ") + "'":                 "the limit is 256",
+
 		"CREATE MATERIALIZED VIEW m AS SELECT * FROM t WHERE k IS NOT NULL AND v LIKE 'a%' PRIMARY KEY (k)": "does not support LIKE",
 	} {
 		if err := session.Query(statement).Exec(); err == nil || !strings.Contains(err.Error(), phrase) {

@@ -77,7 +77,8 @@ func definesTable(words tokens) bool {
 func (l *linter) reportSASI(s *statement) {
 	index, isIndex := s.tree.(*syntax.CreateIndex)
 	if isIndex && index.Class != nil && *index.Class == schema.SASIClass && !acceptsRefusal(s) {
-		l.report(Finding{Rule: Refused, Problem: "Cassandra would refuse this: SASI indexes are disabled. Enable in cassandra.yaml to use."})
+		const problem = "Cassandra would refuse this: SASI indexes are disabled. Enable in cassandra.yaml to use."
+		l.report(Finding{Rule: Refused, Problem: problem})
 	}
 }
 
