@@ -8,6 +8,7 @@ import (
 
 	"github.com/cassd/cassd/engine"
 	"github.com/cassd/cassd/engine/mutation"
+	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/internal/failure"
 	"github.com/cassd/cassd/internal/protocol"
@@ -49,12 +50,12 @@ func (r *Ring) Read(ctx context.Context, query *mutation.Query, level protocol.C
 			return r.readReplicated(ctx, topo, query, level, visit)
 		}
 	} else if query.IsRange || len(query.Keys) > 0 {
-		if err := assureAlone(topo, query.Table, level); err != nil {
+		if err := r.solitude.assure(topo, query.Table, level); err != nil {
 			return err
 		}
 	}
 	// On a lone node every conditional write is whole before it is visible, so a serial read is a plain one.
-	return r.readFailure(r.replica.Read(ctx, query, visit), level, nil)
+	return r.localReadFailure(r.replica.Read(ctx, query, visit), topo, query.Table, level)
 }
 
 // isSerial reports whether a read needs Paxos. No condition is ever set on a view.
@@ -119,7 +120,7 @@ func (r *Ring) checkWrite(topo *membership.Topology, update *mutation.Update, le
 	case level == protocol.Any && table.HasCounters():
 		return failure.Invalidf("Consistency level ANY is not yet supported for counter table %s", table.Name)
 	case topo.IsAlone():
-		if err := assureAlone(topo, table, level); err != nil {
+		if err := r.solitude.assure(topo, table, level); err != nil {
 			return err
 		}
 	case level == protocol.NodeLocal:
@@ -166,7 +167,8 @@ func (r *Ring) CompareAndSet(ctx context.Context, query *mutation.Query, serial,
 		if !topo.IsAlone() {
 			return r.compareAndSetReplicated(ctx, query, termsOf(topo, serial), commit, decide)
 		}
-		return r.readFailure(replanned(r.replica.ReadThenWrite(ctx, query, topo.TopologyEpoch, r.checked(decide))), serial, nil)
+		err := r.replica.ReadThenWrite(ctx, query, topo.TopologyEpoch, r.checked(decide))
+		return r.localReadFailure(replanned(err), topo, query.Table, serial)
 	})
 }
 
@@ -184,18 +186,34 @@ func (r *Ring) checked(decide Decision) Decision {
 	}
 }
 
-// readFailure gives the errors that cut a read short the form in which a coordinator reports them. last is nil for a read
-// of this node alone.
+// readFailure gives the errors that cut a read short the form in which a coordinator reports them.
 func (r *Ring) readFailure(err error, level protocol.Consistency, last *poll) error {
 	if err == nil {
 		return nil
 	}
-	counts, replicas := failure.Replicas{Consistency: uint16(level), Required: 1}, []netip.AddrPort{r.Local().Ring}
-	if last != nil && len(last.demands) > 0 {
-		counts.Required, replicas = last.demands[0].Required, last.Addresses(last.agreed)
-	} else if !replicas[0].IsValid() {
-		replicas[0] = netip.AddrPortFrom(r.address, DefaultPort)
+	if len(last.demands) == 0 {
+		return r.describeCut(err, level, 1, r.ownReplica())
 	}
+	return r.describeCut(err, level, last.demands[0].Required, last.Addresses(last.agreed))
+}
+
+// localReadFailure is readFailure for a read of this node alone.
+func (r *Ring) localReadFailure(err error, topo *membership.Topology, table *schema.Table, level protocol.Consistency) error {
+	if err == nil {
+		return nil
+	}
+	return r.describeCut(err, level, requiredAlone(topo, table, level), r.ownReplica())
+}
+
+func (r *Ring) ownReplica() []netip.AddrPort {
+	if own := r.Local().Ring; own.IsValid() {
+		return []netip.AddrPort{own}
+	}
+	return []netip.AddrPort{netip.AddrPortFrom(r.address, DefaultPort)}
+}
+
+func (r *Ring) describeCut(err error, level protocol.Consistency, required int, replicas []netip.AddrPort) error {
+	counts := failure.Replicas{Consistency: uint16(level), Required: required}
 	switch {
 	case errors.Is(err, mutation.ErrTooManyTombstones):
 		return replicaFailure(counts, replicas, failure.ReasonTooManyTombstones)

@@ -54,17 +54,3 @@ func appendWriteDemands(topo *membership.Topology, dst placement.Demands, keyspa
 	}
 	return dst
 }
-
-// assureAlone is for a lone node, which is a replica of every token or of none.
-func assureAlone(topo *membership.Topology, table *schema.Table, level protocol.Consistency) error {
-	keyspace := topo.Schema[table.Keyspace]
-	if keyspace == nil {
-		return ErrStaleSchema
-	}
-	var replicas placement.Set
-	if placement.Stores(keyspace.Replication, topo.Local.Datacenter) {
-		replicas = topo.Self
-	}
-	var buffer [2]placement.Demand
-	return placement.AppendDemands(buffer[:0], level, keyspace.Replication, replicas, topo.Geography).Assure(level, topo.Self)
-}

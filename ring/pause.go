@@ -35,7 +35,7 @@ func (r *Ring) assureWrite(ctx context.Context, topo *membership.Topology, table
 		}
 	}
 	if topo.IsAlone() {
-		return assureAlone(topo, table, level)
+		return r.solitude.assure(topo, table, level)
 	}
 	var buffer [2]placement.Demand
 	keyspace, t := topo.Schema[table.Keyspace], termsOf(topo, level)

@@ -61,6 +61,8 @@ type Config struct {
 	Address         netip.Addr
 	SystemKeyspaces []*schema.Keyspace
 	Hints           hints.Policy
+	// AnyReplication makes a lone node stand for every replica of a healthy cluster, whatever shape a keyspace asks for.
+	AnyReplication bool
 	membership.Discovery
 }
 
@@ -75,6 +77,7 @@ type Ring struct {
 	handoff  *hints.Handoff
 	batches  *hints.BatchLog
 	repairer *repair.Repairer
+	solitude solitude
 
 	proposers   keyLocks
 	fanOutSlots fanOutSlots
@@ -90,7 +93,7 @@ func Open(ctx context.Context, config Config) (*Ring, error) {
 		return nil, err
 	}
 	r := assemble(config, store, health)
-	if err := r.start(ctx); err != nil {
+	if err := r.start(ctx, config.Seeds); err != nil {
 		return nil, errors.Join(r.cluster.Cause(err), r.Close())
 	}
 	return r, nil
@@ -99,6 +102,7 @@ func Open(ctx context.Context, config Config) (*Ring, error) {
 func assemble(config Config, store *engine.Store, health *membership.Health) *Ring {
 	r := &Ring{address: config.Address, duties: duty.NewGroup(config.Store.Logger)}
 	r.replica = &replica.Replica{Store: store, Clock: config.Store.Clock}
+	r.solitude.standsForAll, r.solitude.logger = config.AnyReplication, config.Store.Logger
 	r.hints = hints.NewStore(store, config.Hints)
 	r.arrears = hints.NewArrears(r.hints)
 	node := placement.Node{Datacenter: config.Datacenter, Rack: config.Rack, Tokens: config.Tokens}
@@ -124,8 +128,11 @@ func assemble(config Config, store *engine.Store, health *membership.Health) *Ri
 	return r
 }
 
-func (r *Ring) start(ctx context.Context) error {
+func (r *Ring) start(ctx context.Context, seeds []string) error {
 	if err := r.cluster.Load(); err != nil {
+		return err
+	}
+	if err := r.solitude.check(r.State(), seeds); err != nil {
 		return err
 	}
 	if err := r.hints.Load(); err != nil {

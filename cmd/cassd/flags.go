@@ -44,6 +44,8 @@ func defineServerFlags(flags *pflag.FlagSet, options *serverOptions) {
 	flags.Var((*name)(&config.Datacenter), "dc", "the `NAME` of this node's datacenter")
 	flags.Var((*name)(&config.Rack), "rack", "the `NAME` of this node's rack")
 	flags.Var((*name)(&config.ClusterName), "cluster-name", "the `NAME` of the cluster")
+	flags.BoolVar(&config.AnyReplication, "any-replication", false,
+		"stand for every replica: accept any datacenter and factor, and meet consistency levels as a healthy cluster would")
 	defineRingFlags(flags, options)
 	flags.BoolVar(&config.Auth, "auth", false, "require logins and check permissions; the first login is cassandra/cassandra")
 	defineGuardrailsFlag(flags, options)

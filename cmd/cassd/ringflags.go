@@ -50,6 +50,10 @@ func (o *serverOptions) adoptRing(ctx context.Context, cassandra *config.Config,
 	if len(ring.Seeds) > 0 || len(seeds.Hosts) == 0 {
 		return nil
 	}
+	if o.AnyReplication && (seeds.AreFromFile || seeds.AreThisNode(ctx, host, net.DefaultResolver.LookupNetIP)) {
+		o.Logger.Info("The seeds have no effect, because with --any-replication this node is the whole cluster")
+		return nil
+	}
 	// Every set-up for Cassandra has seeds, and most mean a single node. They must go on working where the port could not open.
 	needsGuard := (o.Auth || needsCertificates || ring.GuardAskedBy != "") && !ring.IsGuarded()
 	prefersSolitude := needsGuard || seeds.AreFromFile && !isInImage() || strings.HasSuffix(o.Listen, ":0") || ring.Port == "0"

@@ -45,12 +45,9 @@ func (e *edit) checkDatacenters(access *syntax.Access) error {
 	if access == nil || access.All {
 		return nil
 	}
-	named := datacentersOf(access)
-	unknown, confines := slices.Clone(named), false
-	for _, node := range e.state.Nodes {
-		unknown, confines = without(unknown, node.Datacenter), confines || !slices.Contains(named, node.Datacenter)
-	}
-	if len(unknown) > 0 {
+	named, nodes := datacentersOf(access), e.rights.gate.backend.Census(e.state)
+	confines := slices.ContainsFunc(nodes.Datacenters(), func(datacenter string) bool { return !slices.Contains(named, datacenter) })
+	if slices.ContainsFunc(named, func(datacenter string) bool { return nodes.In(datacenter) == 0 }) {
 		return failure.Invalidf("Invalid value(s) for DATACENTERS '[%s]',All values must be valid datacenters", strings.Join(named, ", "))
 	}
 	return invalidIf(confines && !e.rights.gate.checksDatacenters, noDatacenterLimits)

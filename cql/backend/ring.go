@@ -23,7 +23,7 @@ var ErrStaleSchema = ring.ErrStaleSchema
 // Ring returns the backend that keeps rows on a ring.
 func Ring(r *ring.Ring) request.Backend { return onRing{r} }
 
-// onRing has State and Sync from the ring as they are.
+// onRing has State, Census and Sync from the ring as they are.
 type onRing struct{ *ring.Ring }
 
 func (b onRing) Alter(ctx context.Context, decide request.Alteration) error {

@@ -60,6 +60,8 @@ func (rowless) Observe(func(old, next *meta.State)) {}
 
 func (rowless) HostID() uuid.UUID { return uuid.Nil }
 
+func (rowless) Census(state *meta.State) placement.Census { return placement.CountNodes(state.Nodes) }
+
 func (rowless) Ownership(*request.Request, schema.Replication) []request.TokenRange { return nil }
 
 func (rowless) Read(r *request.Request, query *mutation.Query, visit func(*mutation.Cursor) error) error {

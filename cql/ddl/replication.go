@@ -46,10 +46,10 @@ func (e *edit) simpleFactor(o *subOptions, previous schema.Replication) int {
 }
 
 func (e *edit) datacenterFactors(o *subOptions, previous schema.Replication) map[string]int {
-	nodes, factors := e.nodesByDatacenter(), map[string]int{}
+	nodes, factors := e.request.Backend.Census(e.state), map[string]int{}
 	if _, expand := o.unread[factorOption]; expand || len(o.unread) == 0 {
 		factor := e.parseFactor(o, o.text(factorOption, strconv.Itoa(e.request.Settings.DefaultFactor)))
-		for datacenter := range nodes {
+		for _, datacenter := range nodes.Datacenters() {
 			factors[datacenter] = factor
 		}
 		// Expansion only adds datacenters: it never changes the factor of one that has data.
@@ -63,9 +63,9 @@ func (e *edit) datacenterFactors(o *subOptions, previous schema.Replication) map
 	maps.DeleteFunc(factors, func(_ string, factor int) bool { return factor == 0 })
 	o.require(len(factors) > 0, "Configuration for at least one datacenter must be present")
 	for _, datacenter := range slices.Sorted(maps.Keys(factors)) {
-		o.require(nodes[datacenter] > 0, unknownOption, datacenter, "NetworkTopologyStrategy", e.name.Keyspace)
+		o.require(nodes.In(datacenter) > 0, unknownOption, datacenter, "NetworkTopologyStrategy", e.name.Keyspace)
 	}
-	lacking := slices.DeleteFunc(slices.Sorted(maps.Keys(nodes)), func(datacenter string) bool { return factors[datacenter] > 0 })
+	lacking := slices.DeleteFunc(nodes.Datacenters(), func(datacenter string) bool { return factors[datacenter] > 0 })
 	o.require(e.name.Keyspace != "system_auth" || len(lacking) == 0,
 		"Following datacenters have active nodes and must be present in replication options for keyspace system_auth: [%s]",
 		strings.Join(lacking, ", "))
@@ -90,23 +90,15 @@ func (e *edit) parseFactor(o *subOptions, text string) int {
 	return factor
 }
 
-func (e *edit) nodesByDatacenter() map[string]int {
-	counts := map[string]int{}
-	for _, node := range e.state.Nodes {
-		counts[node.Datacenter]++
-	}
-	return counts
-}
-
 func (e *edit) warnOfMissingNodes(replication schema.Replication) {
 	const warning = "Your replication factor %d for keyspace %s is higher than the number of nodes %d"
-	if replication.Factor > len(e.state.Nodes) {
-		e.warnf(warning, replication.Factor, e.name.Keyspace, len(e.state.Nodes))
+	nodes := e.request.Backend.Census(e.state)
+	if replication.Factor > nodes.Total() {
+		e.warnf(warning, replication.Factor, e.name.Keyspace, nodes.Total())
 	}
-	nodes := e.nodesByDatacenter()
 	for _, datacenter := range slices.Sorted(maps.Keys(replication.Datacenters)) {
-		if factor := replication.Datacenters[datacenter]; factor > nodes[datacenter] {
-			e.warnf(warning+" for datacenter %s", factor, e.name.Keyspace, nodes[datacenter], datacenter)
+		if factor := replication.Datacenters[datacenter]; factor > nodes.In(datacenter) {
+			e.warnf(warning+" for datacenter %s", factor, e.name.Keyspace, nodes.In(datacenter), datacenter)
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/ring/meta"
+	"github.com/cassd/cassd/ring/placement"
 )
 
 // Backend is what plans run on. cql/backend has the implementations and most of the wrappers; a request passes down
@@ -26,6 +27,8 @@ type Backend interface {
 	Observe(observer func(old, next *meta.State))
 	// HostID names the local node.
 	HostID() uuid.UUID
+	// Census counts the nodes that a statement can place replicas on, in a state.
+	Census(state *meta.State) placement.Census
 	// Ownership lists the token ranges, with their replicas under a replication.
 	Ownership(r *Request, replication schema.Replication) []TokenRange
 

@@ -71,10 +71,15 @@ func (ds Demands) Assure(level protocol.Consistency, live Set) error {
 	if unmet == nil {
 		return nil
 	}
-	message, counts := "Cannot achieve consistency level "+level.String(), unmet.Count(level, live)
-	if unmet.Datacenter != "" {
-		message, counts.Responded = message+" in DC "+unmet.Datacenter, 0 // Cassandra reports none as alive, however many are
+	return unavailable(level, unmet.Datacenter, unmet.Required, (unmet.Among & live).Size())
+}
+
+func unavailable(level protocol.Consistency, datacenter string, required, alive int) error {
+	message := "Cannot achieve consistency level " + level.String()
+	if datacenter != "" {
+		message, alive = message+" in DC "+datacenter, 0 // Cassandra reports none as alive, however many are
 	}
+	counts := failure.Replicas{Consistency: uint16(level), Required: required, Responded: alive}
 	return &failure.Error{Kind: failure.Unavailable, Message: message, Replicas: counts}
 }
 

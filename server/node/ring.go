@@ -103,6 +103,7 @@ func (n *Node) openRing(ctx context.Context, config Config) (*ring.Ring, error) 
 		Hints:           config.Hints,
 		TokenCount:      config.TokenCount,
 		SystemKeyspaces: system.Keyspaces(),
+		AnyReplication:  config.AnyReplication,
 	}
 	settings.Listen = func(hasRing func() bool) (rpc.Network, netip.AddrPort, error) {
 		if config.Ring.Network != nil {
