@@ -17,7 +17,7 @@ num_tokens: 16 # placeholder
 endpoint_snitch: SimpleSnitch # placeholder
 
 # The image's variables for addresses and seeds come before these.
-listen_address: localhost
+listen_address: localhost # placeholder
 # broadcast_address: 1.2.3.4
 rpc_address: localhost # placeholder
 # rpc_interface: eth1

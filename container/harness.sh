@@ -27,7 +27,9 @@ build_image() {
   buildah commit -q --rm "$builder" stand-in-build > /dev/null
   buildah commit -q --rm "$runtime" stand-in-runtime > /dev/null
 
-  buildah build -q --pull-never -t "$1" --build-arg VERSION=check \
+  # BuildKit sets the first two itself. Debian's buildah does not, and unlike Docker takes no platform without an architecture.
+  buildah build -q --pull-never -t "$1" \
+    --build-arg "BUILDPLATFORM=linux/$(go env GOARCH)" --build-arg "TARGETARCH=$(go env GOARCH)" --build-arg VERSION=check \
     --build-arg BUILD_IMAGE=localhost/stand-in-build --build-arg RUNTIME_IMAGE=localhost/stand-in-runtime \
     -v "$(go env GOROOT):/usr/local/go:ro" -v "$(go env GOCACHE):/go/cache" -v "$(go env GOMODCACHE):/go/mod:ro" . > /dev/null
 }

@@ -30,12 +30,18 @@ func nodetoolCommand() *cobra.Command {
 	}
 }
 
-// localAdminPort returns the options that reach this container's server, or else one which has this environment.
+// localAdminPort returns the options that reach a server which has this environment. In the image, the container's
+// server gives what CASSD_ADMIN leaves open.
 // Options that follow them prevail.
 func localAdminPort() (options []string) {
 	admin, _ := parseAdminPort(os.Getenv("CASSD_ADMIN")) // the server reports a bad one
 	if host, port := splitBound(containerServer().Admin); port != "" {
-		admin = node.AdminPort{On: host != "", Host: host, Port: port}
+		namedHost, namedPort := splitBound(net.JoinHostPort(admin.Host, admin.Port))
+		if !admin.On {
+			namedHost = ""
+		}
+		host = cmp.Or(namedHost, host)
+		admin = node.AdminPort{On: host != "", Host: host, Port: cmp.Or(namedPort, port)}
 	}
 	if admin.On && !net.ParseIP(admin.Host).IsUnspecified() {
 		options = append(options, "-h", admin.Host)

@@ -10,6 +10,7 @@ import (
 var placeholders = []string{
 	"num_tokens: 16",
 	"endpoint_snitch: SimpleSnitch",
+	"listen_address: localhost",
 	"rpc_address: localhost",
 	"storage_port: 7000",
 	`- seeds: "127.0.0.1:7000"`,

@@ -26,7 +26,7 @@ func TestTheImagesFileChangesNothing(t *testing.T) {
 	}
 	// These spell out what a zero field stands for.
 	want, _ := Load(Sources{})
-	want.ClusterName, want.Port, want.Seeds.ownNames = "Test Cluster", "9042", []string{"localhost"}
+	want.ClusterName, want.Port = "Test Cluster", "9042"
 	want.Encryption.keys.path, want.Given = "conf/.keystore", got.Given
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got\n%+v, want\n%+v", got, want)

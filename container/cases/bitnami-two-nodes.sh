@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154
 # Only one node of a set-up for Bitnami's image is told to turn logins on, and it need not be the first.
 export CASSANDRA_PASSWORD=example CASSANDRA_SEEDS=127.0.0.2,127.0.0.3
 node() {

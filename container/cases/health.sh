@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154
 # The check judges only a server that this container has started.
 cassd health
 echo 'until [ -e /tmp/go-on ]; do sleep 0.05; done' > /slow.sh

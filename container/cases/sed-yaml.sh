@@ -3,9 +3,13 @@
 yaml=/etc/cassandra/cassandra.yaml
 setting() { prints "^ *$2\$" cqlsh -u cassandra -p cassandra -e "SELECT value FROM system_views.settings WHERE name = '$1'"; }
 
+CASSANDRA_CONF='' serve
+cqlsh -e 'SELECT * FROM system_views.settings' > /tmp/without
+stop
 serve
 fails logged 'no effect'
 fails logged WARN
+cqlsh -e 'SELECT * FROM system_views.settings' | diff -b -U 0 /tmp/without -
 stop
 
 sed -i -e 's/^authenticator: AllowAllAuthenticator$/authenticator: PasswordAuthenticator/' \
