@@ -147,7 +147,7 @@ func (o *serverOptions) withRemedy(err error) error {
 		return err
 	}
 	isOfStore := !o.Memory && (isWithin(failed.Path, o.Dir) || isWithin(o.Dir, failed.Path))
-	remedy := ""
+	var remedy string
 	switch {
 	case errors.Is(failed, syscall.EROFS) && isOfStore:
 		remedy = "mount a writable volume or a tmpfs on " + o.Dir + ", or use --memory"

@@ -39,7 +39,8 @@ func isHonoured(t *testing.T, name string) bool {
 		return false
 	}
 	return !slices.ContainsFunc([]string{"true", "org.example.Class"}, func(value string) bool {
-		c, err := Load(Sources{Properties: []string{"cassandra.config.allow_system_properties=true", "cassandra.settings." + name + "=" + value}})
+		properties := []string{"cassandra.config.allow_system_properties=true", "cassandra.settings." + name + "=" + value}
+		c, err := Load(Sources{Properties: properties})
 		if c == nil {
 			t.Fatal(err)
 		}

@@ -1,6 +1,7 @@
 package image
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -43,7 +44,7 @@ func ThisContainer() Container {
 	}
 	// The start time is the twentieth field after the command's name. Without /proc, the root folder must do.
 	stat, _ := os.ReadFile("/proc/1/stat")
-	fields, started := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:])), ""
+	fields, started := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:])), ""
 	if len(fields) >= 20 {
 		started = fields[19]
 	}

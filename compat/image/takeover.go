@@ -93,7 +93,7 @@ func (u User) takeOver(root *os.Root, isWanted func(fs.FileInfo) bool) {
 				_ = root.Lchown(name, u.UID, u.GID)
 			}
 		}
-		return nil
+		return nil //nolint:nilerr // the other files are still worth taking
 	})
 	// The innermost go first, since root may lack the capability to enter a folder that is no longer its own.
 	for _, name := range slices.Backward(folders) {

@@ -44,8 +44,10 @@ func TestOnlyANodeWithTheSecretSpreadsItsLogins(t *testing.T) {
 	open := fromPassword("a", "")
 	open.MeetLogins = func(kind string) { met <- kind }
 	_, openAddress := listen(t, open)
-	if call(t, fromPassword("b", "a stranger's"), openAddress) == nil || call(t, rpc.Credentials{Logins: "a stranger's"}, openAddress) == nil {
-		t.Error("a stranger with logins was answered")
+	for _, stranger := range []rpc.Credentials{fromPassword("b", "a stranger's"), {Logins: "a stranger's"}} {
+		if call(t, stranger, openAddress) == nil {
+			t.Error("a stranger with logins was answered")
+		}
 	}
 	if call(t, fromPassword("a", "the caller's"), openAddress) == nil {
 		t.Error("a node without logins answered one that has them")
