@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/cassd/cassd/cql/ddl"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/protocol"
 )
@@ -24,12 +25,32 @@ func reportChanges(old, next schema.Schema, notify func(protocol.SchemaChange)) 
 		if change == protocol.Created || change == protocol.Updated && optionsDiffer {
 			report(protocol.TargetKeyspace)("", change)
 		}
+		reportFunctions(before, after, notify, protocol.Dropped)
 		eachDifference(before.Types, after.Types, schema.SameType, report(protocol.TargetType))
 		eachDifference(before.Tables, after.Tables, onlyMoved, report(protocol.TargetTable))
+		reportFunctions(before, after, notify, protocol.Created, protocol.Updated)
 		if change == protocol.Dropped {
 			report(protocol.TargetKeyspace)("", change)
 		}
 	})
+}
+
+// reportFunctions tells of some kinds of change, in an order in which no aggregate is ever without its functions.
+func reportFunctions(before, after *schema.Keyspace, notify func(protocol.SchemaChange), kinds ...protocol.ChangeKind) {
+	var last []protocol.SchemaChange
+	eachDifference(before.Functions, after.Functions, schema.SameFunction, func(signature string, kind protocol.ChangeKind) {
+		f := cmp.Or(after.Functions[signature], before.Functions[signature])
+		switch {
+		case !slices.Contains(kinds, kind):
+		case (f.Aggregate != nil) == (kind == protocol.Dropped):
+			notify(ddl.FunctionChange(kind, f))
+		default:
+			last = append(last, ddl.FunctionChange(kind, f))
+		}
+	})
+	for _, change := range last {
+		notify(change)
+	}
 }
 
 // onlyMoved recognises a table that a restore has given other rows, and nothing else.

@@ -97,7 +97,7 @@ func (e *Executor) HasPeers() bool { return !e.base.State().IsAlone() }
 // Prepared returns the statements that clients have prepared, in no order.
 func (e *Executor) Prepared() []*Statement { return e.prepared.all() }
 
-// OnSchemaChange has a function told of each keyspace, table and type that changes. It must not block.
+// OnSchemaChange has a function told of each keyspace, table, type and function that changes. It must not block.
 func (e *Executor) OnSchemaChange(notify func(protocol.SchemaChange)) {
 	e.base.Observe(func(old, next *meta.State) {
 		if next.SchemaEpoch != old.SchemaEpoch {

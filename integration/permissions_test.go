@@ -91,7 +91,7 @@ var guardedStatements = []struct{ statement, needs string }{
 	{"ALTER MATERIALIZED VIEW ks.by_v WITH comment = 'x'", "ALTER ON ks.base"},
 	{"DROP MATERIALIZED VIEW ks.by_v", "ALTER ON ks.base"},
 	{newFunction, "CREATE ON ALL FUNCTIONS IN KEYSPACE ks"},
-	{newAggregate, "CREATE ON ALL FUNCTIONS"},
+	{newAggregate, "CREATE ON ALL FUNCTIONS, EXECUTE ON ALL FUNCTIONS"},
 	{newTrigger, "cassandra"}, // a superuser's role
 	{"DROP TRIGGER IF EXISTS x ON ks.t", "cassandra"},
 	{"CREATE ROLE mine", "CREATE ON ALL ROLES"},

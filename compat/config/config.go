@@ -293,6 +293,7 @@ func (r *reader) readCQL(s *request.Settings) {
 	r.flag("sasi_indexes_enabled", &s.SASI)
 	r.feature("materialized_views_enabled", &s.Views)
 	r.feature("dynamic_data_masking_enabled", &s.Masking)
+	r.readFunctions(s)
 	mode := r.choice("storage_compatibility_mode", "CASSANDRA_4", "CASSANDRA_5", "UPGRADING", "NONE")
 	s.ExpiryEndsIn2038 = mode == "CASSANDRA_4" || mode == "UPGRADING"
 

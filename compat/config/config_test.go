@@ -87,12 +87,14 @@ var variableCases = map[string]func(*Config){
 	"CASSANDRA_TRUSTSTORE_LOCATION=t":  func(c *Config) { c.Encryption.authorities.path = "t" },
 	"CASSANDRA_TRUSTSTORE_PASSWORD=p":  func(c *Config) { c.Encryption.authorities.password = "p" },
 
-	"CASSANDRA_DATA_DIR=/d":                         func(c *Config) { c.Dir = "/d" },
-	"CASSANDRA_STARTUP_CQL=x":                       func(c *Config) { c.StartupCQL = "x" },
-	"CASSANDRA_IGNORE_INITDB_SCRIPTS=yes":           func(c *Config) { c.SkipInitScripts = true },
-	"CASSANDRA_ENABLE_USER_DEFINED_FUNCTIONS=false": func(*Config) {},
+	"CASSANDRA_DATA_DIR=/d":               func(c *Config) { c.Dir = "/d" },
+	"CASSANDRA_STARTUP_CQL=x":             func(c *Config) { c.StartupCQL = "x" },
+	"CASSANDRA_IGNORE_INITDB_SCRIPTS=yes": func(c *Config) { c.SkipInitScripts = true },
+	"CASSANDRA_ENABLE_USER_DEFINED_FUNCTIONS=true": func(c *Config) {
+		c.CQL.Functions, c.Lacking = true, []string{"CASSANDRA_ENABLE_USER_DEFINED_FUNCTIONS"}
+	},
 	"CASSANDRA_ENABLE_SCRIPTED_USER_DEFINED_FUNCTIONS=true": func(c *Config) {
-		c.Lacking = []string{"CASSANDRA_ENABLE_SCRIPTED_USER_DEFINED_FUNCTIONS"}
+		c.CQL.ScriptedFunctions, c.Lacking = true, []string{"CASSANDRA_ENABLE_SCRIPTED_USER_DEFINED_FUNCTIONS"}
 	},
 	"CASSANDRA_CFG_YAML_TOMBSTONE_WARN_THRESHOLD=5":   func(c *Config) { c.CQL.TombstonesWarn = 5 },
 	"CASSANDRA_DC= CASSANDRA_CONF=/nowhere PATH=/bin": func(*Config) {},
@@ -209,7 +211,6 @@ func TestVariablesBeatTheFiles(t *testing.T) {
 func TestRefusalsNameTheSetting(t *testing.T) {
 	for text, phrase := range map[string]string{
 		"\npartitioner: Murmur4Partitioner":    "cassandra.yaml:2: partitioner: cannot use \"Murmur4Partitioner\": cassd supports only",
-		"enable_user_defined_functions: true":  "enable_user_defined_functions: cannot use",
 		"endpoint_snitch: Ec3Snitch":           "endpoint_snitch: cannot use",
 		"authenticator: com.example.Ldap":      "authenticator: cannot use",
 		"authorizer: CassandraAuthorizer":      "authorizer: CassandraAuthorizer needs",
@@ -229,7 +230,6 @@ func TestRefusalsNameTheSetting(t *testing.T) {
 
 		"client_encryption_options: {enable: true}":            "client_encryption_options.enable: Cassandra 5.0 has no such setting",
 		"authenticator: {class: PasswordAuthenticator}":        "authenticator.class: Cassandra 5.0 has no such setting",
-		"CASSANDRA_ENABLE_USER_DEFINED_FUNCTIONS=true":         "CASSANDRA_ENABLE_USER_DEFINED_FUNCTIONS: cannot use",
 		"network_authorizer: CassandraNetworkAuthorizer":       "CassandraNetworkAuthorizer needs",
 		"transparent_data_encryption_options: {enabled: true}": "enabled: cannot use",
 		"rpc_interface: lo\nrpc_address: db":                   "not both",

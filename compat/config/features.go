@@ -55,7 +55,7 @@ func (r *reader) readLacks(l *request.Lacks) {
 	l.DropCompactStorage = r.lacksSwitch("drop_compact_storage_enabled")
 	for _, name := range []string{
 		"audit_logging_options.enabled", "native_transport_rate_limiting_enabled", "partition_denylist_enabled",
-		"read_thresholds_enabled", "scripted_user_defined_functions_enabled",
+		"read_thresholds_enabled",
 	} {
 		r.lacksSwitch(name)
 	}
@@ -68,6 +68,19 @@ func (r *reader) readLacks(l *request.Lacks) {
 	r.lacksClass("role_manager", "CassandraRoleManager")
 	r.lacksClass("cidr_authorizer", "AllowAllCIDRAuthorizer", "CassandraCIDRAuthorizer")
 	r.lacksClass("seed_provider", "SimpleSeedProvider", "K8SeedProvider", "KubernetesSeedProvider")
+}
+
+// readFunctions takes the switches of users' functions. cassd keeps their definitions, and lacks only what would run them.
+func (r *reader) readFunctions(s *request.Settings) {
+	read := func(name string) bool {
+		given := r.settings[name]
+		isOn := r.isOn(name)
+		if isOn {
+			r.lack(name, given)
+		}
+		return isOn
+	}
+	s.Functions, s.ScriptedFunctions = read("user_defined_functions_enabled"), read("scripted_user_defined_functions_enabled")
 }
 
 // dseStandIns are the classes that take the place of DataStax Enterprise's. Whether those ask for logins is said in another

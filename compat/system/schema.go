@@ -1,6 +1,7 @@
 package system
 
 import (
+	"cmp"
 	"maps"
 
 	"github.com/cassd/cassd/cql/describe"
@@ -25,7 +26,9 @@ func (s *scan) schemaRows() error {
 			})
 		case "types":
 			s.types(keyspace)
-		case "functions", "aggregates", "triggers": // none can be created
+		case "functions", "aggregates":
+			s.functions(keyspace)
+		case "triggers": // none can be created
 		default:
 			for _, table := range keyspace.AllTables() {
 				if err := s.tableRows(keyspace, table); err != nil {
@@ -182,7 +185,7 @@ func (s *scan) mask(table *schema.Table, column *schema.Column) {
 		}
 	}
 	r := row{}.withColumn(table, column)
-	r["function_keyspace"], r["function_name"] = text("system"), text(mask.Function)
+	r["function_keyspace"], r["function_name"] = text(cmp.Or(mask.Keyspace, "system")), text(mask.Function)
 	r["function_argument_nulls"] = value.ListOf(value.Boolean).Join(nulls)
 	r["function_argument_types"], r["function_argument_values"] = textList(types), textList(arguments)
 	s.add(r)

@@ -15,15 +15,12 @@ const builtinKeyspace = "system"
 var errBuiltin = failure.Invalidf("Altering permissions on builtin functions is not supported")
 
 func resolve(scope *request.Scope, written syntax.Resource) (on resource, err error) {
-	on = resource{written.Kind, written.Keyspace, written.Name}
-	switch {
-	case on.kind == syntax.TableResource:
+	on = resource{kind: written.Kind, keyspace: written.Keyspace, name: written.Name}
+	switch on.kind {
+	case syntax.TableResource:
 		on.keyspace, err = scope.KeyspaceName(on.keyspace)
-	case on.kind == syntax.FunctionResource && on.keyspace == builtinKeyspace:
-		err = errBuiltin
-	case on.kind == syntax.FunctionResource:
-		// No user's function can exist, and Cassandra looks for it while it parses.
-		err = failure.Syntaxf("Failed parsing statement: function %s.%s doesn't exist", on.keyspace, on.name)
+	case syntax.FunctionResource:
+		return resolveFunction(scope, written)
 	}
 	return on, err
 }
@@ -35,6 +32,9 @@ func planPermissionChange(scope *request.Scope, s syntax.PermissionChange, grant
 	}
 	if on == functionsIn(builtinKeyspace) {
 		return nil, errBuiltin
+	}
+	if on.kind == syntax.FunctionResource && on.functionIn(scope.Schema) == nil { // Cassandra looks for it while it parses
+		return nil, failure.Syntaxf("Failed parsing statement: %s doesn't exist", on)
 	}
 	return &change{apply: func(e *edit) error { return e.changePermissions(s, on, granted) }}, nil
 }

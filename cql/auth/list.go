@@ -111,7 +111,7 @@ func planListPermissions(scope *request.Scope, s *syntax.ListPermissions) (reque
 			result.Columns = append(result.Columns, column("permissions", name, value.Text))
 		}
 		for _, role := range byName(roles) {
-			appendGrants(result, role, keys, s.Permissions)
+			appendGrants(result, state, role, keys, s.Permissions)
 		}
 		return nil
 	}), nil
@@ -132,11 +132,11 @@ func granteesToList(state *meta.State, rights *Rights, of string) ([]*meta.Role,
 	}
 }
 
-func appendGrants(result *resultset.Result, role *meta.Role, keys []string, wanted []syntax.Permission) {
+func appendGrants(result *resultset.Result, state *meta.State, role *meta.Role, keys []string, wanted []syntax.Permission) {
 	for _, key := range slices.Sorted(maps.Keys(role.Permissions)) {
 		for _, permission := range wanted {
 			if (keys == nil || slices.Contains(keys, key)) && slices.Contains(role.Permissions[key], string(permission)) {
-				result.AppendRow([]byte(role.Name), []byte(role.Name), []byte(resourceOf(key).String()), []byte(permission))
+				result.AppendRow([]byte(role.Name), []byte(role.Name), []byte(resourceOf(key).shownIn(state.Schema)), []byte(permission))
 			}
 		}
 	}

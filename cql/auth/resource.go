@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -13,25 +14,30 @@ import (
 type resource struct {
 	kind           syntax.ResourceKind
 	keyspace, name string
+	signature      string // of a function, for people; it is "" if the resource was read from a key
 }
 
 func allKeyspaces() resource { return resource{kind: syntax.AllKeyspacesResource} }
 
 func allRoles() resource { return resource{kind: syntax.AllRolesResource} }
 
-func keyspaceNamed(name string) resource { return resource{syntax.KeyspaceResource, name, ""} }
+func keyspaceNamed(name string) resource {
+	return resource{kind: syntax.KeyspaceResource, keyspace: name}
+}
 
-func tablesIn(keyspace string) resource { return resource{syntax.AllTablesResource, keyspace, ""} }
+func tablesIn(keyspace string) resource {
+	return resource{kind: syntax.AllTablesResource, keyspace: keyspace}
+}
 
 func functionsIn(keyspace string) resource {
-	return resource{syntax.KeyspaceFunctionsResource, keyspace, ""}
+	return resource{kind: syntax.KeyspaceFunctionsResource, keyspace: keyspace}
 }
 
 func tableNamed(keyspace, name string) resource {
-	return resource{syntax.TableResource, keyspace, name}
+	return resource{kind: syntax.TableResource, keyspace: keyspace, name: name}
 }
 
-func roleNamed(name string) resource { return resource{syntax.RoleResource, "", name} }
+func roleNamed(name string) resource { return resource{kind: syntax.RoleResource, name: name} }
 
 // spelling returns the resource's name in system_auth, which is also how it is stored, and its name for people.
 func (r resource) spelling() (key, shown string) {
@@ -52,6 +58,8 @@ func (r resource) spelling() (key, shown string) {
 		return "functions", "all functions"
 	case syntax.KeyspaceFunctionsResource:
 		return "functions/" + r.keyspace, "all functions in " + r.keyspace
+	case syntax.FunctionResource:
+		return "functions/" + r.keyspace + "/" + r.name, "function " + r.keyspace + "." + cmp.Or(r.signature, r.name)
 	case syntax.AllMBeansResource:
 		return "mbean", "all mbeans"
 	default:
@@ -76,6 +84,8 @@ func resourceOf(key string) resource {
 	switch keyspace, table, _ := strings.Cut(rest, "/"); {
 	case family == "roles":
 		part = roleNamed(rest)
+	case family == "functions" && strings.HasSuffix(table, "]"):
+		part = resource{kind: syntax.FunctionResource, keyspace: keyspace, name: table}
 	case family == "functions":
 		part = functionsIn(rest)
 	case family == "mbean":
@@ -103,6 +113,8 @@ func (r resource) parent() (resource, bool) {
 		return allKeyspaces(), true
 	case syntax.RoleResource:
 		return allRoles(), true
+	case syntax.FunctionResource:
+		return functionsIn(r.keyspace), true
 	case syntax.KeyspaceFunctionsResource:
 		return resource{kind: syntax.AllFunctionsResource}, true
 	case syntax.MBeanResource:
@@ -129,7 +141,7 @@ var (
 
 // isIn reports whether the resource is the data, or a part of the data, of one of the keyspaces.
 func (r resource) isIn(keyspaces []string) bool {
-	return r.kind != syntax.KeyspaceFunctionsResource && slices.Contains(keyspaces, r.keyspace)
+	return r.kind <= syntax.TableResource && slices.Contains(keyspaces, r.keyspace)
 }
 
 // ancestry returns the keys of the resource and of all that contain it.
@@ -147,6 +159,8 @@ func (r resource) existsIn(state *meta.State) bool {
 		return state.Schema[r.keyspace] != nil
 	case syntax.TableResource:
 		return state.Schema.Table(r.keyspace, r.name) != nil
+	case syntax.FunctionResource:
+		return r.functionIn(state.Schema) != nil
 	case syntax.RoleResource:
 		return state.Roles[r.name] != nil
 	case syntax.MBeanResource:

@@ -32,8 +32,9 @@ func (e ProtectedError) Unwrap() error { return e.error }
 func (s *SchemaStatement) Regrant(r *request.Request, state *meta.State, change *meta.Change) {
 	e := &edit{state: state}
 	e.forget(dropped(state.Schema, change)...)
+	created := append(e.followFunctions(change), s.created()...)
 	if rights, _ := r.Rights.(*Rights); rights != nil {
-		e.grantAll(rights.name, s.created()...)
+		e.grantAll(rights.name, created...)
 	}
 	change.Roles, change.Strays = e.changed, e.strays
 }
@@ -82,10 +83,8 @@ func (s *SchemaStatement) check(rights *Rights, state *meta.State) error {
 			return rights.require(alter, tableNamed(keyspace, view.View.Base))
 		}
 		return nil
-	case *syntax.CreateFunction, *syntax.CreateAggregate:
-		return require(create, functionsIn(keyspace))
-	case *syntax.DropFunction, *syntax.DropAggregate:
-		return nil // the permission is on the function, and none can exist
+	case *syntax.CreateFunction, *syntax.CreateAggregate, *syntax.DropFunction, *syntax.DropAggregate:
+		return s.checkFunction(rights, state)
 	default: // triggers
 		return rights.reserve(true, "are allowed to perform this statement")
 	}

@@ -84,11 +84,11 @@ func dispatch(statement syntax.Statement) *Statement {
 	case *syntax.CreateFunction:
 		return planOf(s.Function, s, (*edit).createFunction)
 	case *syntax.DropFunction:
-		return &Statement{s.Function, func(e *edit) error { return e.dropRoutine("Function", s.Parameters, s.IfExists) }}
+		return &Statement{s.Function, func(e *edit) error { return e.dropFunction(functionNoun, s.Parameters, s.IfExists) }}
 	case *syntax.CreateAggregate:
 		return planOf(s.Aggregate, s, (*edit).createAggregate)
 	case *syntax.DropAggregate:
-		return &Statement{s.Aggregate, func(e *edit) error { return e.dropRoutine("Aggregate", s.Parameters, s.IfExists) }}
+		return &Statement{s.Aggregate, func(e *edit) error { return e.dropFunction(aggregateNoun, s.Parameters, s.IfExists) }}
 	case *syntax.CreateTrigger:
 		return planOf(s.Table, s, (*edit).createTrigger)
 	case *syntax.DropTrigger:

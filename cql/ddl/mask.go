@@ -1,6 +1,7 @@
 package ddl
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/cassd/cassd/cql/expr"
@@ -35,17 +36,20 @@ func (e *edit) setMask(table *schema.Table, column *schema.Column, call *syntax.
 }
 
 func (e *edit) defineMask(table *schema.Table, column *schema.Column, call *syntax.Call) (*schema.Mask, error) {
-	f, err := maskingFunction(column, call)
+	f, err := e.maskingFunction(table, column, call)
 	if err != nil {
 		return nil, err
 	}
 	mask := &schema.Mask{Function: f.Name, ArgumentTypes: f.Params[1:]}
+	if f.User != nil {
+		mask.Keyspace = f.User.Keyspace
+	}
 	scope, receiver := e.scope(), expr.Receiver(table, column)
 	for i, argument := range call.Arguments {
-		receiver.Type = mask.ArgumentTypes[i]
+		receiver.Type = mask.ArgumentTypes[i].Freeze()
 		if !expr.Assignable(scope, argument, receiver) {
 			return nil, failure.Invalidf("Type error: %s cannot be passed as argument %d of function %s.%s of type %s",
-				syntax.TermString(argument), i+1, function.Keyspace, f.Name, receiver.Type)
+				syntax.TermString(argument), i+1, f.Keyspace(), f.Name, receiver.Type)
 		}
 		term, err := expr.Bind(scope, argument, receiver)
 		if err != nil {
@@ -66,7 +70,26 @@ func (e *edit) defineMask(table *schema.Table, column *schema.Column, call *synt
 }
 
 // maskingFunction resolves a call whose first argument, the column, is implied.
-func maskingFunction(column *schema.Column, call *syntax.Call) (*function.Function, error) {
+func (e *edit) maskingFunction(table *schema.Table, column *schema.Column, call *syntax.Call) (*function.Function, error) {
+	if e.state.Schema[cmp.Or(call.Function.Keyspace, table.Keyspace)].Overloads(call.Function.Name) == nil {
+		return nativeMaskingFunction(column, call)
+	}
+	switch f, err := expr.ResolveMask(e.scope(), table, column, call); {
+	case err != nil:
+		return nil, err
+	case f.User == nil:
+		return nativeMaskingFunction(column, call)
+	case f.User.Aggregate != nil:
+		return nil, failure.Invalidf("Aggregate function %s cannot be used for masking table columns", callText(call))
+	case f.User.Keyspace != table.Keyspace:
+		return nil, failure.Invalidf("Masking function %s doesn't belong to the same keyspace as the table %s.%s",
+			callText(call), table.Keyspace, table.Name)
+	default:
+		return f, nil
+	}
+}
+
+func nativeMaskingFunction(column *schema.Column, call *syntax.Call) (*function.Function, error) {
 	site := function.Site{Arguments: []function.Argument{{Type: column.Type, Text: column.Type.ClassName()}}}
 	for _, argument := range call.Arguments {
 		site.Arguments = append(site.Arguments, function.Argument{Text: syntax.TermString(argument)})

@@ -140,6 +140,9 @@ func (e *edit) renameFields(t *value.Type, s *syntax.AlterType) error {
 			return failure.Invalidf("Unkown field %s in user type %s", rename.From, e.name)
 		}
 	}
+	if err := e.checkUnusedInInitialStates(t); err != nil {
+		return err
+	}
 	seen := map[string]bool{}
 	for _, name := range t.Fields {
 		if seen[name] {
@@ -156,8 +159,13 @@ func withUserType(before *schema.Keyspace, altered *value.Type) *schema.Keyspace
 	for name, t := range before.Types {
 		keyspace.Types[name] = t.WithUserType(altered)
 	}
+	for signature, f := range before.Functions {
+		if f.References(altered) {
+			keyspace.Functions[signature] = f.WithUserType(altered)
+		}
+	}
 	for name, table := range before.Tables {
-		if !usesType(table.Columns, altered) {
+		if !usesType(table.Columns, altered) && !masksWithType(table, altered) {
 			continue
 		}
 		table = table.Clone()
@@ -188,6 +196,9 @@ func checkTypeSizes(keyspace *schema.Keyspace) error {
 			types = append(types, table.Dropped[i].Column.Type)
 		}
 	}
+	for _, f := range keyspace.Functions {
+		types = append(types, f.Types()...)
+	}
 	var budget value.TypeBudget
 	for _, t := range types {
 		if err := budget.Spend(t); err != nil {
@@ -199,6 +210,14 @@ func checkTypeSizes(keyspace *schema.Keyspace) error {
 
 func usesType(columns []*schema.Column, t *value.Type) bool {
 	return slices.ContainsFunc(columns, func(c *schema.Column) bool { return c.Type.References(t.Keyspace, t.Name) })
+}
+
+// masksWithType finds a user type among the arguments of a mask. Only a user's function takes one that its column lacks.
+func masksWithType(table *schema.Table, t *value.Type) bool {
+	references := func(argument *value.Type) bool { return argument.References(t.Keyspace, t.Name) }
+	return slices.ContainsFunc(table.Columns, func(c *schema.Column) bool {
+		return c.Mask != nil && slices.ContainsFunc(c.Mask.ArgumentTypes, references)
+	})
 }
 
 // tablesUsingType names the tables and views that have the statement's type in some of their columns.
@@ -218,6 +237,9 @@ func (e *edit) dropType(s *syntax.DropType) error {
 	keyspace := e.keyspace.Clone()
 	delete(keyspace.Types, e.name.Name)
 	const stillUsed = "Cannot drop user type '%s' as it is still used by %s %s"
+	if users := e.functionNames(func(f *schema.Function) bool { return f.References(e.userType()) }); users != "" {
+		return failure.Invalidf(stillUsed, e.name, "functions", users)
+	}
 	types := slices.DeleteFunc(slices.Sorted(maps.Keys(keyspace.Types)), func(name string) bool {
 		return !keyspace.Types[name].References(e.name.Keyspace, e.name.Name)
 	})

@@ -59,7 +59,7 @@ func (p *plan) page(all schema.Schema, version uuid.UUID, options *protocol.Opti
 		result.Columns = result.Columns[:3]
 	}
 	for _, e := range elements {
-		row := [][]byte{[]byte(quote(e.keyspace)), []byte(e.kind), []byte(quote(e.name)), nil}
+		row := [][]byte{[]byte(quote(e.keyspace)), []byte(e.kind), []byte(e.quotedName()), nil}
 		if !p.listsNames() {
 			row[3] = []byte(e.print(p.statement.Internals))
 		}

@@ -101,6 +101,10 @@ func findNamed(keyspace *schema.Keyspace, kind syntax.DescribeKind, name string)
 		return []element{viewElement(table)}, nil
 	case kind == syntax.DescribeType && keyspace.Types[name] != nil:
 		return []element{typeElement(keyspace.Types[name])}, nil
+	case kind == syntax.DescribeFunction && functionElements(keyspace, functionKind, name) != nil:
+		return functionElements(keyspace, functionKind, name), nil
+	case kind == syntax.DescribeAggregate && functionElements(keyspace, aggregateKind, name) != nil:
+		return functionElements(keyspace, aggregateKind, name), nil
 	}
 	return nil, failure.Invalidf(map[syntax.DescribeKind]string{
 		syntax.DescribeTable:     "Table '%s' not found in keyspace '%s'",
@@ -128,8 +132,14 @@ func (p *plan) schemaPart(keyspace *schema.Keyspace) []element {
 	return wholeKeyspace(keyspace)
 }
 
-// listing is a keyspace's tables or types. It has no functions or aggregates, since none can be created.
+// listing is a keyspace's tables, types, functions or aggregates.
 func (p *plan) listing(keyspace *schema.Keyspace) []element {
+	switch p.statement.Kind {
+	case syntax.DescribeFunctions:
+		return functionElements(keyspace, functionKind, "")
+	case syntax.DescribeAggregates:
+		return functionElements(keyspace, aggregateKind, "")
+	}
 	var elements []element
 	for _, table := range keyspace.AllTables() {
 		if p.statement.Kind == syntax.DescribeTables && table.View == nil {
@@ -151,6 +161,7 @@ func wholeKeyspace(keyspace *schema.Keyspace) []element {
 	for _, t := range typesInDependencyOrder(keyspace) {
 		elements = append(elements, typeElement(t))
 	}
+	elements = slices.Concat(elements, functionElements(keyspace, functionKind, ""), functionElements(keyspace, aggregateKind, ""))
 	views := map[string][]*schema.Table{}
 	for _, table := range keyspace.AllTables() {
 		if table.View != nil {

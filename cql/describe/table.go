@@ -101,7 +101,7 @@ func printColumn(column *schema.Column) string {
 		for i, argument := range mask.Arguments {
 			arguments[i] = mask.ArgumentTypes[i].Literal(argument)
 		}
-		text += " MASKED WITH system." + mask.Function + "(" + strings.Join(arguments, ", ") + ")"
+		text += " MASKED WITH " + qualified(cmp.Or(mask.Keyspace, "system"), mask.Function) + "(" + strings.Join(arguments, ", ") + ")"
 	}
 	return text
 }

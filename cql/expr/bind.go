@@ -178,7 +178,7 @@ func (b *binder) callTerm(e syntax.Expr, receiver resultset.Column) (Term, error
 		return nil, err
 	case f == nil:
 		return nil, failure.Invalidf("Unknown function %s called", name)
-	case f.NewAggregate != nil:
+	case f.IsAggregate():
 		return nil, failure.Invalidf("Aggregation function are not supported in the where clause")
 	case fitResult(f.Result, receiver.Type) == misfit:
 		if operator := function.SymbolOf(f.Name); operator != 0 {

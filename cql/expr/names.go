@@ -128,6 +128,8 @@ func isCountOfConstant(name syntax.Name, arguments []syntax.Expr) bool {
 // spell returns a call in the form that names a result column, however it was written.
 func spell(f *function.Function, arguments []syntax.Expr) syntax.Expr {
 	switch operator := function.SymbolOf(f.Name); {
+	case f.User != nil:
+		return &syntax.Call{Function: qualified(f), Arguments: arguments}
 	case operator != 0:
 		return &syntax.Arithmetic{Operator: operator, Left: arguments[0], Right: arguments[1]}
 	case f.Name == function.Negate:

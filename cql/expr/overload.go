@@ -12,7 +12,9 @@ import (
 
 func native(name string) syntax.Name { return syntax.Name{Keyspace: function.Keyspace, Name: name} }
 
-func qualified(f *function.Function) syntax.Name { return native(f.Name) }
+func qualified(f *function.Function) syntax.Name {
+	return syntax.Name{Keyspace: f.Keyspace(), Name: f.Name}
+}
 
 // asCall returns the function and the arguments of a call, an operation or a cast.
 func asCall(e syntax.Expr) (syntax.Name, []syntax.Expr) {
@@ -73,6 +75,9 @@ func (b *binder) probe(e syntax.Expr, receiver *value.Type) *function.Function {
 func (b *binder) resolve(c callSite) (*function.Function, error) {
 	arguments, receiver := c.arguments, c.receiver
 	candidates, err := b.candidates(c)
+	if own := b.userCandidates(c.name); own != nil {
+		candidates = append(own, candidates...) // so an exact fit of the user's hides a native one
+	}
 	if err != nil || len(candidates) == 0 {
 		return nil, err
 	}
@@ -147,7 +152,7 @@ func (b *binder) checkArguments(f *function.Function, arguments []syntax.Expr) e
 	}
 	for i, argument := range arguments {
 		fits := b.isCollectionOfType(argument, f.Params[i]) || b.fit(argument, f.Params[i]) != misfit
-		if !fits || f.Name == "token" && b.table.PartitionKey[i].Descending && needsPlainType(argument) {
+		if !fits || qualified(f) == native("token") && b.table.PartitionKey[i].Descending && needsPlainType(argument) {
 			return failure.Invalidf("Type error: %s cannot be passed as argument %d of function %s of type %s",
 				b.text(argument), i, qualified(f), f.Params[i])
 		}

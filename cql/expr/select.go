@@ -116,10 +116,13 @@ func (b *selectorBinder) call(e syntax.Expr, f *function.Function) (*node, error
 	}
 	var n *node
 	switch {
+	case f.IsAggregate() && slices.ContainsFunc(arguments, aggregates):
+		return nil, failure.Invalidf("aggregate functions cannot be used as arguments of aggregate functions")
+	case f.User != nil:
+		// As a term, the call is refused at the start of each run, whether or not there are rows.
+		refused := b.termNode(newCall(f, nil), f.Result)
+		n = &node{typ: f.Result, aggregates: f.IsAggregate() || slices.ContainsFunc(arguments, aggregates), evaluate: refused.evaluate}
 	case f.NewAggregate != nil:
-		if slices.ContainsFunc(arguments, aggregates) {
-			return nil, failure.Invalidf("aggregate functions cannot be used as arguments of aggregate functions")
-		}
 		n = &node{typ: f.Result, aggregates: true, evaluate: b.addFold(fold{b.aggregated(f, arguments), f.NewAggregate})}
 	case f.Pure && !slices.ContainsFunc(arguments, varies):
 		n = b.termNode(newCall(f, termsOf(arguments)), f.Result)

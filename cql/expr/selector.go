@@ -86,7 +86,7 @@ func (s *Selector) CheckGroupBy() error {
 		return nil
 	case f == nil:
 		return failure.Invalidf("Only columns and monotonic functions are supported in the GROUP BY clause. Got: %s", s.Name)
-	case f.NewAggregate != nil:
+	case f.IsAggregate():
 		return failure.Invalidf("Aggregate functions are not supported within the GROUP BY clause, got: %s", qualified(f))
 	case len(s.Columns) == 0:
 		return failure.Invalidf("GROUP BY functions must have one clustering column name as parameter")

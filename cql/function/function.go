@@ -36,6 +36,8 @@ type Function struct {
 	Name   string // without the keyspace
 	Params []*value.Type
 	Result *value.Type
+	// User is the definition of a user's function or aggregate, and nil for a native one.
+	User *schema.Function
 	// Pure is set if the result depends on the arguments alone. Only a function that is not pure reads the request.
 	Pure bool
 	// Monotonic is set if the result keeps the order of the first argument while the others stay the same.
@@ -58,10 +60,23 @@ type Aggregate interface {
 	Result() []byte
 }
 
+// Keyspace returns the one that holds the function.
+func (f *Function) Keyspace() string {
+	if f.User != nil {
+		return f.User.Keyspace
+	}
+	return Keyspace
+}
+
+// IsAggregate reports whether the function folds rows.
+func (f *Function) IsAggregate() bool {
+	return f.NewAggregate != nil || f.User != nil && f.User.Aggregate != nil
+}
+
 // String is the signature as errors show it: "system.abs : (int) -> int".
 func (f *Function) String() string {
 	name, params := value.QuoteIdentifier(f.Name), strings.Join(f.paramNames(), ", ")
-	return fmt.Sprintf("%s.%s : (%s) -> %s", Keyspace, name, params, f.Result)
+	return fmt.Sprintf("%s.%s : (%s) -> %s", f.Keyspace(), name, params, f.Result)
 }
 
 func (f *Function) paramNames() []string {

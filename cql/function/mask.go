@@ -23,6 +23,9 @@ const maxDefaultBytes = 16 << 20
 // Mask returns a function that applies a column's mask to one of its values.
 func Mask(column *schema.Column) (func(v []byte) ([]byte, error), error) {
 	mask := column.Mask
+	if mask.Keyspace != "" {
+		return userMask(column), nil
+	}
 	site := Site{Arguments: []Argument{{Type: column.Type, Text: column.Name}}}
 	for _, t := range mask.ArgumentTypes {
 		site.Arguments = append(site.Arguments, Argument{Type: t})

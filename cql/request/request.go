@@ -113,6 +113,8 @@ type Rights interface {
 	MayUnmask(table *schema.Table) bool
 	// MaySeeAllTraces reports whether a table of system_traces shows the role what others have run.
 	MaySeeAllTraces(table *schema.Table) bool
+	// CheckExecute refuses a role that may not call a user's function.
+	CheckExecute(f *schema.Function) error
 	IsSuperuser() bool
 	RoleID() string
 	// Secret is a text that is the same on every node, and that the role does not know.

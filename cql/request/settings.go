@@ -15,6 +15,8 @@ type Settings struct {
 	Views, Masking Feature
 	// SASI allows new SASI indexes. Those that exist serve queries either way.
 	SASI bool
+	// Functions lets users define functions, and ScriptedFunctions also in JavaScript, as releases before 5.0 did.
+	Functions, ScriptedFunctions bool
 	// ExpiryEndsIn2038 keeps expiry times within what Cassandra 4's files can hold.
 	ExpiryEndsIn2038 bool
 	// ThrowOnOverload stands in for the STARTUP option, for a client of protocol 5 that does not send it.

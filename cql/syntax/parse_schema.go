@@ -1,5 +1,7 @@
 package syntax
 
+import "strings"
+
 func (p *parser) create() Statement {
 	switch {
 	case p.accept("keyspace"):
@@ -238,16 +240,21 @@ func (p *parser) indexTarget() IndexTarget {
 
 func (p *parser) createFunction(orReplace bool) *CreateFunction {
 	s := &CreateFunction{OrReplace: orReplace, IfNotExists: p.ifNotExists(), Function: p.functionName()}
-	bracketedOrEmpty(p, "(", p.typedName, ")")
-	if !p.accept("called") && !p.acceptPhrase("returns", "null") {
+	s.Parameters = []*Type{}
+	for _, parameter := range bracketedOrEmpty(p, "(", p.typedName, ")") {
+		s.ParameterNames, s.Parameters = append(s.ParameterNames, parameter.Name), append(s.Parameters, parameter.Type)
+	}
+	s.CalledOnNull = p.accept("called")
+	if !s.CalledOnNull && !p.acceptPhrase("returns", "null") {
 		p.unexpected()
 	}
 	p.expect("on", "null", "input", "returns")
-	p.dataType()
+	s.ReturnType = p.dataType()
 	p.expect("language")
+	s.Language = strings.ToLower(string(p.text[p.token.start:p.token.end]))
 	p.expectKind(plainWord, "IDENT")
 	p.expect("as")
-	p.stringLiteral()
+	s.Body = p.stringLiteral()
 	return s
 }
 
@@ -259,10 +266,10 @@ func (p *parser) createAggregate(orReplace bool) *CreateAggregate {
 	p.expect("stype")
 	s.StateType = p.dataType()
 	if p.accept("finalfunc") {
-		p.bareFunctionName()
+		s.FinalFunction = p.bareFunctionName()
 	}
 	if p.accept("initcond") {
-		p.term()
+		s.InitialState = p.term()
 	}
 	return s
 }

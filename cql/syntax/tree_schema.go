@@ -197,11 +197,17 @@ type DropView struct {
 	IfExists bool
 }
 
-// CreateFunction is CREATE FUNCTION. No function can be created, so its definition is only checked.
+// CreateFunction is CREATE FUNCTION.
 type CreateFunction struct {
-	Function    Name
-	OrReplace   bool
-	IfNotExists bool
+	Function       Name
+	OrReplace      bool
+	IfNotExists    bool
+	ParameterNames []string
+	Parameters     []*Type // never nil
+	CalledOnNull   bool
+	ReturnType     *Type
+	Language       string // in lower case
+	Body           string
 }
 
 // DropFunction is DROP FUNCTION.
@@ -211,7 +217,7 @@ type DropFunction struct {
 	Parameters []*Type // nil without parentheses, empty for ()
 }
 
-// CreateAggregate is CREATE AGGREGATE, up to its state function, which can never exist.
+// CreateAggregate is CREATE AGGREGATE.
 type CreateAggregate struct {
 	Aggregate     Name
 	OrReplace     bool
@@ -219,6 +225,13 @@ type CreateAggregate struct {
 	Parameters    []*Type
 	StateFunction string
 	StateType     *Type
+	FinalFunction string // or ""
+	InitialState  Expr   // or nil
+}
+
+// StateParameters are those of the state function.
+func (s *CreateAggregate) StateParameters() []*Type {
+	return append([]*Type{s.StateType}, s.Parameters...)
 }
 
 // DropAggregate is DROP AGGREGATE.

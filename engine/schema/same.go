@@ -25,6 +25,9 @@ func (t *Table) SameButForStorage(other *Table) bool {
 // SameType reports whether two user types have one definition.
 func SameType(a, b *value.Type) bool { return a == b || storedAlike(a, b) }
 
+// SameFunction reports whether two functions or aggregates have one definition.
+func SameFunction(a, b *Function) bool { return a == b || storedAlike(a, b) }
+
 // storedAlike compares stored forms, since a definition that has been read back differs in memory from its original.
 func storedAlike(a, b any) bool {
 	first, firstErr := json.Marshal(a)

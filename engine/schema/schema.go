@@ -24,13 +24,15 @@ func (s Schema) Table(keyspace, name string) *Table {
 	return nil
 }
 
-// Keyspace is a named group of tables and types that share a replication setting.
+// Keyspace is a named group of tables, types and functions that share a replication setting.
 type Keyspace struct {
 	Name          string      `json:"name"`
 	Replication   Replication `json:"replication"`
 	DurableWrites bool        `json:"durable_writes"`
 	// Types holds the user types in their unfrozen form.
 	Types map[string]*value.Type `json:"types,omitempty"`
+	// Functions holds the user's functions and aggregates, by their signatures.
+	Functions map[string]*Function `json:"functions,omitempty"`
 	// Tables holds the views too. Each is stored as a record of its own. A system keyspace has none.
 	Tables map[string]*Table `json:"-"`
 	// SystemTables returns the tables of a system keyspace, which are defined at its first call.
@@ -49,11 +51,13 @@ func (k *Keyspace) AllTables() map[string]*Table {
 	return k.Tables
 }
 
-// Clone returns a copy whose fields and maps may be edited. The tables and types in it are shared.
+// Clone returns a copy whose fields and maps may be edited. The definitions in it are shared.
 func (k *Keyspace) Clone() *Keyspace {
 	clone := *k
 	clone.Tables = make(map[string]*Table, len(k.Tables)+1)
 	clone.Types = make(map[string]*value.Type, len(k.Types))
+	clone.Functions = make(map[string]*Function, len(k.Functions))
+	maps.Copy(clone.Functions, k.Functions)
 	maps.Copy(clone.Tables, k.Tables)
 	maps.Copy(clone.Types, k.Types)
 	return &clone

@@ -49,6 +49,7 @@ func (c *Column) IsKey() bool { return c.Kind <= Clustering }
 
 // Mask is the function that hides a column's values, with its arguments after the first.
 type Mask struct {
+	Keyspace      string        `json:"keyspace,omitempty"` // of a user's function
 	Function      string        `json:"function"`
 	ArgumentTypes []*value.Type `json:"argument_types,omitempty"`
 	Arguments     [][]byte      `json:"arguments,omitempty"`

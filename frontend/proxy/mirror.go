@@ -73,8 +73,9 @@ func (c *control) define(keyspace *schema.Keyspace, definitions []row) *schema.K
 	scratch := &meta.State{Schema: schema.Schema{keyspace.Name: keyspace}}
 	r := &request.Request{Environment: &request.Environment{Clock: new(clock.Clock), Settings: request.DefaultSettings()}}
 	r.Settings.SASI = true // the cluster has allowed whatever it describes
+	r.Settings.Functions, r.Settings.ScriptedFunctions = true, true
 	for _, definition := range definitions {
-		if !slices.Contains([]string{"type", "table", "index", "materialized_view"}, string(definition["type"])) {
+		if !slices.Contains([]string{"type", "function", "aggregate", "table", "index", "materialized_view"}, string(definition["type"])) {
 			continue
 		}
 		change, err := decide(string(definition["create_statement"]), r, scratch)

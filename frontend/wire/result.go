@@ -30,7 +30,7 @@ func (r *Reply) AppendResult(dst []byte, result *resultset.Result, metadata Meta
 	case result.Columns != nil:
 		return r.appendRows(dst, result, metadata)
 	case result.SchemaChange != nil:
-		change := message.SchemaChangeResult(*SchemaEvent(*result.SchemaChange))
+		change := message.SchemaChangeResult(*r.knownChange(SchemaEvent(*result.SchemaChange)))
 		return r.AppendMessage(dst, &change)
 	case result.Keyspace != "":
 		return r.AppendMessage(dst, &message.SetKeyspaceResult{Keyspace: result.Keyspace})
@@ -38,20 +38,27 @@ func (r *Reply) AppendResult(dst []byte, result *resultset.Result, metadata Meta
 	return r.end(r.beginResult(dst, primitive.ResultTypeVoid), len(dst))
 }
 
-// AppendEvent appends news. Version 3 has no word for a function, so it hears that the keyspace has changed.
+// AppendEvent appends news.
 func (r *Reply) AppendEvent(dst []byte, event message.Event) []byte {
-	if change, isSchema := event.(*message.SchemaChangeEvent); isSchema && r.Version < V4 &&
-		(change.Target == primitive.SchemaChangeTargetFunction || change.Target == primitive.SchemaChangeTargetAggregate) {
-		event = SchemaEvent(protocol.SchemaChange{Change: protocol.Updated, Target: protocol.TargetKeyspace, Keyspace: change.Keyspace})
+	if change, isSchema := event.(*message.SchemaChangeEvent); isSchema {
+		event = r.knownChange(change)
 	}
 	return r.AppendMessage(dst, event)
+}
+
+// knownChange tells version 3, which has no word for a function, that the keyspace has changed.
+func (r *Reply) knownChange(change *message.SchemaChangeEvent) *message.SchemaChangeEvent {
+	if r.Version < V4 && (change.Target == primitive.SchemaChangeTargetFunction || change.Target == primitive.SchemaChangeTargetAggregate) {
+		return SchemaEvent(protocol.SchemaChange{Change: protocol.Updated, Target: protocol.TargetKeyspace, Keyspace: change.Keyspace})
+	}
+	return change
 }
 
 // SchemaEvent returns a change as the library's message.
 func SchemaEvent(change protocol.SchemaChange) *message.SchemaChangeEvent {
 	return &message.SchemaChangeEvent{
 		ChangeType: primitive.SchemaChangeType(change.Change), Target: primitive.SchemaChangeTarget(change.Target),
-		Keyspace: change.Keyspace, Object: change.Name,
+		Keyspace: change.Keyspace, Object: change.Name, Arguments: change.Arguments,
 	}
 }
 

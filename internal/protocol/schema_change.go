@@ -5,6 +5,7 @@ type SchemaChange struct {
 	Change         ChangeKind
 	Target         ChangeTarget
 	Keyspace, Name string
+	Arguments      []string // the types of a function's or an aggregate's
 }
 
 // ChangeKind is the protocol's word for what happened.
@@ -22,7 +23,9 @@ type ChangeTarget string
 
 // The targets of a change.
 const (
-	TargetKeyspace ChangeTarget = "KEYSPACE"
-	TargetTable    ChangeTarget = "TABLE"
-	TargetType     ChangeTarget = "TYPE"
+	TargetKeyspace  ChangeTarget = "KEYSPACE"
+	TargetTable     ChangeTarget = "TABLE"
+	TargetType      ChangeTarget = "TYPE"
+	TargetFunction  ChangeTarget = "FUNCTION"
+	TargetAggregate ChangeTarget = "AGGREGATE"
 )

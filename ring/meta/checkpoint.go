@@ -68,7 +68,8 @@ func withNewStorage(keyspaces schema.Schema) schema.Schema {
 
 func sameButForStorage(a, b *schema.Keyspace) bool {
 	return a != nil && b != nil && a.DurableWrites == b.DurableWrites && reflect.DeepEqual(a.Replication, b.Replication) &&
-		maps.EqualFunc(a.Types, b.Types, schema.SameType) && maps.EqualFunc(a.Tables, b.Tables, (*schema.Table).SameButForStorage)
+		maps.EqualFunc(a.Types, b.Types, schema.SameType) && maps.EqualFunc(a.Functions, b.Functions, schema.SameFunction) &&
+		maps.EqualFunc(a.Tables, b.Tables, (*schema.Table).SameButForStorage)
 }
 
 // StorageOf lists the storage of the users' tables and indexes, in an order that depends only on their names.

@@ -17,7 +17,7 @@ import (
 //
 //	checkpoint/NAME        a Checkpoint
 //	header                 the State's own fields
-//	keyspace/NAME          its options and types
+//	keyspace/NAME          its options, types and functions
 //	role/NAME              a Role
 //	strays/NAME            the Strays of a name
 //	table/KEYSPACE/NAME    a table or a view
@@ -158,7 +158,7 @@ func (s *State) loadKeyspace(name string, record []byte) error {
 	}
 	keyspace := s.Schema[name]
 	keyspace.Tables = map[string]*schema.Table{}
-	if old != nil { // only its options and types are in the record
+	if old != nil { // its tables are not in the record
 		maps.Copy(keyspace.Tables, old.Tables)
 		keyspace.System, keyspace.Virtual, keyspace.SystemTables = old.System, old.Virtual, old.SystemTables
 	}

@@ -44,6 +44,7 @@ func (s *State) Select(selection Selection, member *placement.Node) (part *State
 		case selection.AllDefinitions || selection.Has(name, ""):
 			part.Schema[name] = keyspace
 		case len(selected.Tables) > 0:
+			maps.DeleteFunc(selected.Functions, func(_ string, f *schema.Function) bool { return !masksWith(selected, f) })
 			maps.DeleteFunc(selected.Types, func(_ string, t *value.Type) bool { return !usesType(selected, t) })
 			part.Schema[name] = selected
 		}
@@ -59,7 +60,11 @@ func usesType(keyspace *schema.Keyspace, t *value.Type) bool {
 			return true
 		}
 	}
-	return false
+	return len(keyspace.FunctionsWhere(func(f *schema.Function) bool { return f.References(t) })) > 0
+}
+
+func masksWith(keyspace *schema.Keyspace, f *schema.Function) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(keyspace.Tables)), func(t *schema.Table) bool { return t.IsMaskedWith(f) })
 }
 
 func (s Selection) roles(all map[string]*Role) map[string]*Role {

@@ -22,6 +22,8 @@ type keyspaceOutline struct {
 	Factors  map[string]string `json:"factors"`
 	Tables   []tableOutline    `json:"tables"`
 	Types    []typeOutline     `json:"types"`
+	// Functions has the statement that creates each function and aggregate.
+	Functions []string `json:"functions"`
 }
 
 type tableOutline struct {
@@ -62,6 +64,7 @@ func (k *call) schema(nothing) ([]keyspaceOutline, error) {
 			Name: keyspace.Name, Strategy: strings.TrimPrefix(path.Ext(string(keyspace.Replication.Strategy)), "."),
 			Factors: describe.ReplicationFactors(keyspace.Replication),
 			Tables:  listOf(byName(keyspace.Tables), outlineTable), Types: listOf(byName(keyspace.Types), outlineType),
+			Functions: listOf(byName(keyspace.Functions), describe.Function),
 		}
 	}), nil
 }

@@ -12,11 +12,13 @@ import (
 
 // The kinds of definition, as DESCRIBE names them.
 const (
-	kindKeyspace = "keyspace"
-	kindType     = "type"
-	kindTable    = "table"
-	kindIndex    = "index"
-	kindView     = "materialized_view"
+	kindKeyspace  = "keyspace"
+	kindType      = "type"
+	kindFunction  = "function"
+	kindAggregate = "aggregate"
+	kindTable     = "table"
+	kindIndex     = "index"
+	kindView      = "materialized_view"
 )
 
 // definition is one row of DESCRIBE KEYSPACE.
@@ -29,9 +31,15 @@ type definition struct {
 	table *table
 }
 
+// isFunction is true of an aggregate too. The name of either is its signature, which is quoted already.
+func (d *definition) isFunction() bool { return d.kind == kindFunction || d.kind == kindAggregate }
+
 func (d *definition) String() string {
 	if d.kind == kindKeyspace {
 		return "keyspace " + quote(d.name)
+	}
+	if d.isFunction() {
+		return d.kind + " " + quote(d.keyspace) + "." + d.name
 	}
 	return strings.ReplaceAll(d.kind, "_", " ") + " " + quote(d.keyspace) + "." + quote(d.name)
 }

@@ -110,7 +110,7 @@ func (j *job) chooseTables(keyspaces [][]*definition, keyspaceNames []string, al
 	return chosen, nil
 }
 
-// narrow leaves in a keyspace the chosen tables, the types that they need, and their indexes and views.
+// narrow leaves in a keyspace the chosen tables, the types and masking functions that they need, and their indexes and views.
 func (j *job) narrow(ctx context.Context, keyspace []*definition, chosen catalog) ([]*definition, error) {
 	var columns []*column
 	for _, t := range tablesOf(keyspace) {
@@ -139,10 +139,23 @@ func (j *job) narrow(ctx context.Context, keyspace []*definition, chosen catalog
 		case kindIndex, kindView:
 			base := chosen[nameOf(kindTable, d.keyspace, d.base)]
 			return base == nil || d.kind == kindIndex && j.SkipIndexes || d.kind == kindView && j.SkipViews
+		case kindFunction, kindAggregate:
+			return len(j.Tables) > 0 && !masksAny(d, chosen)
 		}
 		if len(j.Tables) == 0 {
-			j.report.notef("Not copied: %s %s.%s. cassd has no user-defined functions or aggregates.", d.kind, quote(d.keyspace), d.name)
+			j.report.notef("Not copied: %s, which is of a kind that cassd does not know.", d)
 		}
 		return true
 	}), nil
+}
+
+// masksAny goes by the function's name, so it holds for all its overloads.
+func masksAny(function *definition, chosen catalog) bool {
+	call := " MASKED WITH " + quote(function.keyspace) + "." + function.name[:strings.IndexByte(function.name, '(')+1]
+	for _, d := range chosen {
+		if strings.Contains(d.create, call) {
+			return true
+		}
+	}
+	return false
 }

@@ -43,7 +43,7 @@ func checkShapes(chosen []*definition, present catalog) error {
 }
 
 var (
-	createVerb      = regexp.MustCompile(`^CREATE (KEYSPACE|TYPE|TABLE|(CUSTOM )?INDEX|MATERIALIZED VIEW) `)
+	createVerb      = regexp.MustCompile(`^CREATE (KEYSPACE|TYPE|FUNCTION|AGGREGATE|TABLE|(CUSTOM )?INDEX|MATERIALIZED VIEW) `)
 	replicationPart = regexp.MustCompile(`(?s)\{.*\}`)
 )
 
@@ -58,7 +58,10 @@ var remedies = map[string]string{
 func (j *job) createSchema(ctx context.Context, chosen []*definition, present catalog) error {
 	changed := false
 	for _, d := range chosen {
-		if present.find(d) != nil {
+		if theirs := present.find(d); theirs != nil {
+			if d.isFunction() && theirs.create != d.create {
+				j.report.notef("The target has %s already, and it keeps its own definition.", d)
+			}
 			if d.kind == kindKeyspace && j.Replication != "" {
 				j.report.notef("The target has %s already, and it keeps its replication.", d)
 			}
@@ -69,7 +72,13 @@ func (j *job) createSchema(ctx context.Context, chosen []*definition, present ca
 		if d.kind == kindKeyspace && j.Replication != "" {
 			text = replicationPart.ReplaceAllLiteralString(text, j.Replication)
 		}
-		if _, err := j.target.rows(ctx, text); err != nil {
+		_, err := j.target.rows(ctx, text)
+		// Servers ship with functions switched off, and no row needs one.
+		if d.isFunction() && client.HasCode(err, primitive.ErrorCodeInvalid, primitive.ErrorCodeUnauthorized) {
+			j.report.notef("Not copied: %s, which the target refuses: %v", d, err)
+			continue
+		}
+		if err != nil {
 			remedy := ""
 			if client.HasCode(err, primitive.ErrorCodeInvalid, primitive.ErrorCodeConfigError, primitive.ErrorCodeSyntaxError) {
 				remedy = remedies[d.kind]

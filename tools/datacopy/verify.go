@@ -26,6 +26,8 @@ func (j *job) verify(ctx context.Context, chosen []*definition) error {
 	}
 	for _, d := range chosen {
 		switch theirs := present.find(d); {
+		case theirs == nil && d.isFunction(): // a copy may leave it out
+			j.report.notef("The target lacks %s.", d)
 		case theirs == nil:
 			j.report.differencef("%s: missing from the target", d)
 		case shapeDifference(d, theirs) != "":

@@ -18,6 +18,7 @@ import (
 	"github.com/cassd/cassd/cql"
 	"github.com/cassd/cassd/cql/advisor"
 	"github.com/cassd/cassd/cql/backend"
+	"github.com/cassd/cassd/cql/function"
 	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine"
@@ -114,6 +115,7 @@ func Check(ctx context.Context, files []File) (report Report, err error) {
 	l.advisor = advisor.New(advisor.Config{MaxPerRule: math.MaxInt, OnHit: l.noteHit})
 	settings := request.DefaultSettings()
 	settings.SASI = true // see reportSASI
+	settings.Functions, settings.ScriptedFunctions = true, true
 	l.executor = cql.New(cql.Config{Backend: l.backend, Clock: now, Advisor: l.advisor, Settings: &settings})
 
 	l.keyspaces = newKeyspaces(scripts)
@@ -208,13 +210,12 @@ func (l *linter) check(s *statement) {
 	}
 }
 
-// isRunnable is false for what depends on a cluster's logins or on its Java code.
+// isRunnable is false for what depends on a cluster's logins or on its Java classes.
 func isRunnable(tree syntax.Statement) bool {
 	switch tree.(type) {
 	case *syntax.CreateRole, *syntax.AlterRole, *syntax.DropRole, *syntax.GrantRole, *syntax.RevokeRole,
 		*syntax.GrantPermission, *syntax.RevokePermission, *syntax.ListRoles, *syntax.ListUsers, *syntax.ListPermissions,
-		*syntax.AddIdentity, *syntax.DropIdentity, *syntax.CreateFunction, *syntax.DropFunction,
-		*syntax.CreateAggregate, *syntax.DropAggregate, *syntax.CreateTrigger, *syntax.DropTrigger:
+		*syntax.AddIdentity, *syntax.DropIdentity, *syntax.CreateTrigger, *syntax.DropTrigger:
 		return false
 	default:
 		return true
@@ -239,7 +240,12 @@ func (l *linter) run(s *statement, keyspace string) error {
 		return nil
 	}
 	l.hasSamples = len(values) > 0
-	if err = session.Execute(planned, l.newRequest(values)); err != nil && isArtefact(err, l.hasSamples) {
+	err = session.Execute(planned, l.newRequest(values))
+	if function.IsNotRun(err) {
+		l.Unchecked++
+		return nil
+	}
+	if err != nil && isArtefact(err, l.hasSamples) {
 		return nil
 	}
 	return err

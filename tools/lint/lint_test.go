@@ -121,6 +121,10 @@ func TestFindingsAndTheirPlaces(t *testing.T) {
 		"system tables": {[]string{"SELECT * FROM system.local; SELECT nothing\nFROM system.peers"}, "a:1 refused"},
 		"user code": {[]string{orders + "CREATE FUNCTION twice(n int) CALLED ON NULL INPUT RETURNS int LANGUAGE java AS $$return 2*n;$$;" +
 			"SELECT twice(line) FROM orders WHERE id = ?"}, ""},
+		"wrong uses of user code": {[]string{orders + "CREATE FUNCTION f(n int) CALLED ON NULL INPUT RETURNS int LANGUAGE java AS '';\n" +
+			"SELECT f(line, line) FROM orders WHERE id = ?;\nCREATE AGGREGATE a(int) SFUNC f STYPE int"}, "a:3 refused, a:4 refused"},
+		"composite types": {[]string{"CREATE TABLE t (k 'CompositeType(TimestampType)' PRIMARY KEY, v 'DynamicCompositeType');\n" +
+			"INSERT INTO t (k, v) VALUES (?, ?)"}, ""},
 		"one fault, not its echoes":  {[]string{"CREATE TABLE orders (\nid int PRIMARY KEY\ncustomer text);\n" + scan}, "a:3 refused"},
 		"a user type named as SQL's": {[]string{"CREATE TYPE money (cents int); CREATE TABLE t (k int PRIMARY KEY, v money)"}, ""},
 		"old Mac line ends":          {[]string{strings.ReplaceAll("-- schema\n"+orders+scan, "\n", "\r")}, "a:3 full-scan"},

@@ -165,8 +165,15 @@ func (s *statement) noteSchemaNames(tree syntax.Statement, need func(syntax.Name
 		need(tree.View)
 	case *syntax.CreateFunction:
 		s.creates = tree.Function
+		userTypesOf(&syntax.Type{Parameters: append(slices.Clone(tree.Parameters), tree.ReturnType)}, need)
+	case *syntax.DropFunction:
+		need(tree.Function)
 	case *syntax.CreateAggregate:
 		s.creates = tree.Aggregate
+		need(syntax.Name{Keyspace: tree.Aggregate.Keyspace, Name: tree.StateFunction})
+		need(syntax.Name{Keyspace: tree.Aggregate.Keyspace, Name: tree.FinalFunction})
+	case *syntax.DropAggregate:
+		need(tree.Aggregate)
 	}
 }
 

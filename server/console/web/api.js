@@ -15,7 +15,7 @@
  * @typedef {TableName & {quoted: string, base: string, comment: string, defaultTTL: number, gcGraceSeconds: number,
  *   columns: Column[]}} Table
  * @typedef {{name: string, strategy: string, factors: Record<string, string>, tables: Table[],
- *   types: {name: string, fields: Field[]}[]}} Keyspace
+ *   types: {name: string, fields: Field[]}[], functions: string[]}} Keyspace
  * @typedef {{bytes: number, rows: number, tombstones: number}} Extent
  * @typedef {Extent & {buckets: number[], partitions: number, largest: (Extent & {key: string[], isCut: boolean})[],
  *   isSample: boolean, share: number, isMasked: boolean}} Sizes

@@ -55,6 +55,7 @@ function describe(keyspace, table, definition) {
     keyspace.types.length > 0 && card(`Types in ${keyspace.name}`, null,
       grid("Types", [th("Type"), th("Fields")], keyspace.types.map(({ name, fields }) =>
         h("tr", {}, h("td", { class: "mono" }, name), h("td", { class: "mono" }, fields.map((f) => `${f.name} ${f.type}`).join(", ")))))),
+    keyspace.functions.length > 0 && card(`Functions and aggregates in ${keyspace.name}`, null, cqlBlock(keyspace.functions.join("\n\n"))),
     card("Definition", copyButton(definition), cqlBlock(definition)),
   ];
 }
