@@ -7,6 +7,7 @@ import (
 
 	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/frontend/wire"
+	"github.com/cassd/cassd/internal/failure"
 )
 
 const (
@@ -38,6 +39,9 @@ func (r *replies) addMessage(reply wire.Reply, m message.Message) {
 // refuse answers with an error, and counts it.
 func (c *connection) refuse(out *replies, reply wire.Reply, err error) {
 	c.server.requests.AddError(err)
+	if refusal := failure.From(err); refusal.IsWarningToo {
+		reply.Warnings = append(reply.Warnings, refusal.Message)
+	}
 	out.frames = reply.AppendError(out.frames, err)
 }
 

@@ -40,7 +40,8 @@ func TestGuardrailsBindWhoeverRunsAPlan(t *testing.T) {
 	t.Parallel()
 	m := startManaged(t, node.Config{Auth: true, Logins: auth.Options{AllowAll: true}})
 	root := dialAs(t, m.Addr(), "cassandra")
-	must(t, root.Run(createKeyspace, "CREATE TABLE ks.t (k int PRIMARY KEY, v int)", "CREATE ROLE bob WITH LOGIN = true AND PASSWORD = 'bob'"))
+	must(t, root.Run(createKeyspace, "CREATE TABLE ks.t (k int PRIMARY KEY, v int)",
+		"CREATE ROLE bob WITH LOGIN = true AND PASSWORD = 'bob'"))
 	bob, grouped := dialAs(t, m.Addr(), "bob"), probe.Call{Text: "SELECT k FROM ks.t WHERE k = 1 GROUP BY k"}
 	expectSaid(t, bob, grouped, "")
 	m.nodetool("setguardrailsconfig group_by_enabled false")
@@ -111,7 +112,8 @@ func TestNodetoolShowsAndSetsGuardrails(t *testing.T) {
 	same(t, m.nodetool("getguardrailsconfig tables_threshold"), "[20, 10]\n")
 	same(t, m.nodetool("getguardrailsconfig --expand tables_threshold"), "tables_fail_threshold 20\ntables_warn_threshold 10\n")
 	m.expect("getguardrailsconfig -c values", "write_consistency_levels_warned     [ANY, ALL]\n")
-	answer, err := dialAs(t, m.Addr(), "").Do(probe.Call{Text: "SELECT value FROM system_views.settings WHERE name = 'tables_fail_threshold'"})
+	const shown = "SELECT value FROM system_views.settings WHERE name = 'tables_fail_threshold'"
+	answer, err := dialAs(t, m.Addr(), "").Do(probe.Call{Text: shown})
 	must(t, err)
 	same(t, string(answer.Rows[0][0]), "20")
 }

@@ -19,6 +19,7 @@ func (o *serverOptions) adoptGuardrails() {
 	}
 	if idle := o.Settings.Guardrails.ForRoles(); len(idle) > 0 {
 		o.Logger.Warn("As in Cassandra, these guardrails bind nobody, because logins are off. "+
-			"To have them bind every client, add --guardrails-for-all or set CASSD_GUARDRAILS_FOR_ALL=true", "names", strings.Join(idle, ", "))
+			"To have them bind every client, add --guardrails-for-all or set CASSD_GUARDRAILS_FOR_ALL=true",
+			"names", strings.Join(idle, ", "))
 	}
 }

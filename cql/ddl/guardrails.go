@@ -143,7 +143,7 @@ func (e *edit) guardColumns(columns []syntax.ColumnDefinition) error {
 // guardVectors judges the vectors that a type spells out, but for those within another vector.
 func (e *edit) guardVectors(subject string, t *syntax.Type) error {
 	if t.Kind == syntax.VectorType {
-		if err := e.allow(guardrail.VectorType); err != nil {
+		if err := e.request.Guard.AllowAs(guardrail.VectorType, subject); err != nil {
 			return err
 		}
 		return e.limit(guardrail.VectorDimensions, subject, t.Dimension)

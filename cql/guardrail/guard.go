@@ -15,7 +15,7 @@ import (
 const MaxWarnings = 1000
 
 // Guard judges one request. The zero Guard binds nobody, and asking it costs the test of one bit.
-// A method's error is the client's refusal, which Cassandra sends as a warning too.
+// A method's error is the client's refusal.
 type Guard struct {
 	config   *Config
 	armed    uint64
@@ -63,6 +63,13 @@ func (g *Guard) Limit(id ID, subject string, value int) error {
 		return nil
 	}
 	return g.limit(id, subject, int64(value))
+}
+
+// Note is Limit for what it is too late to refuse. A violation of either threshold is a warning.
+func (g *Guard) Note(id ID, subject string, value int) {
+	if err := g.Limit(id, subject, value); err != nil {
+		g.add(err.Error())
+	}
 }
 
 func (g *Guard) limit(id ID, subject string, value int64) error {
@@ -148,15 +155,16 @@ func (g *Guard) members(id ID, given []string) (ignored []string, err error) {
 	return ignored, nil
 }
 
-func (g *Guard) warn(id ID, message string) {
+func (g *Guard) warn(id ID, message string) { g.add(violation(id, message)) }
+
+func (g *Guard) add(warning string) {
 	if len(*g.warnings) < MaxWarnings {
-		*g.warnings = append(*g.warnings, violation(id, message))
+		*g.warnings = append(*g.warnings, warning)
 	}
 }
 
 func (g *Guard) fail(id ID, message string) error {
-	g.warn(id, message)
-	return failure.Invalidf("%s", violation(id, message))
+	return &failure.Error{Kind: failure.Invalid, Message: violation(id, message), IsWarningToo: true}
 }
 
 func violation(id ID, message string) string {

@@ -87,8 +87,8 @@ type definition struct {
 	// defaults are the warn and the fail threshold, if it has them without a setting.
 	defaults [2]string
 
-	// message is what a flag or a list is about. For a threshold, it is a format whose arguments are the subject, the value,
-	// the threshold, and "warning" or "failure". refusal, if set, replaces it at the fail threshold.
+	// message is what a flag or a list is about, unless its callers say. For a threshold, it is a format whose arguments are
+	// the subject, the value, the threshold, and "warning" or "failure". refusal, if set, replaces it at the fail threshold.
 	message, refusal string
 	reason           string
 }
@@ -103,11 +103,12 @@ const (
 var table = [count]definition{
 	AllowFiltering: {stem: "allow_filtering", message: "Querying with ALLOW FILTERING",
 		reason: "ALLOW FILTERING can potentially visit all the data in the table and have unpredictable performance."},
-	AlterTable:          {stem: "alter_table", message: "ALTER TABLE changing columns"},
-	CompactTables:       {stem: "compact_tables", message: "Creation of new COMPACT STORAGE tables"},
-	DropKeyspace:        {stem: "drop_keyspace", name: "drop_keyspace_enabled", message: "DROP KEYSPACE functionality"},
-	DropOrTruncateTable: {stem: "drop_truncate_table", name: "drop_truncate_table_enabled", message: "DROP and TRUNCATE TABLE functionality"},
-	GroupBy:             {stem: "group_by", message: "GROUP BY functionality"},
+	AlterTable:    {stem: "alter_table", message: "ALTER TABLE changing columns"},
+	CompactTables: {stem: "compact_tables", message: "Creation of new COMPACT STORAGE tables"},
+	DropKeyspace:  {stem: "drop_keyspace", name: "drop_keyspace_enabled", message: "DROP KEYSPACE functionality"},
+	DropOrTruncateTable: {stem: "drop_truncate_table", name: "drop_truncate_table_enabled",
+		message: "DROP and TRUNCATE TABLE functionality"},
+	GroupBy: {stem: "group_by", message: "GROUP BY functionality"},
 	IntersectFiltering: {stem: "intersect_filtering_query", kind: warnedFlag,
 		message: "Filtering query with intersection on mutable columns at consistency level requiring coordinator reconciliation",
 		reason: "Filtering queries involving an intersection on multiple mutable (i.e. non-key) columns over unrepaired data at read " +
@@ -115,12 +116,12 @@ var table = [count]definition{
 	IndexQueryWithoutKey: {stem: "non_partition_restricted_index_query", name: "non_partition_restricted_index_query_enabled",
 		message: "Non-partition key restricted query",
 		reason:  "Executing a query on secondary indexes without partition key restriction might degrade performance"},
-	ListReadBeforeWrite: {stem: "read_before_write_list_operations", message: "List operation requiring read before write"},
+	ListReadBeforeWrite: {stem: "read_before_write_list_operations"},
 	SecondaryIndexes:    {stem: "secondary_indexes", message: "Creating secondary indexes"},
 	SimpleStrategy:      {stem: "simplestrategy", message: "SimpleStrategy"},
 	UncompressedTables:  {stem: "uncompressed_tables", name: "uncompressed_tables_enabled", message: "Uncompressed table"},
 	UserTimestamps:      {stem: "user_timestamps", message: "User provided timestamps (USING TIMESTAMP)"},
-	VectorType:          {stem: "vector_type", name: "vector_type_enabled", message: "usage of the vector type"},
+	VectorType:          {stem: "vector_type", name: "vector_type_enabled"},
 	ZeroTTLOnTWCS: {stem: "zero_ttl_on_twcs", kind: warnedFlag,
 		message: "0 default_time_to_live on a table with TimeWindowCompactionStrategy compaction strategy",
 		reason: "It is suspicious to use default_time_to_live set to 0 with such compaction strategy. Please keep in mind that data " +

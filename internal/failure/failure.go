@@ -55,6 +55,8 @@ func (k Kind) String() string { return kindNames[k] }
 type Error struct {
 	Kind    Kind
 	Message string
+	// IsWarningToo has the message sent as a warning as well, as Cassandra does for a guardrail.
+	IsWarningToo bool
 
 	Keyspace      string   // AlreadyExists, FunctionFailure
 	Name          string   // AlreadyExists: the table, or "" for a keyspace. FunctionFailure: the function.

@@ -29,8 +29,6 @@ func (r *run) logOversized(tables []*schema.Table) error {
 	return err
 }
 
-// A refusal is among the guard's warnings too, which is all that is wanted of it here.
-
 func (r *run) judgePartitions(guard *guardrail.Guard, table *schema.Table) error {
 	if !guard.Watches(guardrail.PartitionSize) && !guard.Watches(guardrail.PartitionTombstones) {
 		return nil
@@ -38,8 +36,8 @@ func (r *run) judgePartitions(guard *guardrail.Guard, table *schema.Table) error
 	whole := engine.ReadLimit{Fragments: math.MaxInt64, Bytes: math.MaxInt64}
 	_, err := r.Ring.Store().PartitionSizes(r.ctx, table, whole, func(size *engine.PartitionSize) {
 		subject := fmt.Sprintf("%s.%s:%s", table.Keyspace, table.Name, showKey(table, size.Key, nil))
-		_ = guard.Limit(guardrail.PartitionSize, subject, int(size.Bytes))
-		_ = guard.Limit(guardrail.PartitionTombstones, subject, int(size.Tombstones))
+		guard.Note(guardrail.PartitionSize, subject, int(size.Bytes))
+		guard.Note(guardrail.PartitionTombstones, subject, int(size.Tombstones))
 	})
 	return err
 }
@@ -75,9 +73,10 @@ func judgeRow(guard *guardrail.Guard, table *schema.Table, key mutation.Partitio
 		}
 		cells = cells[items:]
 		if column != nil && column.Type.IsCollection() && column.Type.IsMultiCell() {
-			subject := fmt.Sprintf("%s in row %s in table %s.%s", column.Name, showKey(table, key, row.Clustering), table.Keyspace, table.Name)
-			_ = guard.Limit(guardrail.CollectionSize, subject, size)
-			_ = guard.Limit(guardrail.CollectionItems, subject, items)
+			subject := fmt.Sprintf("%s in row %s in table %s.%s",
+				column.Name, showKey(table, key, row.Clustering), table.Keyspace, table.Name)
+			guard.Note(guardrail.CollectionSize, subject, size)
+			guard.Note(guardrail.CollectionItems, subject, items)
 		}
 	}
 }

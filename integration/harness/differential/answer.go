@@ -96,7 +96,13 @@ func (a Answer) essence() Answer {
 	return Answer{code}
 }
 
-func (a Answer) agreesWith(other Answer) bool { return slices.Equal(a.essence(), other.essence()) }
+func (a Answer) agreesWith(other Answer) bool {
+	const filtering = "might involve data filtering" // whose advice a guardrail changes
+	if a.is(invalid, filtering) && other.is(invalid, filtering) {
+		return a[0] == other[0]
+	}
+	return slices.Equal(a.essence(), other.essence())
+}
 
 func (a Answer) rows() Answer {
 	if i := slices.IndexFunc(a, func(line string) bool { return strings.HasPrefix(line, rowPrefix) }); i >= 0 {

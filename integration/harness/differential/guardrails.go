@@ -78,7 +78,7 @@ func guardedAnswerOf(step *Step, said *probe.Answer) Answer {
 
 // isGuardrail reports whether the answer is a guardrail's refusal.
 func (a Answer) isGuardrail() bool {
-	return a.is(invalid, "Guardrail ") || a.is(invalid, "allow_filtering_enabled")
+	return a.is(invalid, "Guardrail ")
 }
 
 var violated = regexp.MustCompile(`Guardrail (\w+) violated`)
@@ -239,11 +239,11 @@ func (g *generator) aimAtRead() {
 		clause = "system.local WHERE key " + pick(g, "= 'none'", "IN ('a', 'b')")
 	}
 	selectors := pick(g, "*", "*", "count(*)")
-	g.emit(kindSelect, "SELECT "+selectors+" FROM "+clause+g.maybe(30, fmt.Sprint(" LIMIT ", pick(g, 1, 3, 7, 8)))+g.maybe(30, " ALLOW FILTERING"))
-	if strings.HasPrefix(clause, "system") { // whose columns are not the same on both
-		step := &g.steps[len(g.steps)-1]
-		step.Text, step.Inlined = strings.Replace(step.Text, " * ", " key ", 1), strings.Replace(step.Inlined, " * ", " key ", 1)
+	if selectors == "*" && strings.HasPrefix(clause, "system") { // whose columns are not the same on both
+		selectors = "key"
 	}
+	clause += g.maybe(30, fmt.Sprint(" LIMIT ", pick(g, 1, 3, 7, 8))) + g.maybe(30, " ALLOW FILTERING")
+	g.emit(kindSelect, "SELECT "+selectors+" FROM "+clause)
 	g.atLevel("", "", "", "ALL", "QUORUM", "LOCAL_ONE", "LOCAL_QUORUM")
 }
 

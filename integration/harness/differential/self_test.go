@@ -1,6 +1,7 @@
 package differential
 
 import (
+	"cmp"
 	"strings"
 	"testing"
 
@@ -9,8 +10,7 @@ import (
 )
 
 func start(t *testing.T, config node.Config) *Side {
-	config.CacheBytes = 16 << 20
-	config.Settings = new(request.DefaultSettings())
+	config.CacheBytes, config.Settings = 16<<20, cmp.Or(config.Settings, new(request.DefaultSettings()))
 	config.Settings.SASI = true
 	server, err := node.Start(config)
 	if err != nil {
