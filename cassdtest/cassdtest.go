@@ -16,7 +16,6 @@ package cassdtest
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"strings"
 	"sync/atomic"
@@ -26,9 +25,6 @@ import (
 	"github.com/cassd/cassd/server/node"
 )
 
-// cacheBytes is a quarter of the usual, since many servers may run at once.
-const cacheBytes = 64 << 20
-
 // TB is the part of [testing.TB] that this package uses. *testing.T, *testing.B and Ginkgo's GinkgoT() satisfy it.
 type TB interface {
 	Helper()
@@ -36,44 +32,6 @@ type TB interface {
 	Logf(format string, args ...any)
 	// Fatalf must not return.
 	Fatalf(format string, args ...any)
-}
-
-// Option is a setting for [Start] or [StartCluster].
-type Option struct{ apply func(*settings) }
-
-type settings struct {
-	scripts     []string
-	datacenters []node.Datacenter
-	racks       *int
-	memoryBytes int64
-}
-
-func choose(options []Option) (chosen settings) {
-	for _, option := range options {
-		if option.apply != nil {
-			option.apply(&chosen)
-		}
-	}
-	return chosen
-}
-
-func (s settings) runScripts(t TB, on *node.Node) {
-	t.Helper()
-	for i, script := range s.scripts {
-		check(t, on.RunCQL(context.Background(), fmt.Sprintf("WithCQL script %d", i+1), script))
-	}
-}
-
-// WithCQL runs a script before [Start] or [StartCluster] returns: statements that end in semicolons, with comments if need be.
-// Several scripts run in the order given, and each starts with no keyspace in USE.
-func WithCQL(script string) Option {
-	return Option{func(s *settings) { s.scripts = append(s.scripts, script) }}
-}
-
-// WithMemoryLimit sets how many bytes of data a server, or a cluster's nodes together, may hold before writes are refused.
-// The least is 1 MiB a node. The default is a quarter of the memory of the container or the machine.
-func WithMemoryLimit(bytes int64) Option {
-	return Option{func(s *settings) { s.memoryBytes = max(bytes, node.MinMemoryBytes) }}
 }
 
 // Server is a running server, or a node of a [Cluster]. Its methods are safe for concurrent use.
@@ -88,15 +46,10 @@ type Server struct {
 func Start(t TB, options ...Option) *Server {
 	t.Helper()
 	chosen := choose(options)
-	if chosen.datacenters != nil || chosen.racks != nil {
-		t.Fatalf("cassdtest: WithNodes, WithDatacenter and WithRacks are for StartCluster")
-	}
-	started, err := node.Start(node.Config{
-		Memory: true, MemoryBytes: chosen.memoryBytes, CacheBytes: cacheBytes, TestControls: true, Logger: newLogger(t),
-	})
+	started, err := node.Start(chosen.serverConfig(t))
 	check(t, err)
 	t.Cleanup(func() { check(t, started.Close()) })
-	chosen.runScripts(t, started)
+	chosen.fill(t, started)
 	return &Server{alone: started}
 }
 
@@ -107,6 +60,9 @@ func (s *Server) Addr() string {
 	}
 	return s.alone.Addr()
 }
+
+// Datacenter returns the name that a driver takes for its local datacenter.
+func (s *Server) Datacenter() string { return s.node().Datacenter() }
 
 func (s *Server) node() *node.Node {
 	if s.member != nil {

@@ -35,18 +35,23 @@ var loopback = netip.AddrFrom4([4]byte{127, 0, 0, 1})
 // StartCluster returns a cluster that is ready for clients: three nodes in datacenter1, unless options give another shape.
 // It stops when the test ends. Its warnings and errors go to the test's log.
 //
-// The nodes are on free ports of 127.0.0.1, 127.0.0.2 and so on, since gocql tells nodes apart by IP address alone.
+// The nodes are on a free port of 127.0.0.1, 127.0.0.2 and so on, since gocql tells nodes apart by IP address alone.
 // On macOS, which lacks those addresses, a driver needs [Cluster.DialContext].
 func StartCluster(t TB, options ...Option) *Cluster {
 	t.Helper()
 	chosen := choose(options)
+	if chosen.anyReplication || chosen.localDatacenter != nil {
+		t.Fatalf("cassdtest: WithAnyReplication and WithLocalDatacenter are for Start; WithDatacenter gives a cluster real replicas")
+	}
+	common := chosen.nodeConfig(t)
+	common.Tokens = nil // an initial_token is one node's
 	if chosen.datacenters == nil {
 		WithNodes(node.DefaultLocalNodes).apply(&chosen)
 	}
 	local, err := node.StartLocal(context.Background(), node.LocalConfig{
 		Shape: node.Shape{Datacenters: chosen.datacenters, Racks: *cmp.Or(chosen.racks, new(1))},
 		First: netip.AddrPortFrom(loopback, 0), AdvertisesOwnAddresses: true,
-		Node: node.Config{MemoryBytes: chosen.memoryBytes, CacheBytes: cacheBytes, TestControls: true, Logger: newLogger(t)},
+		Node: common,
 	})
 	check(t, err)
 	t.Cleanup(func() { check(t, local.Close()) })
@@ -57,7 +62,7 @@ func StartCluster(t TB, options ...Option) *Cluster {
 	for _, member := range local.Members {
 		c.servers = append(c.servers, &Server{member: member})
 	}
-	chosen.runScripts(t, local.Members[0].Node())
+	chosen.fill(t, local.Members[0].Node())
 	return c
 }
 

@@ -101,6 +101,29 @@ func TestInjectedErrorsCarryWhatRetryPoliciesRead(t *testing.T) {
 	same(t, firstColumn(t, session, "SELECT k FROM t"), "2")
 }
 
+func TestFaultsCountReplicas(t *testing.T) {
+	server, session := startControlled(t, faultyTable)
+	const inject = "INSERT INTO system_cassd.faults (name, pattern, error, received, required, alive, data_present) " +
+		"VALUES ('f', 'FROM ks.t', ?, ?, ?, ?, ?)"
+	c, read := startRaw(t, server.Addr(), v4), rawQuery("SELECT * FROM ks.t")
+
+	execute(t, session, inject, "read_timeout", 2, 2, nil, true)
+	timeout := ask[*message.ReadTimeout](c, read)
+	same(t, []any{timeout.Received, timeout.BlockFor, timeout.DataPresent}, []any{int32(2), int32(2), true})
+	expectPhrase(t, timeout.ErrorMessage, "received only 2 responses")
+
+	execute(t, session, inject, "unavailable", nil, 3, 2, nil)
+	unavailable := ask[*message.Unavailable](c, read)
+	same(t, []int32{unavailable.Alive, unavailable.Required}, []int32{2, 3})
+
+	expectFailure(t, session, inject, "sets alive, which only these errors carry: unavailable", "write_timeout", 1, 2, 1, nil)
+	expectFailure(t, session, inject, "sets data_present", "write_timeout", 1, 2, nil, true)
+	expectFailure(t, session, inject, "cannot have -1 replicas received", "write_timeout", -1, 2, nil, nil)
+	expectFailure(t, session, inject, "cannot have 0 replicas required", "write_timeout", 0, 0, nil, nil)
+	same(t, firstColumn(t, session, "SELECT JSON received, required, alive FROM system_cassd.faults"),
+		`{"received": null, "required": 3, "alive": 2}`)
+}
+
 func TestFaultsStrikeSoManyTimes(t *testing.T) {
 	_, session := startControlled(t, faultyTable)
 	const query = "SELECT v\nFROM t"

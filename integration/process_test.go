@@ -29,6 +29,7 @@ func TestBinary(t *testing.T) {
 	t.Run("lint", cassd.testLint)
 	t.Run("copy", cassd.testCopy)
 	t.Run("limits", cassd.testLimits)
+	t.Run("supervision", cassd.testSupervision)
 	t.Run("SIGTERM", cassd.testTermination)
 	t.Run("kill -9", cassd.testKills)
 	t.Run("kill -9 during a restore", cassd.testKillsDuringRestores)

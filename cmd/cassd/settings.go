@@ -7,13 +7,10 @@ import (
 	"io"
 	"net"
 	"os"
-	"strings"
 
 	"github.com/spf13/pflag"
 
 	"github.com/cassd/cassd/compat/config"
-	"github.com/cassd/cassd/cql/auth"
-	"github.com/cassd/cassd/frontend"
 	"github.com/cassd/cassd/server/node"
 )
 
@@ -59,16 +56,7 @@ func (o *serverOptions) complete(ctx context.Context, flags *pflag.FlagSet) erro
 	if err := o.adoptEncryption(cassandra, host); err != nil {
 		return err
 	}
-	if len(cassandra.NoEffect) > 0 {
-		o.Logger.Info("These settings have no effect on cassd", "names", strings.Join(cassandra.NoEffect, ", "))
-	}
-	if len(cassandra.Lacking) > 0 {
-		o.Logger.Warn("cassd lacks what these settings ask for, and refuses any statement that needs it",
-			"names", strings.Join(cassandra.Lacking, ", "))
-	}
-	for _, warning := range cassandra.Warnings {
-		o.Logger.Warn(warning)
-	}
+	node.LogUnhonoured(o.Logger, cassandra)
 	o.noteUnusedScripts()
 	return o.planInit(ctx, cassandra)
 }
@@ -87,18 +75,7 @@ func (o *serverOptions) adopt(cassandra *config.Config, given func(flag string) 
 	if !given("sync") {
 		o.SyncEveryCommit = cassandra.SyncEveryCommit
 	}
-	logins := cassandra.Logins
-	o.Logins = auth.Options{User: logins.User, Password: logins.Password, ChecksDatacenters: logins.ChecksDatacenters}
-	if !given("auth") {
-		o.Auth, o.Logins.AllowAll = logins.Required, logins.AllowAll
-	}
-	o.Tokens, o.TokenCount, o.Settings = cassandra.Tokens, cassandra.TokenCount, &cassandra.CQL
-	o.StartsSuspended = cassandra.StartsSuspended
-	o.Hints.Disabled, o.Hints.Window = cassandra.HintsDisabled, cassandra.HintWindow
-	o.RequestTimeout, o.MaxRequestBytes = cassandra.RequestTimeout, cassandra.MaxRequestBytes
-	clients := cassandra.Clients
-	o.Admission = frontend.Admission{Max: clients.Max, MaxPerAddress: clients.MaxPerAddress, NewestProtocolOnly: clients.NewestProtocolOnly}
-	o.Given = cassandra.Given
+	o.Adopt(cassandra, given("auth"))
 }
 
 // adoptAddresses settles the host and the port apart, since a flag may give only a host. It returns CQL's host.

@@ -74,6 +74,27 @@ func (r *run) runScript(ctx context.Context, path string) error {
 	}
 }
 
+// RunCQL runs scripts on a node without starting a process, for a program that is not cassd and so has no cqlsh to call.
+func RunCQL(ctx context.Context, on *node.Node, scripts []string) error {
+	for _, path := range scripts {
+		if hasSuffix(path, ".sh") {
+			return fmt.Errorf("%s: a shell script runs only under cassd --init", path)
+		}
+		content, err := read(path)
+		if err != nil {
+			return err
+		}
+		statements := syntax.Split(string(content))
+		if i := slices.IndexFunc(statements, needsCqlsh); i >= 0 {
+			return fmt.Errorf("%s:%d: a command of cqlsh runs only under cassd --init", path, statements[i].Line)
+		}
+		if err := on.RunCQL(ctx, path, string(content)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // cqlshCommands are those that scripts use and that no server understands, or that need no semicolon.
 var cqlshCommands = []string{
 	"capture", "clear", "cls", "consistency", "copy", "desc", "describe", "exit", "expand", "help", "login", "paging", "quit",
