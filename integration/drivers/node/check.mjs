@@ -58,6 +58,14 @@ async function checkMetadata(client) {
   assert.ok(client.metadata.newToken(key).equals(client.metadata.newToken(stored.first().t.toString())));
 }
 
+async function checkReplication(client) {
+  assert.deepEqual({ ...client.metadata.keyspaces.production.strategyOptions }, { datacenter1: "3", "us-east": "2" });
+  assert.deepEqual(client.getReplicas("production", Buffer.from("tea")), client.hosts.values());
+  const consistency = cassandra.types.consistencies.eachQuorum;
+  const result = await client.execute("INSERT INTO production.stock (item) VALUES (?) IF NOT EXISTS", ["tea"], { ...prepared, consistency });
+  assert.equal(result.wasApplied(), true);
+}
+
 const client = newClient(password);
 // The driver only logs what it cannot make of a system table.
 const complaints = [];
@@ -68,6 +76,9 @@ for (const statement of readFileSync("schema.cql", "utf8").trim().split("\n")) {
 }
 await checkData(client);
 await checkMetadata(client);
+if (process.env.CHECK_MODE === "replicated") {
+  await checkReplication(client);
+}
 await client.shutdown();
 assert.deepEqual(complaints, []);
 if (password) {

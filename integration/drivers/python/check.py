@@ -1,14 +1,15 @@
 """The Python driver against one server. Arguments: HOST PORT PASSWORD CERTIFICATE."""
 
 import logging
+import os
 import ssl
 import sys
 from collections import namedtuple
 
-from cassandra import AuthenticationFailed, InvalidRequest
+from cassandra import AuthenticationFailed, ConsistencyLevel, InvalidRequest
 from cassandra.auth import PlainTextAuthProvider
 from cassandra.cluster import Cluster, NoHostAvailable
-from cassandra.query import BatchStatement
+from cassandra.query import BatchStatement, SimpleStatement
 
 ROWS = 25
 Place = namedtuple("Place", "city zip")
@@ -73,6 +74,13 @@ def check_data(session):
     refusal(InvalidRequest, lambda: session.execute("SELECT * FROM missing"))
 
 
+def check_replication(cluster, session):
+    same(cluster.metadata.keyspaces["production"].replication_strategy.dc_replication_factors, {"datacenter1": 3, "us-east": 2})
+    same(cluster.metadata.get_replicas("production", b"tea"), cluster.metadata.all_hosts())
+    insert = "INSERT INTO production.stock (item) VALUES ('tea') IF NOT EXISTS"
+    same(session.execute(SimpleStatement(insert, consistency_level=ConsistencyLevel.EACH_QUORUM)).was_applied, True)
+
+
 class Complaints(logging.Handler):
     """The driver only logs what it cannot make of a system table."""
 
@@ -90,6 +98,10 @@ with new_cluster(password) as cluster:
     session.set_keyspace("shop")
     check_data(session)
     check_metadata(cluster, session)
+    if os.environ.get("CHECK_MODE") == "replicated":
+        logging.getLogger("cassandra.metadata").addHandler(Complaints(logging.WARNING))
+        cluster.metadata.token_map.remove_keyspace("production")
+        check_replication(cluster, session)
 same(complaints, [])
 if password:
     with new_cluster("wrong") as cluster:

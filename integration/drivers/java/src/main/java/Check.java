@@ -1,4 +1,5 @@
 import com.datastax.oss.driver.api.core.AllNodesFailedException;
+import com.datastax.oss.driver.api.core.ConsistencyLevel;
 import com.datastax.oss.driver.api.core.CqlIdentifier;
 import com.datastax.oss.driver.api.core.CqlSession;
 import com.datastax.oss.driver.api.core.ProtocolVersion;
@@ -47,6 +48,11 @@ public final class Check {
       Files.readAllLines(Path.of("schema.cql")).forEach(session::execute);
       checkData(session);
       checkMetadata(session);
+      if ("replicated".equals(System.getenv("CHECK_MODE"))) {
+        checkReplication(session);
+        // The driver warns of every factor above the number of nodes that it sees, as the manual says.
+        same(complaints.removeIf(text -> text.contains("could not achieve replication factor")), true);
+      }
     }
     same(complaints, List.of());
     if (!password.isEmpty()) {
@@ -124,6 +130,16 @@ public final class Check {
     var key = StandardCharsets.UTF_8.encode("é");
     same(tokens.getReplicas("shop", key), Set.copyOf(metadata.getNodes().values()));
     same(tokens.newToken(key), session.execute("SELECT token(customer) FROM shop.orders LIMIT 1").one().getToken(0));
+  }
+
+  private static void checkReplication(CqlSession session) {
+    var metadata = session.getMetadata();
+    var factors = metadata.getKeyspace("production").orElseThrow().getReplication();
+    same(List.of(factors.get("datacenter1"), factors.get("us-east")), List.of("3", "2"));
+    var replicas = metadata.getTokenMap().orElseThrow().getReplicas("production", StandardCharsets.UTF_8.encode("tea"));
+    same(replicas, Set.copyOf(metadata.getNodes().values()));
+    var insert = SimpleStatement.newInstance("INSERT INTO production.stock (item) VALUES ('tea') IF NOT EXISTS");
+    same(session.execute(insert.setConsistencyLevel(ConsistencyLevel.EACH_QUORUM)).wasApplied(), true);
   }
 
   private static void same(Object got, Object want) {
