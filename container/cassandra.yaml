@@ -202,6 +202,8 @@ storage_compatibility_mode: NONE
 # write_consistency_levels_warned: []
 # zero_ttl_on_twcs_enabled: true
 # zero_ttl_on_twcs_warned: true
+# keyspace_count_warn_threshold: -1
+# table_count_warn_threshold: -1
 
 # The names from before Cassandra 4.1. One that you change comes before its newer name above.
 
