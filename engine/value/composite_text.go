@@ -49,7 +49,8 @@ func (t *Type) appendElement(dst []byte, i int, text string) ([]byte, error) {
 		var known bool
 		dst, component, known = t.appendLabel(dst, label)
 		if !known || strings.Contains(rest, "@") {
-			return nil, failure.Invalidf("Invalid component representation: %s (expected an alias or a class, one @ and a value)", clip(text))
+			return nil, failure.Invalidf("Invalid component representation: %s (expected an alias or a class, one @ and a value)",
+				clip(text))
 		}
 		text = rest
 	case i >= len(t.Components):
