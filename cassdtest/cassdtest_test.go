@@ -199,25 +199,3 @@ func BenchmarkStart(b *testing.B) {
 		})
 	}
 }
-
-func BenchmarkRestore(b *testing.B) {
-	for _, size := range []struct{ tables, rows int }{{1, 1000}, {50, 1000}, {1, 100_000}} {
-		b.Run(fmt.Sprintf("%d tables, %d rows", size.tables, size.rows), func(b *testing.B) {
-			var script strings.Builder
-			for i := range size.tables {
-				fmt.Fprintf(&script, "CREATE TABLE shop.t%d (k int PRIMARY KEY, v int, w text); CREATE INDEX ON shop.t%[1]d (v);", i)
-			}
-			for i := range size.rows {
-				fmt.Fprintf(&script, "INSERT INTO shop.t%d (k, v, w) VALUES (%d, %[2]d, '%0100[2]d');", i%size.tables, i)
-			}
-			server := cassdtest.Start(b, cassdtest.WithCQL(schema), cassdtest.WithCQL(script.String()))
-			session := connect(b, server)
-			server.Checkpoint(b, "seeded")
-			for b.Loop() {
-				server.Restore(b, "seeded")
-				var k int // a read pays for some of what a restore leaves
-				must(b, session.Query("SELECT k FROM shop.t0 WHERE v = 0").Scan(&k))
-			}
-		})
-	}
-}

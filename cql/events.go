@@ -55,7 +55,7 @@ func reportFunctions(before, after *schema.Keyspace, notify func(protocol.Schema
 
 // onlyMoved recognises a table that a restore has given other rows, and nothing else.
 func onlyMoved(before, after *schema.Table) bool {
-	return before.Storage != after.Storage && before.SameButForStorage(after)
+	return (before.Storage != after.Storage || before.Incarnation != after.Incarnation) && before.SameButForStorage(after)
 }
 
 func eachDifference[T any](old, next map[string]*T, same func(before, after *T) bool,

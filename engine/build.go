@@ -55,6 +55,19 @@ func (s *Store) AwaitView(ctx context.Context, table *schema.Table, patience tim
 	return nil
 }
 
+// AwaitBuilds waits, for so long at most, until every index and view is complete.
+func (s *Store) AwaitBuilds(ctx context.Context, patience time.Duration) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for len(s.catalog.Load().builds()) > 0 && s.Fault() == nil {
+		select {
+		case <-time.After(buildPoll):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
 // build is the part of what a table derives that is not yet complete.
 type build struct {
 	base    *schema.Table
@@ -63,10 +76,15 @@ type build struct {
 	from    mutation.Token
 }
 
+func (c *catalog) isBuilt(t *table) bool {
+	return !slices.ContainsFunc(t.indexes, func(index *schema.Index) bool { return !c.states[index.Storage].has(built) }) &&
+		!slices.ContainsFunc(t.views, func(view *schema.Table) bool { return !c.states[view.Storage].has(built) })
+}
+
 func (c *catalog) builds() []build {
 	var builds []build
 	for _, t := range c.tables {
-		if !t.hasDerived() {
+		if c.isBuilt(t) {
 			continue
 		}
 		b := build{base: t.Table, from: mutation.MaxToken}

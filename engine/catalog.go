@@ -13,7 +13,7 @@ import (
 )
 
 // ErrStaleSchema refuses a write that was planned for a table definition which is no longer in force, and a read of
-// storage that has been retired.
+// storage that has been retired or restored.
 var ErrStaleSchema = errors.New("the table's definition has changed")
 
 // The storage IDs up to LastReservedStorage never hold a table. The engine keeps two local tables there, and its owner the rest.
@@ -75,9 +75,17 @@ func readRecords(iter *pebble.Iterator) map[string][]byte {
 // Alter brings a schema into force and stores some metadata records, as one durable step; a nil record is deleted.
 // Storage that the schema no longer names is discarded in constant time. publish is called before any write can see
 // the new schema. New indexes and views of small tables are complete on return, and others are built in the background.
-// copies, which Copy filled and no schema names, are discarded too.
+// copies, which Save filled and no schema names, are discarded too.
 func (s *Store) Alter(next schema.Schema, records map[string][]byte, publish func(), copies ...schema.StorageID) error {
-	if err := s.replaceCatalog(next, records, publish, copies); err != nil {
+	return s.AlterReverting(nil, next, records, publish, copies...)
+}
+
+// AlterReverting is an Alter that, in the same step, makes the storage of some pairs equal to their copies. CanRevert must have
+// accepted each pair, and the schema must give its table a new Incarnation.
+func (s *Store) AlterReverting(pairs []Pair, next schema.Schema, records map[string][]byte, publish func(),
+	copies ...schema.StorageID,
+) error {
+	if err := s.replaceCatalog(pairs, next, records, publish, copies); err != nil {
 		return err
 	}
 	s.startBuilds()
@@ -101,7 +109,7 @@ func (s *Store) publishedCatalog() *catalog {
 	return s.catalog.Load()
 }
 
-func (s *Store) replaceCatalog(next schema.Schema, records map[string][]byte, publish func(), retired []schema.StorageID) error {
+func (s *Store) replaceCatalog(pairs []Pair, next schema.Schema, records map[string][]byte, publish func(), retired []schema.StorageID) error {
 	s.schemaLock.Lock()
 	defer s.schemaLock.Unlock()
 	old := s.catalog.Load()
@@ -124,14 +132,30 @@ func (s *Store) replaceCatalog(next schema.Schema, records map[string][]byte, pu
 		w.check(w.batch.DeleteRange(lower, upper, nil))
 		w.delete(stateKey(id))
 	}
+	var reversions []reversion
+	if len(pairs) > 0 {
+		unlock := s.lockAllPartitions()
+		defer unlock()
+		reversions = w.revert(pairs, fresh)
+	}
+	if w.err != nil {
+		return w.err
+	}
 	// A reader checks the catalog after it has made its iterator, so the catalog must change before the data goes.
 	s.catalog.Store(fresh)
 	if err := w.commit(); err != nil {
 		s.catalog.Store(old)
 		return err
 	}
+	s.finishReversions(reversions)
 	publish()
 	if len(retired) > 0 {
+		slices.Sort(retired)
+		isRetired := func(id schema.StorageID) bool {
+			_, found := slices.BinarySearch(retired, id)
+			return found
+		}
+		s.journals.forget(func(pair Pair) bool { return isRetired(pair.Live) || isRetired(pair.Copy) })
 		s.retiredAudit.markWritten()
 		defer s.localAudit.markWritten()
 	}
@@ -191,12 +215,14 @@ func (s *Store) addTable(fresh, old *catalog, definition *schema.Table) error {
 	}
 	fresh.tables[definition.Storage] = added
 	// A new definition may have a shorter gc_grace_seconds or a dropped column, and a restart forgets what was due.
-	if old.current(definition) == nil && (added.state.has(hadTombstones) || len(definition.Dropped) > 0) {
+	if before := old.tables[definition.Storage]; added.mayHoldDead() && (before == nil || !before.IsEditionOf(definition)) {
 		added.state.sweepBy(0)
 		added.state.markWritten()
 	}
 	return nil
 }
+
+func (t *table) mayHoldDead() bool { return t.state.has(hadTombstones) || len(t.Dropped) > 0 }
 
 func (t *table) addIndex(index *schema.Index, state *storageState) {
 	column := t.ColumnByID(index.Column)

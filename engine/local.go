@@ -59,8 +59,10 @@ func (s *Store) PutLocal(local LocalTable, entries ...Entry) error {
 }
 
 // GetLocal returns a key's value, or nil.
-func (s *Store) GetLocal(local LocalTable, key []byte) ([]byte, error) {
-	stored, closer, err := s.db.Get(local.key(key))
+func (s *Store) GetLocal(local LocalTable, key []byte) ([]byte, error) { return s.get(local.key(key)) }
+
+func (s *Store) get(key []byte) ([]byte, error) {
+	stored, closer, err := s.db.Get(key)
 	if errors.Is(err, pebble.ErrNotFound) {
 		return nil, nil
 	} else if err != nil {

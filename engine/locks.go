@@ -14,7 +14,7 @@ import (
 //  2. Store.schemaLock: exclusively in Alter, shared by writers. It is never taken twice, since an Alter may wait in between.
 //  3. Store.locks, the partitions' stripes, in ascending order. The row cache's reader only tries one, and so needs nothing above.
 //  4. generation.lock, of a vector index. Writers never take it.
-//  5. One of storageState.mutex, room.measuring, cacheSlot.putting, generation.mutex and vectorIndex.mutex.
+//  5. One of storageState.mutex, room.measuring, cacheSlot.putting, journals.mutex, generation.mutex and vectorIndex.mutex.
 //
 // Store.snapshotting is held with none of them. The callbacks of Alter (publish) and Evict (allowed) run under the schema lock.
 
@@ -56,6 +56,18 @@ func (s *Store) lock(first int, others []int) Locked {
 		s.locks[stripe].Lock()
 	}
 	return Locked{store: s, catalog: s.catalog.Load(), first: first, others: others}
+}
+
+// lockAllPartitions is for the holder of the schema lock. It keeps the row cache's readers from putting what is about to change.
+func (s *Store) lockAllPartitions() (unlock func()) {
+	for i := range s.locks {
+		s.locks[i].Lock()
+	}
+	return func() {
+		for i := range s.locks {
+			s.locks[i].Unlock()
+		}
+	}
 }
 
 // Unlock gives the locks up.

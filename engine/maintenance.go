@@ -37,7 +37,7 @@ func (s *Store) Compact(ctx context.Context, definition *schema.Table) error {
 	if t == nil {
 		return nil
 	}
-	if t.View == nil && (t.state.has(hadTombstones) || len(t.Dropped) > 0) {
+	if t.View == nil && t.mayHoldDead() {
 		if _, err := s.sweepTable(ctx, t, s.now(), 0); err != nil {
 			return err
 		}

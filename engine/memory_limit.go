@@ -116,7 +116,7 @@ func (s *Store) CheckRoom(updates []mutation.Update) error {
 	return s.checkRoomFor(updates, forClients)
 }
 
-// CheckRoomForCopy is CheckRoom for a Copy of some storage.
+// CheckRoomForCopy is CheckRoom for a Save of some storage.
 func (s *Store) CheckRoomForCopy(ids []schema.StorageID) error {
 	if s.room.limit == 0 {
 		return nil

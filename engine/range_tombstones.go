@@ -147,6 +147,7 @@ func (w *writer) takeRanges(slice *mutation.Slice) (taken []*mutation.RangeTombs
 		if stored.head != nil {
 			end = iter.Key()
 		}
+		// Every piece in there has been deleted singly, on which journals rely.
 		w.check(w.batch.DeleteRange(stored.firstKeyAfter(slice.Start), end, nil))
 	}
 	w.check(stored.err)

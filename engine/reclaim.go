@@ -79,7 +79,7 @@ func (s *Store) reclaim(ctx context.Context, pace urgency) (err error) {
 	crowd := inForce.crowd()
 	for _, t := range inForce.tables {
 		restFactor := noTombstonesRest
-		if t.state.has(hadTombstones) || len(t.Dropped) > 0 {
+		if t.mayHoldDead() {
 			restFactor = sweepRest
 		} else if pace == busy {
 			continue

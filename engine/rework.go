@@ -34,9 +34,9 @@ func allPartitions(definition *schema.Table) *mutation.Query {
 	return tokenRange(definition, mutation.MinToken, mutation.MaxToken)
 }
 
-// walk lends visit each partition of a query, taking no lock.
+// walk lends visit each partition of a query, taking no lock. A restore does not refuse it, so that vector indexes outlast one.
 func (s *Store) walk(ctx context.Context, query *mutation.Query, visit func(*mutation.Partition, mutation.Stream) error) error {
-	stream, err := s.Scan(query)
+	stream, err := s.scan(s.db, query)
 	if err != nil {
 		return err
 	}

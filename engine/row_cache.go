@@ -15,7 +15,8 @@ import (
 //
 // It is never stale, because a partition is put only by the holder of its lock, and a writer takes it out before its
 // commit and puts the new version after it. Readers take no lock. Storage IDs are never reused, so TRUNCATE and DROP
-// need not tell it. The cache libraries apply changes in the background, or keep memory for the whole process.
+// need not tell it, and a restore takes out what it reverts. The cache libraries apply changes in the background, or keep
+// memory for the whole process.
 
 const (
 	rowCacheShare     = 8   // cached rows may have one part in this of Config.CacheBytes

@@ -7,15 +7,16 @@ import (
 
 // scanCached answers a query for one partition from the row cache, or returns nil.
 func (s *Store) scanCached(query *mutation.Query) mutation.Stream {
+	inForce := s.catalog.Load()
 	if len(query.Keys) != 1 || query.IsRange || len(query.Slices) == 0 || query.Resume != nil || !canBeCached(query.Table) ||
-		s.catalog.Load().current(query.Table) == nil {
+		inForce.current(query.Table) == nil {
 		return nil
 	}
 	row, deserves := s.rowCache.find(query.Table.Storage, query.Keys[0].Bytes)
 	if deserves {
 		row = s.warm(query)
 	}
-	if row == nil {
+	if row == nil || s.catalog.Load() != inForce { // the row may be from after a restore
 		return nil
 	}
 	c, _ := s.cachedScans.Get().(*cachedScan)

@@ -27,6 +27,8 @@ type scan struct {
 	keys     []mutation.PartitionKey
 	matches  *matches // set if an index leads the scan
 	err      error
+	// isRestored says that the table has been restored since the query was made, and with it the clock.
+	isRestored bool
 
 	valid    bool // the iterator is on a key
 	consumed bool // and that key has been returned
@@ -47,7 +49,14 @@ func (s *Store) Scan(query *mutation.Query) (mutation.Stream, error) {
 	if cached := s.scanCached(query); cached != nil {
 		return cached, nil
 	}
-	return s.scan(s.db, query)
+	c, err := s.scan(s.db, query)
+	if err != nil {
+		return nil, err
+	}
+	if c.isRestored {
+		return nil, errors.Join(ErrStaleSchema, c.Close())
+	}
+	return c, nil
 }
 
 func (s *Store) scan(from iterators, query *mutation.Query) (*scan, error) {
@@ -71,6 +80,7 @@ func (s *Store) scan(from iterators, query *mutation.Query) (*scan, error) {
 	if t == nil && inForce.tables[query.Table.Storage] == nil {
 		return nil, errors.Join(ErrStaleSchema, c.iter.Close())
 	}
+	c.isRestored = t == nil && inForce.tables[query.Table.Storage].Incarnation != query.Table.Incarnation
 	c.query, c.keys, c.headless = query, query.Keys, t != nil && !t.state.has(hadPartitionHead)
 	c.valid, c.consumed, c.prefix, c.slice, c.wanted, c.matches, c.err = false, false, c.prefix[:0], nil, nil, nil, nil
 	if t != nil && query.Nearest != nil {

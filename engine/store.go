@@ -81,6 +81,9 @@ type Store struct {
 	rowCache    *rowCache
 	cachedScans sync.Pool
 
+	journals         journals
+	unflushedReverts int // keys; guarded by the schema lock
+
 	horizon       atomic.Int64
 	maintenance   sync.Mutex // one sweep at a time
 	retiredAudit  audit      // of the storage IDs that the catalog does not name

@@ -106,12 +106,17 @@ func (s *Store) catchUpStep(ctx context.Context, g *generation, base *schema.Tab
 	defer g.lock.Unlock()
 	for _, changed := range g.takeStep() {
 		query := mutation.Query{Table: base, Keys: []mutation.PartitionKey{changed.key}, Slices: []mutation.Slice{changed.slice}}
+		isEmpty := true
 		if err := s.eachVector(ctx, &query, g.column, func(key, vector []byte, expiry clock.Seconds) error {
+			isEmpty = false
 			g.index.Put(key, vector, expiry)
 			return ctx.Err()
 		}); err != nil {
 			g.lost.Store(true)
 			return err
+		}
+		if isEmpty { // a restore removes a row and leaves no tombstone
+			g.index.Put(append(append(layout.AppendPartition(nil, changed.key), layout.Row), changed.slice.Start.Key...), nil, 0)
 		}
 	}
 	g.bytes.Store(g.index.Bytes())

@@ -81,8 +81,13 @@ func (s *site) tables() map[string]*schema.Table {
 // contents is all that a client can see: the schema, the checkpoints and every row. A view is compared with its base table
 // instead, since a disk that fails can leave it unbuilt, and so unreadable, until the next start.
 func (s *site) contents() (string, error) {
+	data, err := s.data()
+	return fmt.Sprint(s.State().Epoch, slices.Sorted(maps.Keys(s.State().Checkpoints)), data), err
+}
+
+// data is the part of the contents that a checkpoint holds.
+func (s *site) data() (string, error) {
 	var all strings.Builder
-	fmt.Fprint(&all, s.State().Epoch, slices.Sorted(maps.Keys(s.State().Checkpoints)))
 	for _, name := range slices.Sorted(maps.Keys(s.tables())) {
 		var rows []string
 		var err error

@@ -77,6 +77,11 @@ func (w *writer) commit() error {
 	if w.err != nil || w.batch.Empty() {
 		return w.err
 	}
+	if w.store.journals.isKeeping.Load() {
+		if err := w.store.journals.noteBatch(w.batch); err != nil {
+			return err
+		}
+	}
 	w.store.room.countWritten(w.batch.Len())
 	if err := w.store.logged(func() error { return w.batch.Commit(pebble.NoSync) }); err != nil {
 		return err

@@ -11,7 +11,6 @@ import (
 	"github.com/gocql/gocql"
 
 	"github.com/cassd/cassd/engine"
-	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/ring/meta"
 	"github.com/cassd/cassd/server/node"
 )
@@ -97,7 +96,7 @@ func TestCheckpointsOutliveARestart(t *testing.T) {
 	// This is what a crash leaves between a restore's copying and its commit.
 	users := ring.State().Schema.Table("ks", "users")
 	store := ring.Store().(*engine.Store)
-	must(t, store.Copy(t.Context(), []schema.StorageID{users.Storage}, []schema.StorageID{ring.State().LastStorage + 1}))
+	must(t, store.CopyBack(t.Context(), []engine.Pair{{Copy: users.Storage, Live: ring.State().LastStorage + 1}}))
 	session.Close()
 	must(t, server.Close())
 

@@ -5,14 +5,19 @@ import (
 	"errors"
 	"time"
 
+	"github.com/cassd/cassd/engine"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/failure"
 	"github.com/cassd/cassd/ring/membership"
 	"github.com/cassd/cassd/ring/meta"
 )
 
-// maxCheckpoints bounds the copies that a store holds.
-const maxCheckpoints = 100
+const (
+	// maxCheckpoints bounds the copies that a store holds.
+	maxCheckpoints = 100
+	// buildPatience is how long a save waits for indexes and views. One that is saved half built is finished after every restore.
+	buildPatience = 5 * time.Second
+)
 
 // SaveCheckpoint copies the users' keyspaces, as they are at one moment, the roles and the clock's offset. It replaces
 // any checkpoint of that name. Reads and writes go on meanwhile, and schema changes wait.
@@ -29,7 +34,14 @@ func (r *Ring) SaveCheckpoint(ctx context.Context, name string) error {
 		if err != nil {
 			return err
 		}
-		return r.copyAndCommit(ctx, install, old.Schema, next.Checkpoints[name].Schema, next, func() {})
+		if err := r.cluster.BeginWrite(); err != nil {
+			return err
+		}
+		store.AwaitBuilds(ctx, buildPatience)
+		if err := store.Save(ctx, pairsOf(old.Schema, next.Checkpoints[name].Schema)); err != nil {
+			return r.discardIfFailed(err)
+		}
+		return r.discardIfFailed(install(next, nil, func() {}))
 	})
 }
 
@@ -40,14 +52,50 @@ func (r *Ring) RestoreCheckpoint(ctx context.Context, name string) error {
 		if saved == nil {
 			return failure.Invalidf("Checkpoint '%s' does not exist", name)
 		}
-		next, err := old.Apply(old.Restore(saved))
-		if err != nil {
+		if err := r.cluster.BeginWrite(); err != nil {
 			return err
 		}
-		// The clock changes after the old tables have gone and before the new ones can be found. So a request that finds its
-		// table and then reads the clock never judges one's data by the other's time.
-		return r.copyAndCommit(ctx, install, saved.Schema, next.Schema, next, func() { r.replica.Clock.SetOffset(saved.ClockOffset) })
+		for { // each further attempt copies one more table or index
+			if err := r.discardIfFailed(r.restore(ctx, old, saved, install)); !errors.Is(err, engine.ErrCannotRevert) {
+				return err
+			}
+		}
 	})
+}
+
+// restore reverts the tables and indexes that differ little from the checkpoint's, and copies the others.
+func (r *Ring) restore(ctx context.Context, old *meta.State, saved *meta.Checkpoint, install membership.Installer) error {
+	store := r.replica.Store
+	// Paxos states, which are left from a time with other members, go only with their table's storage.
+	hasBallots := r.replica.HasBallots()
+	var failed error
+	change := old.Restore(saved, func(live, copied schema.StorageID) (mayKeep bool) {
+		if failed == nil && !hasBallots {
+			mayKeep, failed = store.CanRevert(ctx, engine.Pair{Live: live, Copy: copied})
+		}
+		return mayKeep
+	})
+	if failed != nil {
+		return failed
+	}
+	next, err := old.Apply(change)
+	if err != nil {
+		return err
+	}
+	var kept, fresh []engine.Pair
+	for _, pair := range pairsOf(next.Schema, saved.Schema) {
+		if pair.Live <= old.LastStorage {
+			kept = append(kept, pair)
+		} else {
+			fresh = append(fresh, pair)
+		}
+	}
+	if err := store.CopyBack(ctx, fresh); err != nil {
+		return err
+	}
+	// The clock changes after the old tables have gone and before the new ones can be found. So a request that finds its
+	// table and then reads the clock never judges one's data by the other's time.
+	return install(next, kept, func() { r.replica.Clock.SetOffset(saved.ClockOffset) })
 }
 
 // DropCheckpoint frees a checkpoint, if there is one of that name.
@@ -57,18 +105,20 @@ func (r *Ring) DropCheckpoint(name string) error {
 	})
 }
 
-func (r *Ring) copyAndCommit(ctx context.Context, install membership.Installer, from, to schema.Schema, next *meta.State,
-	beforePublishing func(),
-) error {
-	if err := r.cluster.BeginWrite(); err != nil {
-		return err
+// pairsOf matches the storage of two schemas that have the same tables and indexes.
+func pairsOf(live, copied schema.Schema) []engine.Pair {
+	copies := meta.StorageOf(copied)
+	pairs := make([]engine.Pair, len(copies))
+	for i, id := range meta.StorageOf(live) {
+		pairs[i] = engine.Pair{Live: id, Copy: copies[i]}
 	}
-	err := r.replica.Store.Copy(ctx, meta.StorageOf(from), meta.StorageOf(to))
+	return pairs
+}
+
+// discardIfFailed removes the copies that no state has come to name.
+func (r *Ring) discardIfFailed(err error) error {
 	if err == nil {
-		err = install(next, beforePublishing)
+		return nil
 	}
-	if err != nil {
-		return errors.Join(err, r.replica.Store.DiscardAbove(r.State().LastStorage))
-	}
-	return nil
+	return errors.Join(err, r.replica.Store.DiscardAbove(r.State().LastStorage))
 }

@@ -45,7 +45,7 @@ type Advisor struct {
 	mutex     sync.Mutex
 	findings  [ruleCount]map[identity]*entry
 	hits      uint64 // of all findings, which orders them by their latest hit
-	histories map[schema.StorageID]*history
+	histories map[life]*history
 	pruneAt   int
 }
 
@@ -58,7 +58,7 @@ type entry struct {
 // New returns an Advisor with no findings.
 func New(config Config) *Advisor {
 	config.Mode, config.MaxPerRule = cmp.Or(config.Mode, Record), cmp.Or(config.MaxPerRule, DefaultMaxPerRule)
-	return &Advisor{config: config, histories: map[schema.StorageID]*history{}}
+	return &Advisor{config: config, histories: map[life]*history{}}
 }
 
 // Mode returns what becomes of findings.
@@ -138,28 +138,35 @@ func (a *Advisor) retract(table *schema.Table, isVoid func(*Finding) bool) {
 	}
 }
 
-// historyOf goes by storage, so that TRUNCATE and a restore start a new history.
+// life tells apart the times between a table's truncations and restores, each of which starts a new history.
+type life struct {
+	storage     schema.StorageID
+	incarnation uint64
+}
+
+func lifeOf(table *schema.Table) life { return life{table.Storage, table.Incarnation} }
+
 func (a *Advisor) historyOf(table *schema.Table, current schema.Schema) *history {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
-	if known := a.histories[table.Storage]; known != nil {
+	if known := a.histories[lifeOf(table)]; known != nil {
 		return known
 	}
 	if len(a.histories) >= a.pruneAt {
 		a.pruneHistories(current)
 	}
-	a.histories[table.Storage] = new(history)
-	return a.histories[table.Storage]
+	a.histories[lifeOf(table)] = new(history)
+	return a.histories[lifeOf(table)]
 }
 
 // pruneHistories drops those of retired storage. It runs whenever their number has doubled.
 func (a *Advisor) pruneHistories(current schema.Schema) {
 	const slack = 64
-	inUse := map[schema.StorageID]*history{}
+	inUse := map[life]*history{}
 	for _, keyspace := range current {
 		for _, table := range keyspace.Tables {
-			if known := a.histories[table.Storage]; known != nil {
-				inUse[table.Storage] = known
+			if known := a.histories[lifeOf(table)]; known != nil {
+				inUse[lifeOf(table)] = known
 			}
 		}
 	}

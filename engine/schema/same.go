@@ -3,14 +3,18 @@ package schema
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 
 	"github.com/cassd/cassd/engine/value"
 )
 
 // WithNewStorage returns a clone that will get new, empty storage when it comes into force, as will its indexes.
-func (t *Table) WithNewStorage() *Table {
-	clone := t.Clone()
-	clone.Storage = 0
+func (t *Table) WithNewStorage() *Table { return t.Clone().Unplaced() }
+
+// Unplaced is a cheap WithNewStorage that shares the columns. Only its storage IDs and its Incarnation may be edited.
+func (t *Table) Unplaced() *Table {
+	clone := new(*t)
+	clone.Storage, clone.Indexes = 0, cloneEach(t.Indexes)
 	for _, index := range clone.Indexes {
 		index.Storage = 0
 	}
@@ -19,7 +23,30 @@ func (t *Table) WithNewStorage() *Table {
 
 // SameButForStorage reports whether a client could see no difference between two definitions.
 func (t *Table) SameButForStorage(other *Table) bool {
-	return storedAlike(t.WithNewStorage(), other.WithNewStorage())
+	return t.IsEditionOf(other) || storedAlike(t.Unplaced(), other.Unplaced())
+}
+
+// IsEditionOf is a quick SameButForStorage that recognises only what Unplaced has made of one definition.
+func (t *Table) IsEditionOf(other *Table) bool { return t.edition != nil && t.edition == other.edition }
+
+// IsStoredAs reports whether two definitions are known to have one stored form.
+func (t *Table) IsStoredAs(other *Table) bool {
+	sameStorage := func(a, b *Index) bool { return a.Storage == b.Storage }
+	return t == other || t.IsEditionOf(other) && t.Storage == other.Storage && slices.EqualFunc(t.Indexes, other.Indexes, sameStorage)
+}
+
+// IndexLike returns the index that is, but for its storage, the same as another table's, or nil.
+func (t *Table) IndexLike(other *Table, index *Index) *Index {
+	at := slices.IndexFunc(t.Indexes, func(own *Index) bool { return own.Name == index.Name })
+	if at < 0 {
+		return nil
+	}
+	own, theirs := t.Indexes[at], *index
+	theirs.Storage = own.Storage
+	if t.IsEditionOf(other) || storedAlike(own, theirs) && storedAlike(t.ColumnByID(own.Column), other.ColumnByID(index.Column)) {
+		return own
+	}
+	return nil
 }
 
 // SameType reports whether two user types have one definition.

@@ -79,6 +79,9 @@ type Table struct {
 	// InKeyOrder marks a computed table whose partitions come in the order of their keys, and not of their tokens.
 	InKeyOrder bool `json:"-"`
 
+	// Incarnation changes with each restore of a checkpoint, which may give the table other rows under the same Storage.
+	Incarnation uint64 `json:"-"`
+
 	// These are the parts of Columns.
 	PartitionKey []*Column `json:"-"`
 	Clustering   []*Column `json:"-"`
@@ -87,6 +90,8 @@ type Table struct {
 
 	byName map[string]*Column
 	byID   map[ColumnID]*Column
+	// edition is new at each Seal. Definitions that share one differ at most in storage IDs and Incarnation.
+	edition *byte
 }
 
 // Clone returns a copy whose fields, columns and indexes may be edited. Replace a map or a View instead of editing it.
@@ -110,6 +115,7 @@ func cloneEach[T any](items []*T) []*T {
 func (t *Table) Seal() *Table {
 	slices.SortFunc(t.Columns, compareColumns)
 	t.assignColumnIDs()
+	t.edition = new(byte)
 	t.byName = make(map[string]*Column, len(t.Columns))
 	t.byID = make(map[ColumnID]*Column, len(t.Columns))
 	var parts [Regular + 1][]*Column

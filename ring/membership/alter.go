@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cassd/cassd/engine"
 	"github.com/cassd/cassd/internal/failure"
 	"github.com/cassd/cassd/internal/protocol"
 	"github.com/cassd/cassd/ring/duty"
@@ -72,8 +73,9 @@ func (c *Cluster) CheckAlone(subject string) error {
 	return failure.Invalidf("%s not supported in a ring of several nodes", subject)
 }
 
-// Installer brings a state into force. It calls beforePublishing when the old tables have gone, and the new cannot be found yet.
-type Installer func(next *meta.State, beforePublishing func()) error
+// Installer brings a state into force, and reverts some storage in the same step. It calls beforePublishing when the old tables
+// have gone, and the new cannot be found yet.
+type Installer func(next *meta.State, reverted []engine.Pair, beforePublishing func()) error
 
 // AlterAlone is for a change that only a lone node can make, and that has work to do first. Other changes wait for it.
 func (c *Cluster) AlterAlone(subject string, change func(old *meta.State, install Installer) error) error {
@@ -82,7 +84,7 @@ func (c *Cluster) AlterAlone(subject string, change func(old *meta.State, instal
 	if err := c.CheckAlone(subject); err != nil {
 		return err
 	}
-	return change(c.State(), c.install)
+	return change(c.State(), c.installReverting)
 }
 
 // agree returns the change once it is in force on this node.
@@ -252,6 +254,10 @@ func (c *Cluster) CatchUp(encoded []byte, from string) {
 
 // install brings a state into force, unless a later one is. Only the stored one, at a start, may be installed twice.
 func (c *Cluster) install(next *meta.State, beforePublishing func()) error {
+	return c.installReverting(next, nil, beforePublishing)
+}
+
+func (c *Cluster) installReverting(next *meta.State, reverted []engine.Pair, beforePublishing func()) error {
 	c.installing.Lock()
 	defer c.installing.Unlock()
 	old := c.State()
@@ -263,7 +269,7 @@ func (c *Cluster) install(next *meta.State, beforePublishing func()) error {
 		return err
 	}
 	topo := c.newTopology(next)
-	err = c.store.Alter(next.Schema, records, func() {
+	err = c.store.AlterReverting(reverted, next.Schema, records, func() {
 		beforePublishing()
 		c.replica.Fence(next.TopologyEpoch)
 		c.current.Store(topo)

@@ -26,8 +26,9 @@ func (s *State) Save(name string, now time.Time, clockOffset time.Duration) *Cha
 	return &Change{Checkpoints: map[string]*Checkpoint{name: saved}}
 }
 
-// Restore returns the change that goes back to a checkpoint. Its storage is yet to be filled from the checkpoint's.
-func (s *State) Restore(saved *Checkpoint) *Change {
+// Restore returns the change that goes back to a checkpoint. A table or an index keeps the storage that it has now if
+// mayKeep allows, and otherwise gets new storage. Either is yet to be made equal to the checkpoint's copy.
+func (s *State) Restore(saved *Checkpoint, mayKeep func(live, copied schema.StorageID) bool) *Change {
 	change := &Change{Keyspaces: withNewStorage(saved.Schema), Roles: map[string]*Role{}, DataOnly: true}
 	for name, keyspace := range s.Schema {
 		if !keyspace.System && saved.Schema[name] == nil {
@@ -36,6 +37,13 @@ func (s *State) Restore(saved *Checkpoint) *Change {
 	}
 	for name, keyspace := range change.Keyspaces {
 		change.DataOnly = change.DataOnly && sameButForStorage(keyspace, s.Schema[name])
+	}
+	for name, keyspace := range saved.Schema {
+		for _, copied := range keyspace.Tables {
+			restored := change.Keyspaces[name].Tables[copied.Name]
+			restored.Incarnation = s.Epoch + 1
+			keepStorage(restored, s.Schema.Table(name, copied.Name), copied, mayKeep)
+		}
 	}
 	// A checkpoint from before the server had logins must not lock everybody out.
 	if len(saved.Roles) > 0 {
@@ -52,6 +60,23 @@ func (s *State) Restore(saved *Checkpoint) *Change {
 	return change
 }
 
+// keepStorage gives restored what it may keep of the storage of live, which may be nil. An index goes with its table, since a
+// vector index is made of the table's rows.
+func keepStorage(restored, live, copied *schema.Table, mayKeep func(live, copied schema.StorageID) bool) {
+	// CREATE TABLE can give an ID again, to a table whose rows the engine treats differently.
+	isAlike := live != nil && live.ID == copied.ID && len(live.Clustering) == len(copied.Clustering) &&
+		(live.View == nil) == (copied.View == nil)
+	if !isAlike || !mayKeep(live.Storage, copied.Storage) {
+		return
+	}
+	restored.Storage = live.Storage
+	for i, index := range copied.Indexes {
+		if found := live.IndexLike(copied, index); found != nil && mayKeep(found.Storage, index.Storage) {
+			restored.Indexes[i].Storage = found.Storage
+		}
+	}
+}
+
 func withNewStorage(keyspaces schema.Schema) schema.Schema {
 	clones := schema.Schema{}
 	for name, keyspace := range keyspaces {
@@ -60,7 +85,7 @@ func withNewStorage(keyspaces schema.Schema) schema.Schema {
 		}
 		clones[name] = keyspace.Clone()
 		for _, table := range keyspace.Tables {
-			clones[name].Tables[table.Name] = table.WithNewStorage()
+			clones[name].Tables[table.Name] = table.Unplaced()
 		}
 	}
 	return clones

@@ -37,7 +37,7 @@ func (s *State) Records(old *State) (map[string][]byte, error) {
 	diff(changed, rolePrefix, old.Roles, s.Roles)
 	diff(changed, straysPrefix, old.Strays, s.Strays)
 	for _, name := range diff(changed, keyspacePrefix, old.Schema, s.Schema) {
-		diff(changed, tablePrefix+name+"/", storedTables(old.Schema[name]), storedTables(s.Schema[name]))
+		diffBy(changed, tablePrefix+name+"/", storedTables(old.Schema[name]), storedTables(s.Schema[name]), (*schema.Table).IsStoredAs)
 	}
 	records := make(map[string][]byte, len(changed))
 	for name, definition := range changed {
@@ -62,9 +62,13 @@ func storedTables(keyspace *schema.Keyspace) map[string]*schema.Table {
 }
 
 // diff adds to changed the entries that differ, and returns their names.
-func diff[T any](changed map[string]any, prefix string, old, next map[string]*T) (names []string) {
+func diff[T any](changed map[string]any, prefix string, old, next map[string]*T) []string {
+	return diffBy(changed, prefix, old, next, func(a, b *T) bool { return a == b })
+}
+
+func diffBy[T any](changed map[string]any, prefix string, old, next map[string]*T, same func(a, b *T) bool) (names []string) {
 	for name, entry := range next {
-		if old[name] != entry {
+		if before := old[name]; before == nil || !same(before, entry) {
 			changed[prefix+name], names = entry, append(names, name)
 		}
 	}

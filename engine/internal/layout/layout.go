@@ -40,6 +40,14 @@ func AppendStorage(dst []byte, id schema.StorageID) []byte {
 	return appendSeptets(dst, uint64(id), StorageSize)
 }
 
+// ParseStorage returns the storage ID with which a key starts.
+func ParseStorage(key []byte) (id schema.StorageID) {
+	for _, b := range key[:StorageSize] {
+		id = id<<7 | schema.StorageID(b&0x7f)
+	}
+	return id
+}
+
 // Span returns the bounds of all the keys of a table or index.
 func Span(id schema.StorageID) (lower, upper []byte) {
 	return AppendStorage(nil, id), appendSeptets(nil, uint64(id)+1, StorageSize)
