@@ -11,7 +11,7 @@ READ = "SELECT name FROM shop.items WHERE id = 1"
 def test_a_partition_and_a_fault_strike_one_node(cassd_cluster):
     last = cassd_cluster.nodes[2]
     profile = ExecutionProfile(WhiteListRoundRobinPolicy([last.host]), FallthroughRetryPolicy(), ConsistencyLevel.QUORUM)
-    session = cassd_cluster.connect(execution_profiles={EXEC_PROFILE_DEFAULT: profile})
+    session = cassd_cluster.connect(through=2, execution_profiles={EXEC_PROFILE_DEFAULT: profile})
     cassd_cluster.partition(2)
     with pytest.raises(Unavailable):
         session.execute(READ)

@@ -29,7 +29,7 @@ def test_checkpoints_take_any_name(cassd, cassandra_session):
     cassd.restore(name)
     assert count(cassandra_session) == 2
     cassd.drop_checkpoint(name)
-    with pytest.raises(CassdError, match="checkpoint"):
+    with pytest.raises(CassdError, match="does not exist"):
         cassd.restore(name)
 
 

@@ -51,6 +51,7 @@ def test_the_next_test_is_clean(cassd_server, mess):
 
 
 def test_ordinary_tests_share_the_driver_but_not_the_session(cassd_server):
+    cassd_server.connect().execute("DROP TABLE IF EXISTS shop.items")
     sessions = []
     for _ in range(3):
         with cassd_server.clean_state(), cassd_server.session("shop") as session:

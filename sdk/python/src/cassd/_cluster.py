@@ -46,11 +46,12 @@ class Cluster:
         """The ID of the process that runs every node."""
         return self._process.pid
 
-    def connect(self, keyspace: str | None = None, **settings: Any) -> Session:
-        """Returns a session through the first node that is running. The settings go to the driver's `Cluster`."""
+    def connect(self, keyspace: str | None = None, *, through: int | None = None, **settings: Any) -> Session:
+        """Returns a session whose contact point is node `through`, or the first that runs. The driver's `Cluster` takes the settings."""
         self._process.require_running()
-        first = next((node for node in self.nodes if node not in self._stopped), self.nodes[0])
-        session = _driver.connect(_driver.new_driver(first.host, first.port, False, settings), keyspace)
+        running = (node for node in self.nodes if node not in self._stopped)
+        contact = next(running, self.nodes[0]) if through is None else self.nodes[through]
+        session = _driver.connect(_driver.new_driver(contact.host, contact.port, False, settings), keyspace)
         self._sessions.append(session)
         return session
 

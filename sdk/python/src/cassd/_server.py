@@ -38,15 +38,17 @@ class Server(Node):
         _driver.require_driver()
         switches = [flag for flag, is_on in (("--any-replication", any_replication), ("--auth", auth)) if is_on]
         self._process = Process(["--memory", *SUPERVISED, *switches, *flags(init=init, dc=datacenter, config=config), *args])
-        # A cassandra.yaml or a flag may ask for logins too, and a server without logins never asks for these.
-        self._auth = auth or config is not None or bool(args)
-        super().__init__(self._process, self._process.ready, self._auth)
+        # A cassandra.yaml or a flag can ask for logins too. Then the server is asked, since a needless login draws a warning.
+        may_need_login = auth or config is not None or bool(args)
+        super().__init__(self._process, self._process.ready, may_need_login)
         self._sessions: list[Session] = []
-        self._shared = _driver.SharedDriver(self.host, self.port, self._auth)
         try:
+            self._auth = may_need_login and self._has_logins()
+            self._shared = _driver.SharedDriver(self.host, self.port, self._auth)
             self.mark_clean()
         except BaseException:
-            self.close()
+            self._controls.disconnect()
+            self._process.close()
             raise
 
     @property
@@ -95,11 +97,12 @@ class Server(Node):
         """Returns to the data, schema and clock that the migrations left, with no faults and no findings."""
         # Faults go first, since one may match the query for the schema's version. The restore still ends what they were delaying.
         self._controls.run("TRUNCATE system_cassd.faults")
-        # A driver hears of a restored schema too late for the next test's first line.
-        if self._schema_version() != self._clean_schema:
-            self._shared.is_stale = True
+        is_schema_changed = self._schema_version() != self._clean_schema
         self.restore(CLEAN_CHECKPOINT)
         self.clear_findings()
+        if is_schema_changed:
+            self._clean_schema = self._schema_version()  # a restored schema gets a new version
+            self._shared.is_stale = True  # a driver hears of it too late for the next test's first line
 
     def checkpoint(self, name: str) -> None:
         """Saves the schema, the rows, the roles and the clock under a name."""
@@ -133,6 +136,10 @@ class Server(Node):
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _has_logins(self) -> bool:
+        rows = self._controls.run("SELECT value FROM system_views.settings WHERE name = 'authenticator'")
+        return "AllowAll" not in rows[0].value
 
     def _schema_version(self) -> object:
         return self._controls.run("SELECT schema_version FROM system.local")[0].schema_version
