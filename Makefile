@@ -26,6 +26,9 @@ help: ## List the targets
 build: ## Build ./cassd
 	go build -o cassd ./cmd/cassd
 
+packages: ## Build the Python, Java and Node.js packages into dist/sdk; ARGS="--version 1.2.3 darwin_arm64"
+	sdk/build $(ARGS)
+
 cassandra-start: ## Start Apache Cassandra on REFERENCE; for benchmarks, ARGS="--patient --tuned"
 	$(cassandra) start $(REFERENCE) $(ARGS)
 
@@ -54,6 +57,10 @@ gocql: ## gocql's own integration tests
 
 drivers: ## The Java, Python and Node.js drivers, Zipkin's storage library and stock cqlsh
 	integration/drivers/run $(ARGS)
+
+sdk: ## Each language's package installs, and passes its example and its tests; or ARGS="python java node"
+	sdk/build
+	for language in $(or $(ARGS),python java node); do sdk/$$language/check dist/sdk || exit; done
 
 image: ## Derived images and wrappers work in a quick stand-in for the image; needs root
 	container/in-image $(ARGS)
@@ -141,6 +148,10 @@ bench-proxy: ## [C] Cassandra directly, and through cassd proxy
 
 bench-copy: build $(STOCK_CQLSH) ## [C] cassd copy beside stock cqlsh's COPY
 	go run ./integration/drills/copy $(reference) -cqlsh $(STOCK_CQLSH) $(ARGS) ./cassd
+
+bench-sdk: ## [C] Each package's start and clean state, and 200 tests beside TRUNCATE; or ARGS="python java node"
+	sdk/build
+	for language in $(or $(ARGS),python java node); do sdk/$$language/bench dist/sdk $(REFERENCE):9042 || exit; done
 
 bench-requests: ## The hot paths from socket to socket, with their allocations
 	go test ./integration $(benchmark) Requests $(ARGS)

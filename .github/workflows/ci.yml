@@ -48,3 +48,12 @@ jobs:
           args: release --clean
         env:
           GITHUB_TOKEN: ${{ secrets.GITHUB_TOKEN }}
+      - name: Attach the Python, Java and Node.js packages, with the same binaries inside
+        run: |
+          jq -r '.[] | select(.type == "Binary") | "\(.path) \(.goos)_\(.goarch)"' dist/artifacts.json |
+            while read -r binary platform; do install -D -t "$RUNNER_TEMP/binaries/$platform" "$binary"; done
+          sdk/build --version "$GITHUB_REF_NAME" --binaries "$RUNNER_TEMP/binaries"
+          (cd dist/sdk && sha256sum -- *) > dist/sdk-checksums.txt
+          gh release upload --clobber "$GITHUB_REF_NAME" dist/sdk/* dist/sdk-checksums.txt
+        env:
+          GH_TOKEN: ${{ secrets.GITHUB_TOKEN }}

@@ -17,7 +17,7 @@ PLATFORM_TAGS = {
 }
 
 
-class CarryBinary(BuildHookInterface):
+class CarryBinary(BuildHookInterface):  # type: ignore[misc]  # hatchling is installed only to build
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         binary = Path(os.environ["CASSD_WHEEL_BINARY"])
         build_data["force_include"][str(binary)] = f"cassd/bin/{binary.name}"

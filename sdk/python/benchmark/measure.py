@@ -71,13 +71,11 @@ def run_suite(tests: int, cassandra: list[str]) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="sdk/python/bench")
-    parser.add_argument("--tests", type=int, default=200)
-    parser.add_argument("--starts", type=int, default=11)
+    parser = argparse.ArgumentParser()
+    parser.add_argument("tests", type=int)
+    parser.add_argument("starts", type=int)
     parser.add_argument("cassandra", nargs="*", metavar="HOST:PORT [USER PASSWORD]")
     options = parser.parse_args()
-    if len(options.cassandra) not in (0, 1, 3):
-        parser.error("expected HOST:PORT, or HOST:PORT USER PASSWORD")
 
     print(f"Medians of {options.starts} starts and of {CLEAN_STATES} clean states, and whole runs of pytest")
     with cassd.Server(init=SCHEMA) as server:
