@@ -8,6 +8,7 @@ import java.lang.reflect.Parameter;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import org.junit.jupiter.api.extension.AfterEachCallback;
 import org.junit.jupiter.api.extension.BeforeAllCallback;
 import org.junit.jupiter.api.extension.BeforeEachCallback;
 import org.junit.jupiter.api.extension.BeforeTestExecutionCallback;
@@ -22,7 +23,8 @@ import org.junit.platform.commons.support.HierarchyTraversalMode;
 import org.junit.platform.commons.support.ReflectionSupport;
 
 /** What {@link Cassd} registers with JUnit: it finds each class and test its {@link Lease}, and injects the parts. */
-final class CassdExtension implements BeforeAllCallback, BeforeEachCallback, BeforeTestExecutionCallback, ParameterResolver {
+final class CassdExtension
+    implements BeforeAllCallback, BeforeEachCallback, BeforeTestExecutionCallback, AfterEachCallback, ParameterResolver {
   private static final Namespace NAMESPACE = Namespace.create(CassdExtension.class);
   private static final Set<Class<?>> TYPES = Set.of(CqlSession.class, CassdServer.class, CassdCluster.class);
   private static final String SPRING_EXTENSION = "org.springframework.test.context.junit.jupiter.SpringExtension";
@@ -58,6 +60,12 @@ final class CassdExtension implements BeforeAllCallback, BeforeEachCallback, Bef
     }
   }
 
+  /** JUnit would close the lease a moment later, but would hide a dead server's log behind a message of its own. */
+  @Override
+  public void afterEach(ExtensionContext context) {
+    release(context);
+  }
+
   @Override
   public boolean supportsParameter(ParameterContext parameterContext, ExtensionContext context) {
     Parameter parameter = parameterContext.getParameter();
@@ -84,8 +92,7 @@ final class CassdExtension implements BeforeAllCallback, BeforeEachCallback, Bef
     Store store = context.getStore(NAMESPACE);
     Lease lease = store.get(context.getUniqueId(), Lease.class);
     if (lease != null && lease.scope() != null && lease.scope().database.server.isClosed() && usesSpring(context)) {
-      store.remove(context.getUniqueId());
-      lease.close();
+      release(context);
       lease = null;
     }
     if (lease == null) {
@@ -93,6 +100,13 @@ final class CassdExtension implements BeforeAllCallback, BeforeEachCallback, Bef
       store.put(context.getUniqueId(), lease);
     }
     return lease;
+  }
+
+  private static void release(ExtensionContext context) {
+    Lease lease = context.getStore(NAMESPACE).remove(context.getUniqueId(), Lease.class);
+    if (lease != null) {
+      lease.close();
+    }
   }
 
   private static Lease newLease(ExtensionContext context) {

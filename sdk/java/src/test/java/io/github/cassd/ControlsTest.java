@@ -51,7 +51,7 @@ class ControlsTest {
 
   @Test
   void findingsFailATestUnlessTheyAreKnown() {
-    IsolationTest.ids(session);
+    session.execute(IsolationTest.FULL_SCAN);
     assertThatThrownBy(server::requireNoFindings).isInstanceOf(AssertionError.class).hasMessageContaining("full-scan");
     server.requireNoFindings("full-scan");
     server.clearFindings();

@@ -20,6 +20,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
 
 class IsolationTest {
+  static final String FULL_SCAN = "SELECT count(*) FROM app.notes";
   static final Set<Integer> PORTS = ConcurrentHashMap.newKeySet();
 
   @Test
@@ -100,7 +101,7 @@ class IsolationTest {
       assertThat(server.findings()).isEmpty();
       assertThat(session.getKeyspace()).isEmpty();
       assertThat(session.getMetadata().getKeyspace("app").orElseThrow().getTable("notes")).isPresent();
-      assertThat(ids(session)).isEmpty();
+      assertThat(session.execute(FULL_SCAN).one().getLong(0)).isZero();
       assertThat(server.findings()).isNotEmpty();
       var now = session.execute("SELECT currentTimestamp() FROM system.local").one().getInstant(0);
       assertThat(now).isBefore(Instant.now().plus(Duration.ofDays(1)));
@@ -120,8 +121,8 @@ class IsolationTest {
   static class Ring {
     @RepeatedTest(2)
     void leavesANodeStopped(CassdCluster cluster, CqlSession session) {
-      var read = SimpleStatement.newInstance("SELECT * FROM app.notes").setConsistencyLevel(ConsistencyLevel.ALL);
-      assertThat(session.execute(read).all()).isEmpty();
+      var read = SimpleStatement.newInstance(FULL_SCAN).setConsistencyLevel(ConsistencyLevel.ALL);
+      assertThat(session.execute(read).one().getLong(0)).isZero();
       assertThat(cluster.nodes().stream().filter(node -> !node.findings().isEmpty())).hasSize(1);
       session.execute("INSERT INTO app.notes (id) VALUES (1)");
       cluster.partition(0);
