@@ -114,7 +114,8 @@ func (p program) testSupervisedCluster(t *testing.T) {
 	if answers := cluster.abandon(t, 0); !strings.HasSuffix(answers, " down\nok\n") {
 		t.Errorf("got %q", answers)
 	}
-	p.expectTurnedAway(t, "belongs to a member of a ring", []string{"--any-replication", "--dc", "a", "--data", filepath.Join(dir, "node1")})
+	member := []string{"--any-replication", "--dc", "a", "--data", filepath.Join(dir, "node1")}
+	p.expectTurnedAway(t, "belongs to a member of a ring", member)
 }
 
 // The script's child holds a pipe open for as long as it lives.

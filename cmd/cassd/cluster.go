@@ -77,7 +77,7 @@ func (o *clusterOptions) define(flags *pflag.FlagSet) {
 	defineAdviceFlag(flags, &o.Config)
 	flags.BoolVar(&o.TestControls, "test-controls", false, "let clients inject faults into a node, through system_cassd")
 	flags.Var((*name)(&o.initPath), "init", "fill a new cluster from the script, or the folder of scripts, at `PATH`")
-	o.supervision.define(flags)
+	o.defineSupervisionFlags(flags)
 }
 
 // run serves until a signal or its supervisor asks it to stop. A second signal ends the process at once.

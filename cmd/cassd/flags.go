@@ -57,7 +57,7 @@ func defineServerFlags(flags *pflag.FlagSet, options *serverOptions) {
 	flags.Var((*name)(&options.initPath), "init", "fill a new store from the script, or the folder of scripts, at `PATH`")
 	flags.BoolVar(&options.initOnly, "init-only", false, "stop as soon as the store is filled, as when baking it into an image")
 	flags.Var((*name)(&options.configFile), "config", "read this cassandra.yaml `FILE` (default: the one in $CASSANDRA_CONF, if any)")
-	options.supervision.define(flags)
+	options.defineSupervisionFlags(flags)
 }
 
 func defineAdviceFlag(flags *pflag.FlagSet, config *node.Config) {

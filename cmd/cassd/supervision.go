@@ -26,7 +26,7 @@ type supervision struct {
 
 const exitWithStdinFlag = "exit-with-stdin"
 
-func (s *supervision) define(flags *pflag.FlagSet) {
+func (s *supervision) defineSupervisionFlags(flags *pflag.FlagSet) {
 	flags.Var((*name)(&s.readyFile), "ready-file",
 		"once queries will be answered, write the addresses as a line of JSON to `PATH`; - is standard output")
 	flags.BoolVar(&s.exitsWithStdin, exitWithStdinFlag, false, "stop when standard input closes")

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cassd/cassd/cql/backend"
 	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/cql/syntax"
 	"github.com/cassd/cassd/engine/schema"
@@ -43,6 +44,7 @@ func (f *fixture) try(cql string) (*edit, error) {
 	old := f.state
 	before := f.encoded(old)
 	r := &request.Request{Environment: &request.Environment{Clock: &clock.Clock{}, Settings: request.DefaultSettings()}}
+	r.Backend = backend.SchemaOnly(nil)
 	e := &edit{request: r, state: old, name: p.Name, keyspace: old.Schema[p.Name.Keyspace]}
 	refusal := p.apply(e)
 	if refusal == nil && e.change != nil {
