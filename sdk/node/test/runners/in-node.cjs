@@ -1,0 +1,5 @@
+const nodeTest = require("node:test");
+
+const { useCassd } = require("cassd");
+
+require("./cases.cjs")(nodeTest.test, useCassd(nodeTest, { init: "migrations" }));

@@ -1,0 +1,6 @@
+import { useCassd } from "cassd";
+import * as vitest from "vitest";
+
+import cases from "./cases.cjs";
+
+cases(vitest.test, useCassd(vitest, { init: "migrations" }));
