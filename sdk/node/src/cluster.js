@@ -1,11 +1,11 @@
 "use strict";
 
-const { clientOptions } = require("./driver.js");
+const { clientOptions, waitUntilUp } = require("./driver.js");
 const { Node } = require("./node.js");
 const { commonFlags, commonOptionNames, refuseUnknown } = require("./options.js");
 const { Process } = require("./process.js");
 
-/** @import { ClientOptions } from "cassandra-driver" */
+/** @import { Client, ClientOptions } from "cassandra-driver" */
 /** @import * as api from "./api.js" */
 /** @import { Credentials } from "./driver.js" */
 /** @import { Endpoint } from "./process.js" */
@@ -38,6 +38,8 @@ class Cluster {
   #credentials;
   /** Settles when the last order has been answered. */
   #lastOrder = Promise.resolve();
+  /** @type {Client | undefined} A fixture's client, for which a restart waits. */
+  follower;
 
   // The types leave these out. They are for callers in plain JavaScript.
   checkpoint = refuseServerControl;
@@ -78,6 +80,7 @@ class Cluster {
   /** @param {number[]} nodes */
   async restart(...nodes) {
     await this.#order(`start ${this.#namesOf(nodes)}`);
+    if (this.follower) await waitUntilUp(this.follower, nodes.map((n) => this.nodes[n]));
   }
 
   /** @param {number[]} nodes */

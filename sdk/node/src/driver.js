@@ -1,6 +1,8 @@
 "use strict";
 // What the package knows about cassandra-driver.
 
+const { setTimeout: sleep } = require("node:timers/promises");
+
 const { Client, policies } = require("cassandra-driver");
 
 /** @import { ClientOptions } from "cassandra-driver" */
@@ -10,6 +12,7 @@ const { Client, policies } = require("cassandra-driver");
 /** The driver sends a login only to a server that asks for one. */
 const firstLogin = { username: "cassandra", password: "cassandra" };
 const reconnectionDelayMs = 50;
+const reconnectionWaitMs = 3000;
 
 /**
  * @param {readonly Endpoint[]} nodes
@@ -35,6 +38,12 @@ function clientOptions(nodes, credentials, options = {}) {
 /** @param {ClientOptions} options */
 async function connect(options) {
   const client = new Client(options);
+  // When the driver loses its last connection, it replaces a Host and forgets to shut the old one down. That one would
+  // go on reconnecting after the client's shutdown, and keep Node alive, as would one that is added too late.
+  client.on("hostRemove", (host) => host.shutdown(true));
+  client.on("hostAdd", (host) => {
+    if (/** @type {any} */ (client).isShuttingDown) host.shutdown(false);
+  });
   await client.connect();
   return client;
 }
@@ -66,19 +75,28 @@ async function connectForControls(node, credentials) {
 }
 
 /**
- * Makes a client forget the last test, and says whether it could. It cannot if it was shut down or lost a connection,
- * and no statement takes a connection back to having no keyspace.
+ * Makes a client forget the last test, and says whether it could. It cannot if it was shut down, lost a connection
+ * or changed its keyspace: the driver does not know which of its connections a USE went to.
  * @param {Client} client
  * @param {string | undefined} keyspace
  */
 function recycle(client, keyspace) {
   const state = client.getState();
   const isConnected = client.hosts.values().every((host) => host.isUp() && state.getOpenConnections(host) > 0);
-  if (!isConnected || (client.keyspace && !keyspace)) return false;
-  if (keyspace) client.keyspace = keyspace;
+  if (!isConnected || client.keyspace !== keyspace) return false;
   // The next test may prepare the same text on a table with other types.
   client.metadata.clearPrepared();
   return true;
 }
 
-module.exports = { clientOptions, connect, connectForControls, recycle };
+/**
+ * Waits until the client takes the nodes to be up. It gives up in silence, because a user's policy may reconnect slowly.
+ * @param {Client} client
+ * @param {Endpoint[]} nodes
+ */
+async function waitUntilUp(client, nodes) {
+  const isDown = () => nodes.some(({ host, port }) => client.hosts.get(`${host}:${port}`)?.isUp() === false);
+  for (let waitedMs = 0; waitedMs < reconnectionWaitMs && isDown(); waitedMs += reconnectionDelayMs) await sleep(reconnectionDelayMs);
+}
+
+module.exports = { clientOptions, connect, connectForControls, recycle, waitUntilUp };

@@ -78,6 +78,7 @@ function useCluster(runner, { client: clientOptions, ...options } = {}) {
     await close();
     cluster = await startCluster(options);
     client = await connect(cluster.clientOptions(clientOptions));
+    cluster.follower = client;
   }));
   hooks.afterEach(async () => cluster?.requireRunning());
   hooks.afterAll(close);

@@ -34,7 +34,7 @@ describe("a server", () => {
     await db.server.restore(name);
     assert.equal(await countOf(db.client), 1);
     await db.server.dropCheckpoint(name);
-    await assert.rejects(db.server.restore(name), /checkpoint/);
+    await assert.rejects(db.server.restore(name), /does not exist/);
   });
 
   test("a number is milliseconds", async () => {
@@ -47,7 +47,7 @@ describe("a server", () => {
 
   test("a fault drives the user's retry policy", async () => {
     const fault = await db.server.inject({ pattern: "'ada'", error: "write_timeout", times: 2, received: 1, required: 2 });
-    await db.client.execute(insert);
+    await db.client.execute(insert, [], { isIdempotent: true });
     assert.deepEqual(retry.seen, [[1, 2], [1, 2]]);
     await fault.remove();
     assert.equal(await fault.hits(), 2);
@@ -86,7 +86,7 @@ describe("a server", () => {
   });
 });
 
-test("a client with a keyspace survives USE, and the clean state can be replaced", async (t) => {
+test("a client lasts until a USE, and the clean state can be replaced", async (t) => {
   const { hooks, runner } = manualRunner();
   const db = useCassd(runner, { init, datacenter: "eu-west", client: { keyspace: "shop" } });
   t.after(hooks.after);
@@ -95,9 +95,11 @@ test("a client with a keyspace survives USE, and the clean state can be replaced
   const { client } = db;
   await client.execute(insert);
   await db.server.checkpoint("cassd-clean");
+  await hooks.beforeEach();
+  assert.equal(db.client, client);
   await client.execute("USE system");
   await hooks.beforeEach();
-  assert.equal(await countOf(client), 1);
+  assert.equal(await countOf(db.client), 1);
   const [first, second] = await Promise.allSettled([hooks.beforeEach(), hooks.beforeEach()]);
   assert.equal(first.status, "fulfilled");
   assert.match(second.reason.message, /concurrent tests/);
@@ -121,6 +123,7 @@ describe("a cluster", () => {
     await db.cluster.stop(0);
     await assert.rejects(insertAtAll(), /Not enough replicas/);
     await db.cluster.restart(0);
+    assert.ok(db.client.hosts.values().every((host) => host.isUp()));
     await insertAtAll();
     await db.cluster.nodes[0].findings();
     await db.cluster.partition(1);

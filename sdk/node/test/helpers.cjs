@@ -5,7 +5,7 @@ const binaries = { vitest: "node_modules/vitest/vitest.mjs", jest: "node_modules
 
 // Starts Node with these arguments. A nested node:test must not take itself for a worker of this one.
 function startNode(args, env = {}) {
-  const child = spawn(process.execPath, args, { env: { ...process.env, NODE_TEST_CONTEXT: undefined, ...env }, timeout: 60_000 });
+  const child = spawn(process.execPath, args, { env: { ...process.env, NODE_TEST_CONTEXT: undefined, ...env }, timeout: 40_000 });
   let output = "";
   for (const stream of [child.stdout, child.stderr]) stream.on("data", (text) => (output += text));
   return { child, result: once(child, "close").then(([status]) => ({ status, output })) };

@@ -63,7 +63,7 @@ for (const opening of ["await cassd.start()", "(await cassd.startCluster()).node
 for (const use of [useCassd, useCluster]) {
   test(`${use.name}: a death fails its test with the log, and the next test goes on`, async (t) => {
     const { hooks, runner } = manualRunner();
-    const db = use(runner, { init: "migrations" });
+    const db = use(runner);
     t.after(hooks.after);
     await hooks.beforeEach();
     // The Go runtime prints its stacks and exits.

@@ -3,4 +3,4 @@ import * as vitest from "vitest";
 
 import cases from "./cases.cjs";
 
-cases(vitest.test, useCassd(vitest, { init: "migrations" }));
+cases(vitest.test, useCassd(vitest, { init: "migrations", datacenter: "eu-west" }));
