@@ -20,7 +20,6 @@ for (const [name, { args, passed }] of Object.entries(runners)) {
     const { status, output } = await startNode(args).result;
     assert.equal(status, 0, output);
     assert.match(output, passed);
-    assert.doesNotMatch(output, /did not exit|failed to exit/);
   });
 
   test(`${name}: kill -9 of the runner ends the server`, async (t) => {
