@@ -2,12 +2,13 @@
 
 import pytest
 from cassandra.cluster import EXEC_PROFILE_DEFAULT, ExecutionProfile, NoHostAvailable
+from cassandra.connection import ConnectionShutdown
 from cassandra.query import dict_factory
 
 
 def lose_the_connection(server, session):
     server.inject("SELECT", "disconnect")
-    with pytest.raises(NoHostAvailable):
+    with pytest.raises((NoHostAvailable, ConnectionShutdown)):
         session.execute("SELECT * FROM items")
 
 

@@ -72,11 +72,13 @@ def connect_for_controls(host: str, port: int, auth: bool) -> Session:
     """Returns a session that reaches one node alone, loads no metadata, and shares nothing with the user's."""
     from cassandra.cluster import EXEC_PROFILE_DEFAULT, ExecutionProfile
     from cassandra.policies import FallthroughRetryPolicy, HostFilterPolicy, RoundRobinPolicy
+    from cassandra.query import tuple_factory
 
     profile = ExecutionProfile(
         load_balancing_policy=HostFilterPolicy(RoundRobinPolicy(), lambda node: _address_of(node) == (host, port)),
         retry_policy=FallthroughRetryPolicy(),
         request_timeout=CONTROL_SECONDS,
+        row_factory=tuple_factory,  # the default builds a class for each result, which costs more than the request
     )
     settings = {
         "execution_profiles": {EXEC_PROFILE_DEFAULT: profile},

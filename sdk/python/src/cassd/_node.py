@@ -60,7 +60,7 @@ class Controls:
         self._session: Session | None = None
         self._prepared: dict[str, PreparedStatement] = {}
 
-    def run(self, statement: str, *values: object) -> list[Any]:
+    def run(self, statement: str, *values: object) -> list[tuple[Any, ...]]:
         from cassandra import InvalidRequest
 
         self._process.require_running()
@@ -93,8 +93,8 @@ class Fault:
 
     def hits(self) -> int:
         """Returns how many requests the fault has struck. The count stays after `remove`."""
-        for row in self._controls.run("SELECT hits FROM system_cassd.faults WHERE name = ?", self._name):
-            self._hits = row.hits
+        for (hits,) in self._controls.run("SELECT hits FROM system_cassd.faults WHERE name = ?", self._name):
+            self._hits = hits
         return self._hits
 
     def remove(self) -> None:

@@ -138,11 +138,12 @@ class Server(Node):
         self.close()
 
     def _has_logins(self) -> bool:
-        rows = self._controls.run("SELECT value FROM system_views.settings WHERE name = 'authenticator'")
-        return "AllowAll" not in rows[0].value
+        [(authenticator,)] = self._controls.run("SELECT value FROM system_views.settings WHERE name = 'authenticator'")
+        return "AllowAll" not in authenticator
 
     def _schema_version(self) -> object:
-        return self._controls.run("SELECT schema_version FROM system.local")[0].schema_version
+        [(version,)] = self._controls.run("SELECT schema_version FROM system.local")
+        return version
 
     def _disconnect(self, keep: int) -> None:
         while len(self._sessions) > keep:
