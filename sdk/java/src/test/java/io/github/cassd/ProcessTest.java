@@ -69,10 +69,10 @@ class ProcessTest {
   @Test
   void killingTheJvmLeavesNoProcess() throws Exception {
     String java = Path.of(System.getProperty("java.home"), "bin", "java").toString();
-    var builder = new ProcessBuilder(java, "-XX:TieredStopAtLevel=1", "-cp", System.getProperty("java.class.path"), Runner.class.getName());
+    var jvm = new ProcessBuilder(java, "-XX:TieredStopAtLevel=1", "-cp", System.getProperty("java.class.path"), Runner.class.getName());
     // The server would refuse to start if this reached it.
-    builder.environment().put("CASSD_INIT", folder.resolve("absent").toString());
-    Process runner = builder.redirectError(ProcessBuilder.Redirect.INHERIT).start();
+    jvm.environment().put("CASSD_INIT", folder.resolve("absent").toString());
+    Process runner = jvm.redirectError(ProcessBuilder.Redirect.INHERIT).start();
     List<ProcessHandle> servers;
     try {
       assertThat(runner.inputReader().readLine()).isEqualTo("ready");
