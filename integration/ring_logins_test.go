@@ -29,11 +29,10 @@ func (p program) testRingPassword(t *testing.T) {
 	p.expectLogins(t, p.start(t, []string{password}, flags...), "example")
 }
 
-// The node that has served without logins is in memory, and has no first password of its own.
+// The node that has served without logins is in memory, and has init scripts but no first password of its own.
 func (p program) testLoginsSpread(t *testing.T) {
 	seed, secret := freeRingAddress(t), "--ring-secret-file="+savedAs(t, "secret", "open sesame")
-	first := p.start(t, nil, ringFlags(seed, seed, secret, "--memory")...)
-	p.shellAt(t, first.address, twiceReplicated)
+	first := p.start(t, nil, ringFlags(seed, seed, secret, "--memory", "--init", savedAs(t, "seed.cql", twiceReplicated))...)
 	second := p.start(t, []string{"CASSANDRA_PASSWORD=example"}, ringFlags("", seed, secret, "--auth")...)
 	p.expectLogins(t, second, "example")
 	p.expectLogins(t, first, "example")

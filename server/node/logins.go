@@ -44,8 +44,8 @@ func (c *Config) adoptLogins(kind string) {
 	c.Auth = true
 	c.Logins.AllowAll = kind == checksPasswords || kind == checksPasswords+checksDatacenters
 	c.Logins.ChecksDatacenters = strings.Contains(kind, checksDatacenters)
-	// The other node may have a better first password than the default one. Init scripts cannot wait for it.
-	c.Logins.LeavesFirstRole = c.Logins.Password == "" && c.Init == nil
+	// The other node may have a better first password than the default one.
+	c.Logins.LeavesFirstRole = c.Logins.Password == ""
 }
 
 // recallLogins turns on the logins that an earlier run has taken from the ring, or prepares for taking them in this one.

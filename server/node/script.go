@@ -71,6 +71,10 @@ func (n *Node) initialize(config Config) error {
 	config.Listen, config.TLSListen, config.TLSOptional, config.Advertise = "127.0.0.1:0", "", true, ""
 	config.Admission = frontend.Admission{}
 	private := &Node{backend: n.backend, ring: n.ring, gate: n.gate, tls: n.tls, logger: n.logger, controls: n.controls}
+	// There is no role to run them as. They run as they would have before the node met logins, on a store that only they have written.
+	if config.Logins.LeavesFirstRole {
+		private.gate = nil
+	}
 	if err := private.listen(config); err != nil {
 		return err
 	}
