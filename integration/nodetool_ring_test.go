@@ -137,6 +137,8 @@ func TestNodetoolRepairsAndRebuilds(t *testing.T) {
 		first.expect("netstats", "Tables that need nodetool repair on 127.0.2.3, since hints were skipped: 1")
 		first.refuses("repair", 2, "Endpoint not alive")
 		first.expect("repair -local -pr ks t", "Repair completed successfully: 0 of")
+		first.expect("repair -hosts 127.0.2.1,127.0.2.2", "Repair completed successfully: 0 of")
+		first.expect("repair -force", "Repair completed successfully: 0 of")
 		r.world.Heal()
 		first.await("status", `UN  127.0.2.3 `)
 		west.await("status", `UN  127.0.2.1 `)
@@ -150,6 +152,20 @@ func TestNodetoolRepairsAndRebuilds(t *testing.T) {
 	west.nodetool("rebuild -ks ks east")
 	same(t, west.storedPartitions(), 22)
 	first.refuses("repair -dc west", 2, "the local data center must be part of the repair")
+	first.refuses("repair -hosts 127.0.2.2 -hosts 127.0.2.3", 2, "The current host must be part of the repair")
+	first.refuses("repair -hosts 127.0.2.1", 2, "do not share range")
+
+	var token int64
+	must(t, session.Query("SELECT token(k) FROM ks.t WHERE k = 0").Scan(&token))
+	execute(t, session, "TRUNCATE ks.t")
+	miss(0)
+	only := fmt.Sprintf("repair -st %d -et %d", token-1, token)
+	first.expect(fmt.Sprintf("repair -st %d -et %d", token, token-1), "successfully: 0 of")
+	first.expect(only+" --pull -hosts 127.0.2.1,127.0.2.3", "successfully: ")
+	same(t, west.storedPartitions(), 0)
+	first.expect("netstats", "Tables that need nodetool repair on 127.0.2.3")
+	first.expect(only, "successfully: 1 of 1 ranges")
+	same(t, west.storedPartitions(), 1)
 }
 
 func TestNodetoolFollowsARemoval(t *testing.T) {

@@ -145,7 +145,11 @@ func TestNodetoolRefusals(t *testing.T) {
 		phrase      string
 	}{
 		{"move 5", 1, "the command 'move' is not supported"},
-		{"repair -st 1 -et 2", 1, "the option '-st' is not supported"},
+		{"repair --preview", 1, "the option '--preview' is not supported"},
+		{"repair -st 1", 2, "give both -st and -et"},
+		{"repair -st 1 -et 1", 2, "Start and end tokens must be different."},
+		{"repair -hosts 127.0.2.9", 2, "Unknown host specified 127.0.2.9"},
+		{"repair --pull", 2, "Pull repair can only be performed between two hosts"},
 		{"repair nope", 1, "Keyspace [nope] does not exist."},
 		{"repair -dc datacenter1,mars", 2, "data center(s) [mars] not found"},
 		{"rebuild mars", 1, "Provided datacenter 'mars' is not a valid datacenter"},

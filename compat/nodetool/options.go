@@ -57,15 +57,20 @@ var (
 	DatacentersOption = newOption("-dc --in-dc", listValue, "Only the replicas in these datacenters")
 	KeyspaceOption    = newOption("-ks --keyspace", "KEYSPACE", "Only this keyspace")
 	OtherSitesOption  = newOption("--exclude-local-dc", "", "Take nothing from this node's datacenter")
-	// repairOptions begins with the two that change anything. Every repair does what the others ask, or more.
+	HostsOption       = newOption("-hosts --in-hosts", listValue, "Only the replicas on these hosts, of which this node is one")
+	StartTokenOption  = newOption("-st --start-token", "TOKEN", "Only the tokens after this one")
+	EndTokenOption    = newOption("-et --end-token", "TOKEN", "Only the tokens up to this one")
+	PullOption        = newOption("-pl --pull", "", "Take a range from one other host, and give it nothing")
+	SkipDownOption    = newOption("-force --force", "", "Leave out the replicas that are down")
+	SkipUnheldOption  = newOption("-iuk --ignore-unreplicated-keyspaces", "", "Skip the keyspaces that have nothing to compare")
+	// repairOptions begins with those that change anything. Every repair does what the others ask, or more.
 	repairOptions = []*Option{
-		LocalOption, DatacentersOption,
+		LocalOption, DatacentersOption, HostsOption, StartTokenOption, EndTokenOption, PullOption, SkipDownOption, SkipUnheldOption,
 		newOption("-full --full", "", "Compare all the data, as a repair always does"),
 		newOption("-pr --partitioner-range", "", "Cover the node's primary ranges; its others are covered too"),
 		newOption("-seq --sequential", "", "Ask one replica at a time, as a repair always does"),
 		newOption("-dcpar --dc-parallel", "", "Ask one replica of a datacenter at a time, as a repair always does"),
 		newOption("-os --optimise-streams", "", "Receive each difference once, as a repair always does"),
-		newOption("-iuk --ignore-unreplicated-keyspaces", "", "Skip the keyspaces that this node does not hold, as a repair always does"),
 		newOption("-j --job-threads", "COUNT", "The most tables to repair at once; a repair takes one at a time"),
 	}
 	jobsOption = newOption("-j --jobs", "COUNT", "The most jobs to run at once; cassd runs one")

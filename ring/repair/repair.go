@@ -54,15 +54,6 @@ func (r *Repairer) StartDuties() {
 	r.duties.Repeat("Moving data", (&mover{Repairer: r}).doPart)
 }
 
-// Scope says what a repair covers, of the ranges that this node holds.
-type Scope struct {
-	Tables []*schema.Table
-	// Datacenters, if any are named, leaves out the replicas of the others.
-	Datacenters []string
-	// OnlyReceives changes no node but this one.
-	OnlyReceives bool
-}
-
 // beginUpkeep returns the topology for a repair or a cleanup, which must then call endUpkeep.
 func (r *Repairer) beginUpkeep(ctx context.Context) (*membership.Topology, error) {
 	if err := duty.Acquire(ctx, r.upkeep); err != nil {
@@ -92,14 +83,15 @@ func (r *Repairer) Repair(ctx context.Context, scope Scope) (membership.Progress
 		return membership.Progress{}, err
 	}
 	defer r.endUpkeep()
-	others := placement.Where(topo.Nodes, func(node *placement.Node) bool {
-		return node.ID != topo.Local.ID && (len(scope.Datacenters) == 0 || slices.Contains(scope.Datacenters, node.Datacenter))
-	})
+	others := scope.others(topo)
 	var ranges [][]transfer
 	var needed placement.Set
 	eachSpan(topo, scope.Tables, func(table *schema.Table, span placement.Span) {
-		if span.After&topo.Self != 0 && span.After&others != 0 {
-			ranges, needed = append(ranges, appendTransfers(nil, []*schema.Table{table}, span, span.After&others)), needed|span.After&others
+		if span.After&topo.Self == 0 || span.After&others == 0 {
+			return
+		}
+		for _, part := range scope.partsOf(span) {
+			ranges, needed = append(ranges, appendTransfers(nil, []*schema.Table{table}, part, span.After&others)), needed|span.After&others
 		}
 	})
 	if down := needed &^ topo.Live(); down != 0 {
@@ -133,7 +125,8 @@ func coveredBy(topo *membership.Topology, scope Scope, others placement.Set) map
 		covered[table.Storage] = receivers
 	}
 	eachSpan(topo, scope.Tables, func(table *schema.Table, span placement.Span) {
-		if span.After&topo.Self == 0 || span.After&^topo.Self&^others != 0 {
+		isWhole := slices.Contains(scope.partsOf(span), span)
+		if !isWhole || span.After&topo.Self == 0 || span.After&^topo.Self&^others != 0 {
 			covered[table.Storage] &^= span.After
 		}
 	})

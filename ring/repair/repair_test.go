@@ -1,6 +1,8 @@
 package repair
 
 import (
+	"math"
+	"slices"
 	"testing"
 
 	"github.com/cassd/cassd/engine/mutation"
@@ -71,5 +73,31 @@ func TestARepairCoversOnlyTheNodesWhoseEveryRangeItCompared(t *testing.T) {
 		if got := coveredBy(topo, scope, test.others)[table.Storage]; got != test.want {
 			t.Errorf("%s: it covers %b, not %b", name, got, test.want)
 		}
+	}
+}
+
+func TestARangeHasTheTokensAfterItsStartAndUpToItsEnd(t *testing.T) {
+	const least, most = math.MinInt64, math.MaxInt64
+	edges := []mutation.Token{least, least + 1, -1, 0, 1, 9, 10, 11, most - 1, most}
+	for _, span := range []placement.Span{{First: least, Last: most}, {First: 0, Last: 10}} {
+		for _, start := range edges {
+			for _, end := range edges {
+				parts := Scope{Start: start, End: end}.partsOf(span)
+				for _, token := range edges {
+					has := func(part placement.Span) bool { return part.First <= token && token <= part.Last }
+					isInRange := start < token && token <= end || start >= end && (start < token || token <= end)
+					if slices.ContainsFunc(parts, has) != (isInRange && has(span)) {
+						t.Fatalf("(%d, %d] of %v is %v, which is wrong at %d", start, end, span, parts, token)
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestARepairOfSomeTokensCoversNoNode(t *testing.T) {
+	scope := Scope{Tables: []*schema.Table{table}, Start: 0, End: 150}
+	if got := coveredBy(seenFrom(0, 3, nil, make([]placement.Role, 3)...), scope, 0b110)[table.Storage]; got != 0 {
+		t.Errorf("it covers %b", got)
 	}
 }

@@ -70,7 +70,7 @@ func (r *run) repair() error {
 	if err != nil {
 		return err
 	}
-	datacenters, err := r.repairedDatacenters()
+	scope, err := r.repairScope()
 	if err != nil {
 		return err
 	}
@@ -78,11 +78,11 @@ func (r *run) repair() error {
 		return err
 	}
 	for _, keyspace := range r.userKeyspaces() {
-		own := slices.DeleteFunc(slices.Clone(tables), func(table *schema.Table) bool { return table.Keyspace != keyspace.Name })
-		if len(own) == 0 {
+		scope.Tables = slices.DeleteFunc(slices.Clone(tables), func(table *schema.Table) bool { return table.Keyspace != keyspace.Name })
+		if len(scope.Tables) == 0 {
 			continue
 		}
-		if err := r.repairKeyspace(keyspace, repair.Scope{Tables: own, Datacenters: datacenters}); err != nil {
+		if err := r.repairKeyspace(keyspace, scope); err != nil {
 			return err
 		}
 	}
@@ -100,36 +100,15 @@ func (r *run) repairKeyspace(keyspace *schema.Keyspace, scope repair.Scope) erro
 	started := time.Now()
 	say("Starting repair command, repairing keyspace %s", keyspace.Name)
 	done, err := r.Ring.Repairer().Repair(r.ctx, scope)
+	if err == nil && done.Total == 0 {
+		err = r.refuseEmptyScope(keyspace, scope)
+	}
 	if err != nil {
 		return fmt.Errorf("Repair job has failed with the error message: %w", err)
 	}
 	say("Repair completed successfully: %d of %d ranges differed, %s copied", done.Differing, done.Total, spacedSize(done.Bytes))
 	say("Repair command finished in %d seconds", int(time.Since(started).Seconds()))
 	return nil
-}
-
-// repairedDatacenters returns none for all.
-func (r *run) repairedDatacenters() (named []string, err error) {
-	local, known := r.Ring.Local().Datacenter, r.datacenters()
-	if r.Has(nodetool.LocalOption) {
-		return []string{local}, nil
-	}
-	if !r.Has(nodetool.DatacentersOption) {
-		return nil, nil
-	}
-	for name := range strings.SplitSeq(r.Options[nodetool.DatacentersOption], ",") {
-		named = append(named, strings.TrimSpace(name))
-	}
-	if !slices.Contains(named, local) {
-		return nil, fmt.Errorf("the local data center must be part of the repair; requested [%s] but DC is %s",
-			strings.Join(named, ", "), local)
-	}
-	for _, name := range named {
-		if !slices.Contains(known, name) {
-			return nil, fmt.Errorf("data center(s) [%s] not found", name)
-		}
-	}
-	return named, nil
 }
 
 func (r *run) rebuild() error {
