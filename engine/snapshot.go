@@ -41,6 +41,8 @@ var ErrSnapshotExists = errors.New("the snapshot exists")
 type Snapshot struct {
 	Name    string    `json:"name"`
 	Created time.Time `json:"created"`
+	// Expires, if set, is when the store removes it.
+	Expires time.Time `json:"expires,omitzero"`
 	// Tables are those that it was taken for, and is kept for.
 	Tables []SnapshotTable `json:"tables"`
 	// IsPartial says that it is a copy of some tables, and shares no file with the store.
@@ -60,21 +62,25 @@ type SnapshotTable struct {
 }
 
 // TakeSnapshot saves the whole store, every write that has returned included, and lists the tables as its contents.
-// A table has one snapshot of a name.
-func (s *Store) TakeSnapshot(name string, tables []*schema.Table) (*Snapshot, error) {
-	return s.takeSnapshot(name, tables, func(snapshot *Snapshot, folder string) error {
+// A table has one snapshot of a name. With a ttl of zero, it is kept until it is cleared.
+func (s *Store) TakeSnapshot(name string, ttl time.Duration, tables []*schema.Table) (*Snapshot, error) {
+	return s.takeSnapshot(name, ttl, tables, func(snapshot *Snapshot, folder string) error {
 		return cmp.Or(s.listFiles(snapshot, tables), s.linkStore(folder))
 	})
 }
 
 // TakePartialSnapshot is TakeSnapshot for a part of the store. The snapshot holds no byte of the rest.
-func (s *Store) TakePartialSnapshot(ctx context.Context, name string, tables []*schema.Table, cut Cutter) (*Snapshot, error) {
-	return s.takeSnapshot(name, tables, func(snapshot *Snapshot, folder string) error {
+func (s *Store) TakePartialSnapshot(
+	ctx context.Context, name string, ttl time.Duration, tables []*schema.Table, cut Cutter,
+) (*Snapshot, error) {
+	return s.takeSnapshot(name, ttl, tables, func(snapshot *Snapshot, folder string) error {
 		return s.copyPart(ctx, s.db, cut, snapshot, folder)
 	})
 }
 
-func (s *Store) takeSnapshot(name string, tables []*schema.Table, fill func(*Snapshot, string) error) (*Snapshot, error) {
+func (s *Store) takeSnapshot(
+	name string, ttl time.Duration, tables []*schema.Table, fill func(*Snapshot, string) error,
+) (*Snapshot, error) {
 	if s.config.Memory {
 		return nil, errors.New("this node keeps nothing on disk (--memory), so it cannot take a snapshot")
 	}
@@ -85,6 +91,10 @@ func (s *Store) takeSnapshot(name string, tables []*schema.Table, fill func(*Sna
 	s.snapshotting.Lock()
 	defer s.snapshotting.Unlock()
 	snapshot := &Snapshot{Name: name, Created: time.Now().UTC()}
+	if ttl > 0 {
+		snapshot.Expires = snapshot.Created.Add(ttl)
+		defer wake(s.expiryWanted)
+	}
 	for _, table := range tables {
 		snapshot.Tables = append(snapshot.Tables, SnapshotTable{Keyspace: table.Keyspace, Name: table.Name})
 	}

@@ -91,6 +91,7 @@ type Store struct {
 	sweepWanted   chan struct{}
 	buildWanted   chan struct{}
 	vectorsWanted chan struct{}
+	expiryWanted  chan struct{}
 	stop          context.CancelFunc
 	background    sync.WaitGroup
 
@@ -107,6 +108,7 @@ func Open(config Config) (*Store, error) {
 	}
 	s := &Store{config: config, seed: maphash.MakeSeed(), rowCache: newRowCache(config.CacheBytes / rowCacheShare)}
 	s.sweepWanted, s.buildWanted, s.vectorsWanted = make(chan struct{}, 1), make(chan struct{}, 1), make(chan struct{}, 1)
+	s.expiryWanted = make(chan struct{}, 1)
 	s.catalog.Store(&catalog{})
 	s.fault.Arisen = config.Failed
 	if err := s.openPebble(); err != nil {
@@ -123,6 +125,7 @@ func Open(config Config) (*Store, error) {
 	s.background.Go(func() { s.sweepInBackground(ctx) })
 	s.background.Go(func() { s.buildInBackground(ctx) })
 	s.background.Go(func() { s.keepVectorsInBackground(ctx) })
+	s.background.Go(func() { s.expireSnapshotsInBackground(ctx) })
 	return s, nil
 }
 

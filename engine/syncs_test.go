@@ -21,7 +21,7 @@ func TestSyncsReachTheDiskAfterASnapshot(t *testing.T) {
 		return nil
 	}))
 	f := newFixture(t, Config{Dir: dir, fs: files}, newTable())
-	_, err := f.TakeSnapshot("a", nil)
+	_, err := f.TakeSnapshot("a", 0, nil)
 	f.must(err)
 	for i := range 5 {
 		before := syncs.Load()

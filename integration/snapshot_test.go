@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/cassd/cassd/engine"
 	"github.com/cassd/cassd/server/node"
@@ -100,4 +101,27 @@ func TestSnapshotsAreListedAndCleared(t *testing.T) {
 	must(t, err)
 	same(t, len(left), 0)
 	same(t, countRows(t, connect(t, m.Addr()), "ks.t"), 2)
+}
+
+func TestSnapshotsAreShownWithTheirExpiry(t *testing.T) {
+	m := startManaged(t, node.Config{Dir: t.TempDir()})
+	session := openKeyspace(t, m.Addr())
+	execute(t, session, "CREATE TABLE t (k int PRIMARY KEY)")
+	execute(t, session, "INSERT INTO t (k) VALUES (1)")
+	m.nodetool("snapshot -t kept")
+	m.expect("snapshot -t brief --ttl 2h ks", "{skipFlush=false, ttl=2h}")
+
+	const query = `SELECT created_at, expires_at, size_on_disk, true_size FROM system_views.snapshots
+		WHERE name = ? AND keyspace_name = 'ks' AND table_name = 't'`
+	var created, expires time.Time
+	var size, ownSize int64
+	must(t, session.Query(query, "kept").Scan(&created, &expires, &size, &ownSize))
+	same(t, []bool{created.IsZero(), expires.IsZero(), size > 0, ownSize > 0}, []bool{false, true, true, false})
+	must(t, session.Query(query, "brief").Scan(&created, &expires, &size, &ownSize))
+	same(t, expires.Sub(created), 2*time.Hour)
+	same(t, ownSize, size)
+
+	m.expect("listsnapshots", expires.UTC().Format("2006-01-02T15:04:05.000Z"))
+	lasting := m.nodetool("listsnapshots -nt")
+	same(t, []bool{strings.Contains(lasting, "kept"), strings.Contains(lasting, "brief")}, []bool{true, false})
 }

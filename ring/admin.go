@@ -3,6 +3,7 @@ package ring
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -30,7 +31,7 @@ type AdminStore interface {
 	Flush() error
 	Compact(context.Context, *schema.Table) error
 	Sweep(context.Context) error
-	TakeSnapshot(name string, tables []*schema.Table) (*engine.Snapshot, error)
+	TakeSnapshot(name string, ttl time.Duration, tables []*schema.Table) (*engine.Snapshot, error)
 	Snapshots() (snapshots []*engine.Snapshot, ownBytes int64, err error)
 	IsProvisional() bool
 	Settle() error

@@ -3,6 +3,7 @@ package ring
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/cassd/cassd/engine"
 	"github.com/cassd/cassd/engine/schema"
@@ -11,7 +12,9 @@ import (
 
 // TakePartialSnapshot saves this node's rows of some tables, and their schema. whole lists the keyspaces that were asked
 // for with all that they have.
-func (r *Ring) TakePartialSnapshot(ctx context.Context, name string, tables []*schema.Table, whole []string) (*engine.Snapshot, error) {
+func (r *Ring) TakePartialSnapshot(
+	ctx context.Context, name string, ttl time.Duration, tables []*schema.Table, whole []string,
+) (*engine.Snapshot, error) {
 	named := map[[2]string]bool{}
 	for _, table := range tables {
 		named[[2]string{table.Keyspace, table.Name}] = true
@@ -22,7 +25,7 @@ func (r *Ring) TakePartialSnapshot(ctx context.Context, name string, tables []*s
 		},
 		AllDefinitions: slices.Contains(whole, "system_schema"),
 	}
-	return r.replica.Store.TakePartialSnapshot(ctx, name, tables, r.cutter(selection))
+	return r.replica.Store.TakePartialSnapshot(ctx, name, ttl, tables, r.cutter(selection))
 }
 
 // ClearSnapshots takes some keyspaces, or with none all, out of the snapshots that are chosen.

@@ -32,7 +32,7 @@ func TestASnapshotOfAMemberStartsAlone(t *testing.T) {
 		return r
 	}
 	founder, member := open(t.TempDir(), 1, 1), open(folder, 2, 1)
-	_, err := member.Store().TakeSnapshot("copy", nil)
+	_, err := member.Store().TakeSnapshot("copy", 0, nil)
 	c.must(err)
 	snapshot := filepath.Join(folder, "snapshots", "copy")
 	copied := open(snapshot, 3, 3)

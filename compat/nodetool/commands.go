@@ -37,7 +37,7 @@ var commands = []*command{
 	{"info", "", 0, "Print the node's state, load and memory", []*Option{TokensOption}},
 	{"ring", "[KEYSPACE]", 1, "Print every token and its node", []*Option{ResolveOption}},
 	{"status", "[KEYSPACE]", 1, "Print each node's state and load", []*Option{ResolveOption}},
-	{"version", "", 0, "Print the release of Cassandra that the node answers as", nil},
+	{"version", "", 0, "Print the release of Cassandra that the node answers as", []*Option{VerboseOption}},
 
 	// Switches.
 	{
@@ -94,7 +94,7 @@ var commands = []*command{
 	{"scrub", tableArgs, anyNumber, "Read every row, and report any damage", scrubOptions},
 	{
 		"snapshot", "[KEYSPACE...]", anyNumber, "Save the store as a data folder that cassd can be started on",
-		[]*Option{TagOption, TableOption, TableListOption, SkipFlushOption},
+		[]*Option{TagOption, TableOption, TableListOption, SkipFlushOption, TTLOption},
 	},
 	{"verify", tableArgs, anyNumber, "Read every row, and report any damage", verifyOptions},
 	{"viewbuildstatus", "KEYSPACE VIEW", 2, "Say whether every node has built a view", nil},

@@ -47,6 +47,8 @@ var (
 	TableOption     = newOption("-cf --column-family --table", "TABLE", "One table of the one keyspace")
 	TableListOption = newOption("-kt --kt-list -kc --kc.list", listValue, "KEYSPACE.TABLE names, with commas between them")
 	SkipFlushOption = newOption("-sf --skip-flush", "", "Do not flush first; the snapshot still has every write")
+	TTLOption       = newOption("--ttl", "AGE", "Remove it after this long, such as 3d or 90m")
+	VerboseOption   = newOption("-v --verbose", "", "Also print the commit that cassd was built from")
 	AllOption       = newOption("--all", "", "Remove every snapshot")
 
 	CategoryOption = newOption("-c --category", "NAME", "Only the flags, thresholds, values or others")
@@ -83,8 +85,9 @@ var (
 
 	OlderThanOption     = newOption("--older-than", "AGE", "Only those older than this, such as 3d or 90m")
 	TakenBeforeOption   = newOption("--older-than-timestamp", "TIME", "Only those taken before this, such as 2026-12-03T10:15:30Z")
+	NoTTLOption         = newOption("-nt --no-ttl", "", "Leave out those that expire")
 	listSnapshotOptions = []*Option{
-		newOption("-nt --no-ttl", "", "Leave out those that expire; none does"),
+		NoTTLOption,
 		newOption("-e --ephemeral", "", "Include those of repairs; a repair takes none"),
 	}
 

@@ -151,10 +151,14 @@ func (s *scan) snapshots() error {
 		return bigint(sum)
 	}
 	for _, snapshot := range snapshots {
+		var expires []byte
+		if !snapshot.Expires.IsZero() {
+			expires = bigint(snapshot.Expires.UnixMilli())
+		}
 		for _, table := range snapshot.Tables {
 			s.add(row{
 				"name": text(snapshot.Name), "keyspace_name": text(table.Keyspace), "table_name": text(table.Name),
-				"created_at": bigint(snapshot.Created.UnixMilli()), "ephemeral": value.FromBool(false),
+				"created_at": bigint(snapshot.Created.UnixMilli()), "expires_at": expires, "ephemeral": value.FromBool(false),
 				"size_on_disk": total(table.Files), "true_size": total(table.OwnFiles),
 			})
 		}

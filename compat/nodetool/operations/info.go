@@ -15,7 +15,22 @@ import (
 
 func (r *run) version() error {
 	r.printf("ReleaseVersion: %s\n", system.ReleaseVersion)
+	if r.Has(nodetool.VerboseOption) {
+		r.printf("GitSHA: %s\n", revision())
+	}
 	return nil
+}
+
+// revision returns the commit that the Go toolchain stamped on the binary.
+func revision() string {
+	if build, ok := debug.ReadBuildInfo(); ok {
+		for _, setting := range build.Settings {
+			if setting.Key == "vcs.revision" {
+				return setting.Value
+			}
+		}
+	}
+	return "Unknown"
 }
 
 func (r *run) info() error {

@@ -21,9 +21,15 @@ func (r *run) snapshot() error {
 		name = strconv.FormatInt(time.Now().UnixMilli(), 10)
 	}
 	shown := cmp.Or(strings.Join(targets, ", "), r.Options[nodetool.TableListOption], "all keyspaces")
-	r.printf("Requested creating snapshot(s) for [%s] with snapshot name [%s] and options {skipFlush=%t}\n",
-		shown, name, r.Has(nodetool.SkipFlushOption))
+	ttl, words, err := r.snapshotTTL()
+	if err != nil {
+		return err
+	}
+	r.printf("Requested creating snapshot(s) for [%s] with snapshot name [%s] and options {skipFlush=%t%s}\n",
+		shown, name, r.Has(nodetool.SkipFlushOption), words)
 	switch {
+	case r.Has(nodetool.TTLOption) && ttl < time.Minute:
+		return nodetool.Usagef("ttl for snapshot must be at least 60 seconds")
 	case r.Has(nodetool.TableListOption) && (r.Has(nodetool.TableOption) || len(targets) > 0):
 		return errors.New("When specifying the Keyspace table list (using -kt,--kt-list,-kc,--kc.list), " +
 			"you must not also specify keyspaces to snapshot")
@@ -34,7 +40,7 @@ func (r *run) snapshot() error {
 	case r.Has(nodetool.TableOption):
 		targets = []string{targets[0] + "." + r.Options[nodetool.TableOption]}
 	}
-	taken, err := r.takeSnapshot(name, targets)
+	taken, err := r.takeSnapshot(name, ttl, targets)
 	if errors.Is(err, engine.ErrSnapshotExists) {
 		return fmt.Errorf("Snapshot %s already exists.", name)
 	} else if err != nil {
@@ -44,7 +50,17 @@ func (r *run) snapshot() error {
 	return nil
 }
 
-func (r *run) takeSnapshot(name string, targets []string) (*engine.Snapshot, error) {
+// snapshotTTL returns how long a snapshot is to be kept, or zero, and the words for it.
+func (r *run) snapshotTTL() (ttl time.Duration, words string, err error) {
+	given, hasTTL := r.Options[nodetool.TTLOption]
+	if !hasTTL {
+		return 0, "", nil
+	}
+	ttl, err = parseAge(given)
+	return ttl, ", ttl=" + given, err
+}
+
+func (r *run) takeSnapshot(name string, ttl time.Duration, targets []string) (*engine.Snapshot, error) {
 	tables, whole, err := r.snapshotTables(targets)
 	if err != nil {
 		return nil, err
@@ -55,9 +71,9 @@ func (r *run) takeSnapshot(name string, targets []string) (*engine.Snapshot, err
 		}
 	}
 	if len(targets) == 0 {
-		return r.Ring.Store().TakeSnapshot(name, storedTables(r.userKeyspaces()...))
+		return r.Ring.Store().TakeSnapshot(name, ttl, storedTables(r.userKeyspaces()...))
 	}
-	return r.Ring.TakePartialSnapshot(r.ctx, name, tables, whole)
+	return r.Ring.TakePartialSnapshot(r.ctx, name, ttl, tables, whole)
 }
 
 // snapshotTables resolves names of the form KEYSPACE[.TABLE], and lists the keyspaces that were named whole.
@@ -100,6 +116,9 @@ func (r *run) listSnapshots() error {
 		{"Snapshot name", "Keyspace name", "Column family name", "True size", "Size on disk", "Creation time", "Expiration time"},
 	}
 	for _, snapshot := range snapshots {
+		if r.Has(nodetool.NoTTLOption) && !snapshot.Expires.IsZero() {
+			continue
+		}
 		tables := snapshot.Tables
 		if len(tables) == 0 { // taken before there was a table, it still takes up a name and a folder
 			tables = []engine.SnapshotTable{{Keyspace: "-", Name: "-"}}
@@ -107,13 +126,20 @@ func (r *run) listSnapshots() error {
 		for _, table := range tables {
 			rows = append(rows, []string{
 				snapshot.Name, table.Keyspace, table.Name, totalSize(table.OwnFiles), totalSize(table.Files),
-				snapshot.Created.Format("2006-01-02T15:04:05.000Z"), "",
+				instant(snapshot.Created), instant(snapshot.Expires),
 			})
 		}
 	}
 	r.printTable(rows)
 	r.printf("\nTotal TrueDiskSpaceUsed: %s\n\n", spacedSize(ownBytes))
 	return nil
+}
+
+func instant(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.Format("2006-01-02T15:04:05.000Z")
 }
 
 func totalSize(files map[string]int64) string {
@@ -164,11 +190,17 @@ func (r *run) clearedAge() (before time.Time, words string, err error) {
 		}
 		return before, " older than timestamp " + moment, nil
 	}
+	duration, err := parseAge(age)
+	return time.Now().Add(-duration), " older than " + age, err
+}
+
+// parseAge reads a time such as 3d or 90m.
+func parseAge(age string) (time.Duration, error) {
 	digits := strings.TrimRight(age, "dhms")
 	unit := map[string]time.Duration{"d": 24 * time.Hour, "h": time.Hour, "m": time.Minute, "s": time.Second}[age[len(digits):]]
 	count, err := strconv.ParseUint(digits, 10, 31)
 	if err != nil || unit == 0 || time.Duration(count) > math.MaxInt64/unit {
-		return before, "", nodetool.Usagef("Invalid duration: %s Accepted units:[SECONDS, MINUTES, HOURS, DAYS]", age)
+		return 0, nodetool.Usagef("Invalid duration: %s Accepted units:[SECONDS, MINUTES, HOURS, DAYS]", age)
 	}
-	return time.Now().Add(-time.Duration(count) * unit), " older than " + age, nil
+	return time.Duration(count) * unit, nil
 }
