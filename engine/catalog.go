@@ -109,7 +109,9 @@ func (s *Store) publishedCatalog() *catalog {
 	return s.catalog.Load()
 }
 
-func (s *Store) replaceCatalog(pairs []Pair, next schema.Schema, records map[string][]byte, publish func(), retired []schema.StorageID) error {
+func (s *Store) replaceCatalog(pairs []Pair, next schema.Schema, records map[string][]byte, publish func(),
+	retired []schema.StorageID,
+) error {
 	s.schemaLock.Lock()
 	defer s.schemaLock.Unlock()
 	old := s.catalog.Load()
