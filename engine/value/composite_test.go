@@ -3,6 +3,7 @@ package value_test
 import (
 	"encoding/hex"
 	"encoding/json"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -67,6 +68,19 @@ func TestClassesAreBounded(t *testing.T) {
 	} {
 		if _, err := value.FromClassName(class); err == nil || !strings.Contains(err.Error(), "must not be") {
 			t.Errorf("%.40s: %v", class, err)
+		}
+	}
+}
+
+func TestTooManyColonsAreRefusedWithoutListingThem(t *testing.T) {
+	colons := strings.Repeat(":", 1<<20)
+	for _, typ := range []*value.Type{valuetest.Class(pairClass), value.TupleOf(value.Int)} {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		_, err := typ.Parse(colons)
+		runtime.ReadMemStats(&after)
+		if spent := after.TotalAlloc - before.TotalAlloc; err == nil || spent > uint64(len(colons)) {
+			t.Errorf("%s: got %v, after allocating %d bytes", typ, err, spent)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package value
 
 import (
 	"encoding/binary"
+	"iter"
 	"math"
 	"slices"
 	"strings"
@@ -31,14 +32,19 @@ func (t *Type) parseElements(text string) ([]byte, error) {
 	return v, t.Validate(v)
 }
 
-func splitAtColons(text string) (items []string) {
-	start := 0
-	for i := 0; i <= len(text) && text != ""; i++ {
-		if i == len(text) || text[i] == ':' && (i == 0 || text[i-1] != '\\') {
-			items, start = append(items, text[start:i]), i+1
+// splitAtColons yields the items one by one, since a list of them can take sixteen times the memory of the text.
+func splitAtColons(text string) iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
+		count, start := 0, 0
+		for i := 0; i <= len(text) && text != ""; i++ {
+			if i == len(text) || text[i] == ':' && (i == 0 || text[i-1] != '\\') {
+				if !yield(count, text[start:i]) {
+					return
+				}
+				count, start = count+1, i+1
+			}
 		}
 	}
-	return items
 }
 
 func (t *Type) appendElement(dst []byte, i int, text string) ([]byte, error) {

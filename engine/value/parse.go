@@ -168,13 +168,16 @@ func parseIPv4(text string) ([]byte, bool) {
 }
 
 func (t *Type) parseFields(text string) ([]byte, error) {
-	fields := splitAtColons(text)
-	if count := len(fields); count > len(t.Params) {
+	count := 0
+	for range splitAtColons(text) {
+		count++
+	}
+	if count > len(t.Params) {
 		return nil, failure.Invalidf("Invalid tuple literal: too many elements. Type %s expects %d but got %d",
 			t, len(t.Params), count)
 	}
-	parts := make([][]byte, len(fields))
-	for i, field := range fields {
+	parts := make([][]byte, count)
+	for i, field := range splitAtColons(text) {
 		if field == "@" {
 			continue
 		}
