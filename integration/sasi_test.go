@@ -57,6 +57,29 @@ func TestSASIRefusesWhatItDoesNotImplement(t *testing.T) {
 	}
 }
 
+func TestALongKeyDoesNotMultiplyIndexEntriesWithoutBound(t *testing.T) {
+	session := openKeyspace(t, startNode(t, node.Config{Settings: withSASI()}).Addr())
+	const splitting = usingSASI + " WITH OPTIONS = {'analyzed': 'true'}"
+	executeAll(t, session, "CREATE TABLE t (k text, c text, v text, s set<text>, PRIMARY KEY (k, c))",
+		"CREATE CUSTOM INDEX ON t (v)"+splitting, "CREATE CUSTOM INDEX ON t (c)"+splitting, "CREATE INDEX ON t (s)")
+	var words []string
+	for i := range 5000 {
+		words = append(words, fmt.Sprint("w", i))
+	}
+	const insert = "INSERT INTO t (k, c, v, s) VALUES (?, ?, ?, ?)"
+	long, text := strings.Repeat("k", 60_000), strings.Join(words, " ")
+	for name, values := range map[string][]any{
+		"text": {long, "c", text, nil}, "clustering": {long, text, nil, nil}, "set": {long, "c", nil, words},
+	} {
+		if err := session.Query(insert, values...).Exec(); err == nil || !strings.Contains(err.Error(), "bytes to indexes") {
+			t.Errorf("%s: got %v, want a refusal", name, err)
+		}
+	}
+	must(t, session.Query(insert, "short", "many", text, words).Exec())
+	must(t, session.Query(insert, long, "repeated", strings.Repeat("w1 ", 5000), nil).Exec())
+	same(t, firstColumn(t, session, "SELECT c FROM t WHERE v LIKE 'w4999'"), "many")
+}
+
 func TestASASIIndexIsBuiltAndThenCopiedAndProxied(t *testing.T) {
 	source, target := startNode(t, node.Config{Settings: withSASI()}), startNode(t, node.Config{Settings: withSASI()})
 	session := connect(t, source.Addr())

@@ -51,7 +51,7 @@ func checkUpdates(r *request.Request, updates []mutation.Update) error {
 				size, r.Settings.MaxMutationBytes, update.Table.Keyspace, update.Table.Name, formatKey(update))
 		}
 	}
-	return nil
+	return checkIndexGrowth(updates)
 }
 
 func formatKey(update *mutation.Update) string {
