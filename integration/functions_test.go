@@ -183,3 +183,27 @@ func TestFunctionsAndCompositesAreStoredAndCopied(t *testing.T) {
 	c.run("DROP TABLE ks.t")
 	same(t, copyTo(node.Config{}).column(values, 0), rows)
 }
+
+func TestAVerificationEndsByCountingTheFunctionsThatDiffer(t *testing.T) {
+	source, target := startNode(t, withFunctions(node.Config{})).Addr(), startNode(t, withFunctions(node.Config{})).Addr()
+	startRaw(t, source, v4).run(schemaWithFunctions...)
+	pair := copyPair{t: t, from: client.Config{Address: source}, to: client.Config{Address: target}}
+	verification := func() string {
+		var log logBuffer
+		pair.copies(datacopy.Options{VerifyOnly: true, Log: &log})
+		return log.String()
+	}
+	pair.copies(datacopy.Options{})
+	same(t, strings.HasSuffix(verification(), "The target agrees with the source.\n"), true)
+
+	startRaw(t, target, v4).run("DROP AGGREGATE ks.total", "CREATE OR REPLACE FUNCTION ks.plus(x int, y int)"+returnsInt)
+	log := verification()
+	for _, line := range []string{
+		"The target lacks aggregate ks.total(int).", "The target has another definition of function ks.plus(int, int).",
+		"The rows agree, but the target lacks or has another definition of 2 functions.",
+	} {
+		if !strings.Contains(log, line) {
+			t.Errorf("the log lacks %q:\n%s", line, log)
+		}
+	}
+}

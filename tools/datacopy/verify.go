@@ -24,10 +24,15 @@ func (j *job) verify(ctx context.Context, chosen []*definition) error {
 			return err
 		}
 	}
+	var otherFunctions int64 // which a copy may leave so, since no row depends on them
 	for _, d := range chosen {
 		switch theirs := present.find(d); {
-		case theirs == nil && d.isFunction(): // a copy may leave it out
+		case d.isFunction() && theirs == nil:
 			j.report.notef("The target lacks %s.", d)
+			otherFunctions++
+		case d.isFunction() && theirs.create != d.create:
+			j.report.notef("The target has another definition of %s.", d)
+			otherFunctions++
 		case theirs == nil:
 			j.report.differencef("%s: missing from the target", d)
 		case shapeDifference(d, theirs) != "":
@@ -41,7 +46,11 @@ func (j *job) verify(ctx context.Context, chosen []*definition) error {
 	if j.report.differences > 0 {
 		return fmt.Errorf("%w in %s", ErrDifferent, counted(j.report.differences, "place"))
 	}
-	j.report.notef("The target agrees with the source.")
+	if otherFunctions > 0 {
+		j.report.notef("The rows agree, but the target lacks or has another definition of %s.", counted(otherFunctions, "function"))
+	} else {
+		j.report.notef("The target agrees with the source.")
+	}
 	return nil
 }
 
