@@ -82,6 +82,13 @@ func TestScriptedFunctionsNeedTheirSwitch(t *testing.T) {
 	same(t, c.column("SELECT language FROM system_schema.functions", 0), "javascript")
 }
 
+func TestAMaskKeepsAFunctionThatTakesAWiderType(t *testing.T) {
+	c := startRaw(t, startNode(t, withFunctions(node.Config{})).Addr(), v4)
+	c.run(createKeyspace, "CREATE FUNCTION ks.hide(v blob)"+returnsInt, "CREATE TABLE ks.t (k int PRIMARY KEY, v int MASKED WITH hide())")
+	c.run("CREATE FUNCTION ks.hide(v int)"+returnsInt, "DROP FUNCTION ks.hide(int)")
+	c.refused(rawQuery("DROP FUNCTION ks.hide"), primitive.ErrorCodeInvalid, "still referenced by column masks in tables t")
+}
+
 func TestChangesToFunctionsAreAnnounced(t *testing.T) {
 	address := startNode(t, withFunctions(node.Config{})).Addr()
 	author, listener := startRaw(t, address, v4), startRaw(t, address, v4)

@@ -42,7 +42,7 @@ func (e *edit) defineMask(table *schema.Table, column *schema.Column, call *synt
 	}
 	mask := &schema.Mask{Function: f.Name, ArgumentTypes: f.Params[1:]}
 	if f.User != nil {
-		mask.Keyspace = f.User.Keyspace
+		mask.Keyspace, mask.Signature = f.User.Keyspace, f.User.Signature()
 	}
 	scope, receiver := e.scope(), expr.Receiver(table, column)
 	for i, argument := range call.Arguments {

@@ -136,7 +136,6 @@ func (k *Keyspace) Overloads(name string) []*Function {
 // IsMaskedWith reports whether a user's function masks one of the table's columns.
 func (t *Table) IsMaskedWith(f *Function) bool {
 	return slices.ContainsFunc(t.Columns, func(c *Column) bool {
-		return c.Mask != nil && c.Mask.Keyspace == f.Keyspace && c.Mask.Function == f.Name &&
-			Signature(f.Name, append([]*value.Type{c.Type}, c.Mask.ArgumentTypes...)) == f.Signature()
+		return c.Mask != nil && c.Mask.Keyspace == f.Keyspace && c.Mask.Signature == f.Signature()
 	})
 }

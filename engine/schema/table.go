@@ -49,7 +49,9 @@ func (c *Column) IsKey() bool { return c.Kind <= Clustering }
 
 // Mask is the function that hides a column's values, with its arguments after the first.
 type Mask struct {
-	Keyspace      string        `json:"keyspace,omitempty"` // of a user's function
+	// Keyspace and Signature are those of a user's function, whose first argument need not have the column's own type.
+	Keyspace      string        `json:"keyspace,omitempty"`
+	Signature     string        `json:"signature,omitempty"`
 	Function      string        `json:"function"`
 	ArgumentTypes []*value.Type `json:"argument_types,omitempty"`
 	Arguments     [][]byte      `json:"arguments,omitempty"`
