@@ -91,8 +91,8 @@ func TestRolesAreKeptToTheirDatacenters(t *testing.T) {
 		}
 		return strings.Join(values, "; ")
 	}
-	same(t, column("LIST ROLES", 4), "east, west; ALL; ALL; ALL; n/a")
-	same(t, column("LIST USERS", 2), "east, west; ALL; ALL; ALL")
+	same(t, column("LIST ROLES", 4), "east, west"+strings.Repeat("; ALL", 3)+"; n/a")
+	same(t, column("LIST USERS", 2), "east, west"+strings.Repeat("; ALL", 3))
 	const keys = "('roles/ann', 'roles/bob', 'roles/cassandra')"
 	same(t, column("SELECT toJson(dcs) FROM system_auth.network_permissions WHERE role IN "+keys, 0), `["east", "west"]; []`)
 	root.refused(rawQuery("ALTER ROLE ann WITH ACCESS TO DATACENTERS {'north'}"), primitive.ErrorCodeInvalid, "must be valid datacenters")

@@ -91,7 +91,7 @@ func TestNodetoolCountsClientsAndTheirStatements(t *testing.T) {
 	execute(t, session, "CREATE TABLE t (k int PRIMARY KEY)")
 	busy := func() (columns []bool) {
 		_, last, _ := strings.Cut(m.nodetool("proxyhistograms"), "\nMax")
-		for _, cell := range strings.Fields(last) {
+		for cell := range strings.FieldsSeq(last) {
 			columns = append(columns, cell != "0.00")
 		}
 		return columns

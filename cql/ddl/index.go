@@ -29,11 +29,12 @@ type indexRequest struct {
 
 func (e *edit) readIndexRequest(s *syntax.CreateIndex) (indexRequest, error) {
 	r := indexRequest{CreateIndex: s, class: secondaryClass}
-	if s.Class != nil {
+	switch {
+	case s.Class != nil:
 		r.class = *s.Class
-	} else if e.request.Settings.IndexMustNameClass {
+	case e.request.Settings.IndexMustNameClass:
 		return r, failure.Invalidf("Must specify index implementation via USING")
-	} else if e.request.Settings.DefaultIndexIsSAI {
+	case e.request.Settings.DefaultIndexIsSAI:
 		r.class = "sai"
 	}
 	r.custom = s.Custom || !strings.EqualFold(r.class, secondaryClass)
