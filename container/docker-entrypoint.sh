@@ -24,14 +24,6 @@ export CASSANDRA_BROADCAST_ADDRESS=${CASSANDRA_BROADCAST_ADDRESS:-auto}
 # A node that is its own seed founds a ring, which other containers can join.
 export CASSANDRA_SEEDS=${CASSANDRA_SEEDS:-localhost}
 
-# A set-up for Bitnami's image has its volume under /bitnami, and would lose data that went anywhere else.
-if [[ $CASSANDRA_DATA_DIR == /var/lib/cassandra/data && -r /proc/self/mounts ]]; then
-  while read -r _ point _; do
-    case $point in
-      /bitnami | /bitnami/cassandra | /bitnami/cassandra/data) export CASSANDRA_DATA_DIR=/bitnami/cassandra/data ;;
-    esac
-  done < /proc/self/mounts
-fi
 if [[ -f /bitnami/cassandra/conf/cassandra.yaml ]]; then
   export CASSANDRA_CONF=/bitnami/cassandra/conf
 fi

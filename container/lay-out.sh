@@ -30,6 +30,16 @@ if [ ! -e "$base/bin/bash" ] && [ ! -L "$base/bin/bash" ]; then
   ln -s /usr/local/bin/bash bin/bash
 fi
 
+# Set-ups are written for Debian's tools. A package that brings the real useradd and groupadd replaces these.
+if [ ! -e "$base/usr/sbin/useradd" ] && [ ! -L "$base/usr/sbin" ]; then
+  mkdir -p usr/sbin
+  put 755 "$here/accounts.sh" usr/sbin/useradd
+  put 755 "$here/accounts.sh" usr/sbin/groupadd
+fi
+case $(readlink "$base/bin/hostname") in
+  *busybox) put 755 "$here/hostname.sh" usr/local/bin/hostname ;;
+esac
+
 # The originals tell which files have been edited.
 originals=usr/share/cassd/originals
 mkdir -p etc/cassandra "$originals"
@@ -39,11 +49,14 @@ done
 for name in jvm jvm-server jvm8-server jvm11-server jvm17-server; do
   put 644 "$here/jvm-server.options" "etc/cassandra/$name.options"
 done
+ln -s /usr/local/bin/cassd usr/share/cassd/java
 cp etc/cassandra/* usr/local/bin/docker-entrypoint.sh "$originals/"
 
 # A new named volume gets the mode of the image's folder. Any user may be the server's, and set-ups edit the configuration in place.
 mkdir -p var/lib/cassandra/data var/log/cassandra bitnami/cassandra/data home/cassandra/.cassandra docker-entrypoint-initdb.d
 chmod -R a+rwX etc/cassandra home/cassandra var/lib/cassandra var/log/cassandra bitnami
+# Dockerfiles put scripts that root runs in that home, and no other user may replace them.
+chmod +t home/cassandra
 ln -s /etc/cassandra opt/cassandra/conf
 ln -s /var/lib/cassandra opt/cassandra/data
 ln -s /var/log/cassandra opt/cassandra/logs

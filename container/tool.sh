@@ -8,4 +8,9 @@ if [ -z "${CASSD_IN_IMAGE-}" ]; then
   export CASSANDRA_DATA_DIR="${CASSANDRA_DATA_DIR-/var/lib/cassandra/data}"
   export CASSANDRA_RPC_ADDRESS="${CASSANDRA_RPC_ADDRESS-0.0.0.0}"
 fi
-exec /usr/local/bin/cassd @TOOL@ "$@"
+tool=@TOOL@
+if [ "$tool" = cassandra ]; then
+  # Scripts find the server, and stop it, by the names that Cassandra's process has.
+  exec /usr/share/cassd/java cassandra --main-class=org.apache.cassandra.service.CassandraDaemon "$@"
+fi
+exec /usr/local/bin/cassd "$tool" "$@"

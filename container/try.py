@@ -21,6 +21,7 @@ import re
 import shlex
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -196,7 +197,7 @@ def mount(root: str, source: str, path: str, mode: str) -> None:
 def boot(options: argparse.Namespace) -> int:
     """Is the container's first process, until it has made the mounts."""
     container = load(options.name)
-    call("hostname", container.name)
+    socket.sethostname(container.name)  # the command would refuse an underscore
     call("mount", "--bind", container.root, container.root)
     usual = ["proc:/proc:rw", "tmpfs:/dev:rw", "tmpfs:/dev/shm:rw", f"{HOME}/hosts:/etc/hosts:ro"]
     for line in usual + [f"/dev/{name}:/dev/{name}:rw" for name in ("null", "zero", "random", "urandom")] + container.mounts:

@@ -36,6 +36,7 @@ func cassandraCommand() *cobra.Command {
 	flags.BoolP("allow-root", "R", false, "no effect: cassd runs as any user")
 	flags.StringP("heap-dump", "H", "", "no effect")
 	flags.StringP("error-file", "E", "", "no effect")
+	flags.String("main-class", "", "no effect: it puts a name on the command line, for scripts that look for the process")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		switch {
 		case *showRelease:
@@ -60,7 +61,7 @@ func startInBackground(pidFile string, needsInput bool) error {
 	if err != nil {
 		return err
 	}
-	server := exec.Command(program)
+	server := exec.Command(calledName(program))
 	server.Args = append(slices.Clone(os.Args), "--foreground", "--pid-file=")
 	server.Stdout, server.Stderr = os.Stdout, os.Stderr
 	if needsInput {
@@ -73,6 +74,14 @@ func startInBackground(pidFile string, needsInput bool) error {
 		return errors.Join(err, server.Process.Kill())
 	}
 	return server.Process.Release()
+}
+
+// calledName returns the link through which this program was started, if any, since that gives a process its name.
+func calledName(program string) string {
+	if target, err := filepath.EvalSymlinks(os.Args[0]); err == nil && filepath.IsAbs(os.Args[0]) && target == program {
+		return os.Args[0]
+	}
+	return program
 }
 
 // writePID does nothing if there is no path. It replaces a link, since root may be writing in a folder that others can.

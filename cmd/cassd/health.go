@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -56,6 +57,36 @@ func (r reporter) starting(planned *node.Config) {
 		status.Admin = net.JoinHostPort(planned.Admin.Host, planned.Admin.Port)
 	}
 	r.show(func() image.Status { return status })
+}
+
+const (
+	predecessorPatience = 10 * time.Second
+	predecessorInterval = 50 * time.Millisecond
+)
+
+// awaitPredecessor gives a server of this container that has the planned port time to end. Wrappers signal their first server
+// and start the next at once, which works for Cassandra because it takes longer to start than to stop.
+func (r reporter) awaitPredecessor(ctx context.Context, planned *node.Config) {
+	if !r.isPortTaken(planned.Listen) {
+		return
+	}
+	planned.Logger.Info("Waiting for the container's other server to end", "address", planned.Listen, "at_most", predecessorPatience)
+	ctx, cancel := context.WithTimeout(ctx, predecessorPatience)
+	defer cancel()
+	for isTaken := true; isTaken && ctx.Err() == nil; {
+		isTaken = r.isPortTaken(planned.Listen)
+		time.Sleep(predecessorInterval) // also after the last answer, since a process closes its files one by one
+	}
+}
+
+func (r reporter) isPortTaken(address string) bool {
+	if r.beacon == nil {
+		return false
+	}
+	other, exists := r.beacon.Other()
+	host, port := splitBound(address)
+	otherHost, otherPort := splitBound(other.CQL)
+	return exists && port != "" && port == otherPort && (host == otherHost || host == "" || otherHost == "")
 }
 
 func (r reporter) serving(n *node.Node) {

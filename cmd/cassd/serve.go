@@ -35,6 +35,9 @@ func (o *serverOptions) serve(command *cobra.Command) (err error) {
 	if err := applyEnvironment(flags); err != nil {
 		return err
 	}
+	if err := adoptBitnamiVolume(); err != nil {
+		return err
+	}
 	if err := leaveRoot(o.namedStore(flags.Changed("data"))); err != nil {
 		return err
 	}
@@ -94,6 +97,7 @@ func runNode(
 	if err := complete(signalled); err != nil {
 		return err
 	}
+	report.awaitPredecessor(signalled, config)
 	report.starting(config)
 	if config.SharesMachine() {
 		paceCollector(uint64(min(max(config.CacheBytes/4, neighbourCacheBytes/4), garbageBytes)))

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"errors"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -11,12 +13,37 @@ import (
 	"github.com/cassd/cassd/compat/image"
 )
 
+// adoptBitnamiVolume moves the store to where a set-up for Bitnami's image has its volume, since data that went anywhere else
+// would be lost with the container. A store that is only in the image's folder stays there.
+func adoptBitnamiVolume() error {
+	const variable = "CASSANDRA_DATA_DIR"
+	if !isInImage() || os.Getenv(variable) != image.DataFolder {
+		return nil
+	}
+	mounts, _ := os.ReadFile("/proc/self/mounts") // without it, nothing is known to be a volume
+	if volumeOf(image.BitnamiDataFolder, string(mounts)) == "" || hasStore(image.DataFolder) && lacksStore(image.BitnamiDataFolder) {
+		return nil
+	}
+	return os.Setenv(variable, image.BitnamiDataFolder)
+}
+
+func hasStore(folder string) bool {
+	_, err := os.Stat(path.Join(folder, "pebble"))
+	return err == nil
+}
+
+// lacksStore is false also for a folder that cannot be read.
+func lacksStore(folder string) bool {
+	_, err := os.Stat(path.Join(folder, "pebble"))
+	return errors.Is(err, fs.ErrNotExist)
+}
+
 // folderOnVolume returns the folder that cassandra.yaml names in place of the image's, if a volume is mounted for it, or
 // if it was made for the server, as in an image with data baked in. A mounted cassandra.yaml often names a folder of some
 // other machine, where a store would be lost with the container. A store that is already in the image's folder stays there.
 func folderOnVolume(chosen string, sources config.Sources) string {
 	const variable = "CASSANDRA_DATA_DIR=" + image.DataFolder
-	if _, err := os.Stat(path.Join(image.DataFolder, "pebble")); err == nil || !slices.Contains(sources.Environment, variable) {
+	if hasStore(image.DataFolder) || !slices.Contains(sources.Environment, variable) {
 		return chosen
 	}
 	sources.Environment = slices.DeleteFunc(slices.Clone(sources.Environment), func(setting string) bool { return setting == variable })

@@ -93,6 +93,18 @@ func (b *Beacon) Show(status func() Status) {
 	}
 }
 
+// Other returns the status of the server that answers in this one's place, if there is one.
+func (b *Beacon) Other() (status Status, exists bool) {
+	b.mutex.Lock()
+	isOpen := b.isOpen
+	b.mutex.Unlock()
+	if isOpen {
+		return status, false
+	}
+	status, err := b.container.Ask()
+	return status, err == nil
+}
+
 func (b *Beacon) answer(listener net.Listener) {
 	for {
 		caller, err := listener.Accept()

@@ -18,8 +18,9 @@ const (
 	// Originals holds the files that people edit, as the image came with them.
 	Originals = "/usr/share/cassd/originals"
 
-	bitnamiVolume     = "/bitnami"
-	bitnamiDataFolder = bitnamiVolume + "/cassandra/data"
+	bitnamiVolume = "/bitnami"
+	// BitnamiDataFolder is where the store goes if a volume is mounted on it or above it.
+	BitnamiDataFolder = bitnamiVolume + "/cassandra/data"
 )
 
 // ServerUser is the user that a server which was started as root becomes.

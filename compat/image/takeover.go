@@ -26,7 +26,7 @@ func (u User) TakeOverStore(folder string) {
 	entries, err := fs.ReadDir(root.FS(), ".")
 	hasStore := slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return strings.HasPrefix(entry.Name(), "cassd-format-") })
 	isInUse := slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() != "lost+found" })
-	isImages := folder == DataFolder || folder == bitnamiDataFolder
+	isImages := folder == DataFolder || folder == BitnamiDataFolder
 	if err != nil || !hasStore && (isInUse && !isImages || engine.RefuseCassandraFiles(folder) != nil) {
 		return
 	}
@@ -34,9 +34,9 @@ func (u User) TakeOverStore(folder string) {
 	switch folder {
 	case DataFolder:
 		u.takeFolder(Volume, u.lacksOwnership)
-	case bitnamiDataFolder: // other services may share that volume
+	case BitnamiDataFolder: // other services may share that volume
 		u.takeFolder(bitnamiVolume, u.cannotRead)
-		u.takeFolder(path.Dir(bitnamiDataFolder), u.cannotRead)
+		u.takeFolder(path.Dir(BitnamiDataFolder), u.cannotRead)
 	}
 }
 

@@ -19,3 +19,5 @@ done
 
 # Root runs these.
 [ -z "$(find /usr/local/bin /opt/cassandra /opt/bitnami /usr/share/cassd ! -type l \( ! -user 0 -o -perm +022 \))" ]
+touch /home/cassandra/entrypoint.sh
+fails gosu cassandra mv /home/cassandra/entrypoint.sh /home/cassandra/moved

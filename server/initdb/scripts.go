@@ -12,6 +12,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -53,6 +54,8 @@ func Find(path string, logger *slog.Logger) (scripts []string, err error) {
 			return fmt.Errorf("the init script %s is a folder, which Docker makes when the file to mount is missing", file)
 		case isScript(file) && migration.IsRollback(file):
 			logger.Info("Not an init script: it undoes a migration", "file", file)
+		case isEntryPoint(file):
+			logger.Warn("Not an init script: it is an entry point, which would start another server", "file", file)
 		case isScript(file):
 			scripts = append(scripts, file)
 		case !entry.IsDir():
@@ -61,6 +64,18 @@ func Find(path string, logger *slog.Logger) (scripts []string, err error) {
 		return nil
 	})
 	return migration.Sort(scripts), err
+}
+
+// handsOver matches the line with which a wrapper, or a copy of the official image's entry point, turns to the server.
+var handsOver = regexp.MustCompile(`(?m)^[ \t]*(exec|set --)[ \t]+(\S*/)?(cassandra[ \t]+-f|docker-entrypoint\.sh)(\s|$)`)
+
+// isEntryPoint tells the scripts that lie in a mounted folder only because the official image ignores that folder.
+func isEntryPoint(path string) bool {
+	if !hasSuffix(path, ".sh") {
+		return false
+	}
+	content, _ := read(path) // the attempt to run it says what is wrong
+	return handsOver.Match(content)
 }
 
 // read returns a script's text, decompressed.
