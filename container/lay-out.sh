@@ -36,9 +36,11 @@ if [ ! -e "$base/usr/sbin/useradd" ] && [ ! -L "$base/usr/sbin" ]; then
   put 755 "$here/accounts.sh" usr/sbin/useradd
   put 755 "$here/accounts.sh" usr/sbin/groupadd
 fi
-case $(readlink "$base/bin/hostname") in
-  *busybox) put 755 "$here/hostname.sh" usr/local/bin/hostname ;;
-esac
+for name in cat hostname; do
+  case $(readlink "$base/bin/$name") in
+    *busybox) put 755 "$here/busybox-extras.sh" "usr/local/bin/$name" ;;
+  esac
+done
 
 # The originals tell which files have been edited.
 originals=usr/share/cassd/originals

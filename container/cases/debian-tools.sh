@@ -1,6 +1,8 @@
 # shellcheck shell=bash
 # Dockerfiles and copies of older entry points call these as Debian has them.
 [ "$(hostname --ip-address)|$(hostname -I)|$(hostname)" = '192.0.2.71|192.0.2.71 |cassandra' ]
+[ "$(printf '\n\na\n\n\n\nb\n\nc\n\n\n' | cat -s | tr '\n' /)" = /a//b//c// ]
+fails cat -s /missing
 
 groupadd -g 4000 loaders
 useradd -u 4001 -g loaders loader --create-home
