@@ -6,6 +6,8 @@
   <version>0</version>
   <properties>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+    <!-- ./check names the built jar here. -->
+    <cassd.classes>${project.build.outputDirectory}</cassd.classes>
   </properties>
   <dependencyManagement>
     <dependencies>
@@ -77,6 +79,9 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <version>3.5.4</version>
+        <configuration>
+          <classesDirectory>${cassd.classes}</classesDirectory>
+        </configuration>
       </plugin>
     </plugins>
   </build>
