@@ -21,7 +21,7 @@ public @interface Cassd {
   /** The migrations: a file or a folder, as a path or as {@code classpath:NAME}. */
   String init() default "";
 
-  /** The server's datacenter. By default it is that of the Spring application, if there is one, or else datacenter1. */
+  /** The server's datacenter. By default it is that of the Spring application, if there is one, or else the server chooses. */
   String datacenter() default "";
 
   /** The session's keyspace, as CQL writes it. If there are no migrations, it is created. */

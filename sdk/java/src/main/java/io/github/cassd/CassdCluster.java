@@ -1,6 +1,5 @@
 package io.github.cassd;
 
-import java.util.ArrayList;
 import java.util.List;
 
 /** A ring in memory whose nodes, numbered from 0, can be stopped and cut off. It has no checkpoints, and its clock is real. */
@@ -20,14 +19,21 @@ public final class CassdCluster implements AutoCloseable {
     if (!options.config.isEmpty()) {
       throw new CassdException("A cluster reads no cassandra.yaml, so it cannot take the option config.");
     }
-    List<String> datacenters = new ArrayList<>(options.datacenters);
-    if (datacenters.isEmpty()) {
-      String name = options.datacenter.isEmpty() ? "datacenter1" : options.datacenter;
-      datacenters.add(name + "=" + (options.nodes == 0 ? DEFAULT_NODES : options.nodes));
-    } else if (options.nodes != 0 || !options.datacenter.isEmpty()) {
-      throw new CassdException("The option datacenters cannot be given with nodes or datacenter.");
+    return new CassdCluster(ServerProcess.start(shape(options), options), options.auth);
+  }
+
+  /** A datacenter that the user has not named is left to the command. */
+  private static List<String> shape(CassdOptions options) {
+    if (!options.datacenters.isEmpty()) {
+      if (options.nodes != 0 || !options.datacenter.isEmpty()) {
+        throw new CassdException("The option datacenters cannot be given with nodes or datacenter.");
+      }
+      return List.of("cluster", "--dcs", String.join(",", options.datacenters));
     }
-    return new CassdCluster(ServerProcess.start(List.of("cluster", "--dcs", String.join(",", datacenters)), options), options.auth);
+    String count = Integer.toString(options.nodes == 0 ? DEFAULT_NODES : options.nodes);
+    return options.datacenter.isEmpty()
+        ? List.of("cluster", "--nodes", count)
+        : List.of("cluster", "--dcs", options.datacenter + "=" + count);
   }
 
   /** Returns the nodes, through the datacenters in order. */
