@@ -1,12 +1,11 @@
 package io.github.cassd;
 
-import com.datastax.oss.driver.api.core.CqlSession;
-import com.datastax.oss.driver.api.core.DriverException;
-import com.datastax.oss.driver.api.core.cql.ResultSet;
-import com.datastax.oss.driver.api.core.cql.Row;
-import com.datastax.oss.driver.api.core.servererrors.QueryValidationException;
 import com.typesafe.config.Config;
+import io.github.cassd.ControlConnection.Row;
+import java.io.EOFException;
+import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.net.SocketException;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashMap;
@@ -22,8 +21,8 @@ public sealed class CassdNode permits CassdServer {
   final boolean auth;
   private final Config ready;
   private final AtomicLong faults = new AtomicLong();
-  /** The controls have a session of their own, which no setting or statement of a test can disturb. */
-  private CqlSession controls;
+  /** The controls have a connection of their own, which no setting or statement of a test can disturb. */
+  private ControlConnection controls;
 
   CassdNode(ServerProcess process, Config ready, boolean auth) {
     this.process = process;
@@ -71,7 +70,7 @@ public sealed class CassdNode permits CassdServer {
   public List<Finding> findings() {
     List<Finding> found = new ArrayList<>();
     for (Row row : execute("SELECT rule, keyspace_name, table_name, statement, advice, hits FROM system_cassd.findings")) {
-      found.add(new Finding(row.getString(0), row.getString(1), row.getString(2), row.getString(3), row.getString(4), row.getLong(5)));
+      found.add(new Finding(row.text(0), row.text(1), row.text(2), row.text(3), row.text(4), row.count(5)));
     }
     return found;
   }
@@ -99,24 +98,24 @@ public sealed class CassdNode permits CassdServer {
     }
   }
 
-  ResultSet execute(String statement, Object... values) {
+  synchronized List<Row> execute(String statement, Object... values) {
     if (!process.isAlive()) {
       throw process.failure("cassd is no longer running", null);
     }
     try {
-      return controls().execute(statement, values);
-    } catch (QueryValidationException e) {
-      throw new CassdException(e.getMessage(), e);
-    } catch (DriverException e) {
+      if (controls != null) {
+        try {
+          return controls.execute(statement, values);
+        } catch (EOFException | SocketException closedWhileIdle) {
+          disconnect();
+        }
+      }
+      controls = new ControlConnection(contactPoint());
+      return controls.execute(statement, values);
+    } catch (IOException e) {
+      disconnect();
       throw process.failure("cassd did not answer", e);
     }
-  }
-
-  private synchronized CqlSession controls() {
-    if (controls == null) {
-      controls = DriverSettings.openControls(this);
-    }
-    return controls;
   }
 
   synchronized void disconnect() {

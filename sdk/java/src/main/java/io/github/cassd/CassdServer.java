@@ -6,11 +6,13 @@ import java.util.List;
 
 /** One server in memory, with its checkpoints and its clock. */
 public final class CassdServer extends CassdNode implements AutoCloseable {
+  final boolean anyReplication;
   private volatile String cleanCheckpoint;
   private volatile boolean closed;
 
-  private CassdServer(ServerProcess process, boolean auth) {
-    super(process, process.ready(), auth);
+  private CassdServer(ServerProcess process, CassdOptions options) {
+    super(process, process.ready(), options.auth);
+    anyReplication = options.anyReplication;
   }
 
   /** Starts a server by hand, for use without {@link Cassd}. The caller closes it. */
@@ -38,7 +40,7 @@ public final class CassdServer extends CassdNode implements AutoCloseable {
     if (!options.datacenter.isEmpty()) {
       flags.addAll(List.of("--dc", options.datacenter));
     }
-    return new CassdServer(ServerProcess.start(flags, options), options.auth);
+    return new CassdServer(ServerProcess.start(flags, options), options);
   }
 
   /** Saves the schema, the rows, the roles and the clock under a name. */
@@ -66,15 +68,20 @@ public final class CassdServer extends CassdNode implements AutoCloseable {
     if (cleanCheckpoint == null) {
       throw new CassdException("There is no clean state until the first test begins.");
     }
-    // The restore comes first, because it ends the delayed requests that removing their fault would let go on.
-    restore(cleanCheckpoint);
+    // The faults go first, so that the restore undoes or ends every request that they were delaying.
     execute("TRUNCATE system_cassd.faults");
+    restore(cleanCheckpoint);
     clearFindings();
   }
 
   void resetTo(String checkpoint) {
     cleanCheckpoint = checkpoint;
     reset();
+  }
+
+  /** Returns a value that changes with the schema, even when a restore takes the schema back. */
+  byte[] schemaVersion() {
+    return execute("SELECT schema_version FROM system.local").get(0).cells().get(0);
   }
 
   boolean isClosed() {

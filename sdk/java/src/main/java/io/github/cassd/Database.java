@@ -2,6 +2,7 @@ package io.github.cassd;
 
 import com.datastax.oss.driver.api.core.CqlIdentifier;
 import com.datastax.oss.driver.api.core.CqlSession;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
@@ -16,6 +17,7 @@ final class Database {
   final TestSession session;
   final Scope root = new Scope(this);
   private final Supplier<List<CqlSession>> applicationSessions;
+  private byte[] schemaVersion;
 
   Database(Cassd annotation, CassdOptions options, String keyspace, Supplier<List<CqlSession>> applicationSessions) {
     this.applicationSessions = applicationSessions;
@@ -40,6 +42,7 @@ final class Database {
   State save(String checkpoint) {
     server.checkpoint(checkpoint);
     server.resetTo(checkpoint);
+    schemaVersion = server.schemaVersion();
     Map<CqlSession, CqlIdentifier> keyspaces = applicationSessions.get().stream()
         .filter(other -> other.getKeyspace().isPresent())
         .collect(Collectors.toMap(other -> other, other -> other.getKeyspace().orElseThrow()));
@@ -54,6 +57,23 @@ final class Database {
         other.execute("USE " + keyspace.asCql(false));
       }
     });
+    byte[] restored = server.schemaVersion();
+    if (!Arrays.equals(restored, schemaVersion)) {
+      schemaVersion = restored;
+      session.opened().ifPresent(Database::followSchema);
+      applicationSessions.get().forEach(Database::followSchema);
+    }
+  }
+
+  /** The driver's events may come after the next test has begun, and it keeps prepared statements even if their table goes. */
+  private static void followSchema(CqlSession session) {
+    if (session.isClosed()) {
+      return;
+    }
+    DriverInternals.forgetPrepared(session);
+    if (session.isSchemaMetadataEnabled()) {
+      session.refreshSchema();
+    }
   }
 
   void close() {

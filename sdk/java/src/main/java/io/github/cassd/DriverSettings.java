@@ -6,11 +6,7 @@ import com.datastax.oss.driver.api.core.CqlSessionBuilder;
 import com.datastax.oss.driver.api.core.config.DefaultDriverOption;
 import com.datastax.oss.driver.api.core.config.DriverConfigLoader;
 import com.datastax.oss.driver.api.core.config.DriverExecutionProfile;
-import com.datastax.oss.driver.api.core.config.OptionsMap;
 import com.datastax.oss.driver.api.core.config.ProgrammaticDriverConfigLoaderBuilder;
-import com.datastax.oss.driver.api.core.config.TypedDriverOption;
-import com.datastax.oss.driver.api.core.loadbalancing.NodeDistance;
-import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
 
@@ -27,16 +23,30 @@ final class DriverSettings {
     adapt(config, nodes);
     customizer.configure(config);
     DriverConfigLoader loader = config.build();
-    // System properties outrank what is set here, and a test must never reach a real cluster.
-    DriverExecutionProfile settings = loader.getInitialConfig().getDefaultProfile();
-    if (!settings.getStringList(DefaultDriverOption.CONTACT_POINTS).equals(contactPoints(nodes))
-        || settings.isDefined(DefaultDriverOption.CLOUD_SECURE_CONNECT_BUNDLE)) {
-      throw new CassdException("A system property or a SessionCustomizer gives the driver contact points other than cassd's.");
+    requireNoOtherCluster(loader, nodes, "A system property or a SessionCustomizer");
+    if (loader.getInitialConfig().getDefaultProfile().getStringList(DefaultDriverOption.CONTACT_POINTS, List.of()).isEmpty()) {
+      throw new CassdException("A SessionCustomizer has removed cassd's contact points.");
     }
-    CqlSessionBuilder session = CqlSession.builder().withConfigLoader(loader).withKeyspace(keyspace);
-    session.withLocalDatacenter(nodes.get(0).datacenter());
+    boolean oneReplica = nodes.get(0) instanceof CassdServer server && server.anyReplication;
+    CqlSessionBuilder session = oneReplica ? new DriverInternals.OneReplicaBuilder() : CqlSession.builder();
+    session.withConfigLoader(loader).withKeyspace(keyspace).withLocalDatacenter(nodes.get(0).datacenter());
+    for (DriverExecutionProfile profile : loader.getInitialConfig().getProfiles().values()) {
+      String wanted = profile.getString(DefaultDriverOption.LOAD_BALANCING_LOCAL_DATACENTER);
+      if (nodes.stream().noneMatch(node -> node.datacenter().equals(wanted))) {
+        session.withLocalDatacenter(profile.getName(), nodes.get(0).datacenter());
+      }
+    }
     customizer.customize(session);
     return session.build();
+  }
+
+  /** System properties outrank what {@link #adapt} sets, and a test must never reach a real cluster. */
+  static void requireNoOtherCluster(DriverConfigLoader loader, List<CassdNode> nodes, String suspects) {
+    DriverExecutionProfile settings = loader.getInitialConfig().getDefaultProfile();
+    if (!contactPoints(nodes).containsAll(settings.getStringList(DefaultDriverOption.CONTACT_POINTS, List.of()))
+        || settings.isDefined(DefaultDriverOption.CLOUD_SECURE_CONNECT_BUNDLE)) {
+      throw new CassdException(suspects + " gives the driver contact points other than cassd's.");
+    }
   }
 
   /** Replaces the options that say how to reach production, and turns off the waits that only slow a test down. */
@@ -51,8 +61,8 @@ final class DriverSettings {
         .withDuration(DefaultDriverOption.METADATA_TOPOLOGY_WINDOW, Duration.ZERO)
         .withInt(DefaultDriverOption.NETTY_IO_SHUTDOWN_QUIET_PERIOD, 0)
         .withInt(DefaultDriverOption.NETTY_ADMIN_SHUTDOWN_QUIET_PERIOD, 0)
-        // Each cached server has two sessions, which the driver would soon take for a leak.
-        .withInt(DefaultDriverOption.SESSION_LEAK_THRESHOLD, 0);
+        // Each cached server has a session, and the driver would soon take them for a leak. Early drivers lack the constant.
+        .withInt(() -> "advanced.session-leak.threshold", 0);
     if (nodes.get(0).auth) {
       config
           .withString(DefaultDriverOption.AUTH_PROVIDER_CLASS, "PlainTextAuthProvider")
@@ -67,30 +77,5 @@ final class DriverSettings {
   static List<String> contactPoints(List<CassdNode> nodes) {
     String local = nodes.get(0).datacenter();
     return nodes.stream().filter(node -> node.datacenter().equals(local)).map(node -> node.host() + ":" + node.port()).toList();
-  }
-
-  /** Opens the least session that reaches one node. It reads none of the application's settings. */
-  static CqlSession openControls(CassdNode node) {
-    OptionsMap options = OptionsMap.driverDefaults();
-    options.put(TypedDriverOption.PROTOCOL_VERSION, "V4");
-    options.put(TypedDriverOption.METADATA_SCHEMA_ENABLED, false);
-    options.put(TypedDriverOption.METADATA_TOKEN_MAP_ENABLED, false);
-    options.put(TypedDriverOption.REQUEST_TIMEOUT, Duration.ofMinutes(1));
-    options.put(TypedDriverOption.SESSION_LEAK_THRESHOLD, 0);
-    options.put(TypedDriverOption.COALESCER_INTERVAL, Duration.ZERO);
-    options.put(TypedDriverOption.NETTY_DAEMON, true);
-    options.put(TypedDriverOption.NETTY_IO_SIZE, 1);
-    options.put(TypedDriverOption.NETTY_IO_SHUTDOWN_QUIET_PERIOD, 0);
-    options.put(TypedDriverOption.NETTY_ADMIN_SHUTDOWN_QUIET_PERIOD, 0);
-    InetSocketAddress address = node.contactPoint();
-    CqlSessionBuilder session = CqlSession.builder()
-        .withConfigLoader(DriverConfigLoader.fromMap(options))
-        .addContactPoint(address)
-        .withLocalDatacenter(node.datacenter())
-        .withNodeDistanceEvaluator((other, local) -> other.getEndPoint().resolve().equals(address) ? null : NodeDistance.IGNORED);
-    if (node.auth) {
-      session.withAuthCredentials(SUPERUSER, SUPERUSER);
-    }
-    return session.build();
   }
 }

@@ -1,6 +1,6 @@
 package io.github.cassd;
 
-import com.datastax.oss.driver.api.core.cql.Row;
+import io.github.cassd.ControlConnection.Row;
 
 /** A fault that has been put in force. It ends with its test, if it is not removed sooner. */
 public final class InjectedFault {
@@ -15,9 +15,8 @@ public final class InjectedFault {
 
   /** Returns the number of requests to which the fault has applied. */
   public synchronized long hits() {
-    Row row = node.execute("SELECT hits FROM system_cassd.faults WHERE name = ?", name).one();
-    if (row != null) {
-      lastHits = ((Number) row.getObject(0)).longValue();
+    for (Row row : node.execute("SELECT hits FROM system_cassd.faults WHERE name = ?", name)) {
+      lastHits = row.count(0);
     }
     return lastHits;
   }

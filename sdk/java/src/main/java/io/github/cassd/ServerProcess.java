@@ -1,6 +1,6 @@
 package io.github.cassd;
 
-import com.datastax.oss.driver.api.core.config.OptionsMap;
+import com.datastax.oss.driver.api.core.CqlSession;
 import com.typesafe.config.Config;
 import com.typesafe.config.ConfigException;
 import com.typesafe.config.ConfigFactory;
@@ -58,8 +58,8 @@ final class ServerProcess {
     process = builder.start();
     logReader = daemon("cassd-log", this::readLog);
     daemon("cassd-output", this::readOutput);
-    // Loading the classes of the driver's options, which any session needs, fills the wait for the server.
-    OptionsMap.driverDefaults();
+    // Loading the driver's first classes, and the logging library with them, fills the wait for the server.
+    CqlSession.builder();
     String line = nextLine("cassd did not start");
     try {
       ready = ConfigFactory.parseString(line);

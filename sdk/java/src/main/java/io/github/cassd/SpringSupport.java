@@ -22,7 +22,8 @@ import org.springframework.util.ClassUtils;
 
 /**
  * Gives each of Spring's test contexts a server of its own, which lives as long as the context is cached. So the tables that
- * an application makes at its start are there for every class that shares it. This is the only class that needs Spring.
+ * an application makes at its start are there for every class that shares it.
+ * Only this class and {@link SpringSessions} need Spring.
  */
 final class SpringSupport implements ContextCustomizerFactory {
   private static final String PREFIX = "spring.cassandra.";
@@ -60,6 +61,7 @@ final class SpringSupport implements ContextCustomizerFactory {
       beans.registerDisposableBean("cassdDatabase", database::close);
       beans.registerSingleton("cassdDatabase", database);
       beans.registerSingleton("cassdServer", database.server);
+      beans.addBeanPostProcessor(new SpringSessions(database.server));
       environment.getPropertySources().addFirst(new MapPropertySource("cassd", properties(database.server, keyspace)));
       for (String name : DRIVER_CUSTOMIZERS) {
         if (ClassUtils.isPresent(name, context.getClassLoader())) {
@@ -82,6 +84,10 @@ final class SpringSupport implements ContextCustomizerFactory {
     properties.put(PREFIX + "local-datacenter", server.datacenter());
     properties.put(PREFIX + "ssl.enabled", false);
     properties.put(PREFIX + "ssl.bundle", "");
+    if (server.auth) {
+      properties.put(PREFIX + "username", DriverSettings.SUPERUSER);
+      properties.put(PREFIX + "password", DriverSettings.SUPERUSER);
+    }
     if (!keyspace.isEmpty()) {
       properties.put(PREFIX + "keyspace-name", keyspace);
     }

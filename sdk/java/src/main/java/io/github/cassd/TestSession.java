@@ -2,7 +2,6 @@ package io.github.cassd;
 
 import com.datastax.oss.driver.api.core.CqlIdentifier;
 import com.datastax.oss.driver.api.core.CqlSession;
-import com.datastax.oss.driver.api.core.metadata.Metadata;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
@@ -23,7 +22,6 @@ final class TestSession implements InvocationHandler {
   private CqlIdentifier keyspace;
   private CqlSession current;
   private Optional<CqlIdentifier> cleanKeyspace;
-  private Metadata cleanMetadata;
 
   TestSession(List<CassdNode> nodes, String keyspace, Class<? extends SessionCustomizer> customizer) {
     this.nodes = nodes;
@@ -53,7 +51,6 @@ final class TestSession implements InvocationHandler {
     if (current == null) {
       current = DriverSettings.open(nodes, keyspace, customizer);
       cleanKeyspace = current.getKeyspace();
-      cleanMetadata = current.getMetadata();
     }
     return current;
   }
@@ -73,10 +70,11 @@ final class TestSession implements InvocationHandler {
       close();
     }
     keyspace = saved;
-    // The driver hears of a restored schema by events, which may come after the next test has begun.
-    if (current != null && current.getMetadata() != cleanMetadata && current.isSchemaMetadataEnabled()) {
-      cleanMetadata = current.refreshSchema();
-    }
+  }
+
+  /** Returns the driver's session, if one is open. */
+  synchronized Optional<CqlSession> opened() {
+    return Optional.ofNullable(current);
   }
 
   synchronized void close() {

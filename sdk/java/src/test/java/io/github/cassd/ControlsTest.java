@@ -78,6 +78,30 @@ class ControlsTest {
     assertThatThrownBy(() -> DriverSettings.open(List.of(server), null, elsewhere)).hasMessageContaining("other than cassd's");
   }
 
+  @Test
+  void aProfileForAnotherDatacenterReachesTheServer() {
+    SessionCustomizer remote = new SessionCustomizer() {
+      @Override
+      public void configure(ProgrammaticDriverConfigLoaderBuilder config) {
+        config.startProfile("remote").withString(DefaultDriverOption.LOAD_BALANCING_LOCAL_DATACENTER, "us-east").endProfile();
+      }
+    };
+    try (CqlSession other = DriverSettings.open(List.of(server), null, remote)) {
+      assertThat(other.execute(SimpleStatement.newInstance(IsolationTest.FULL_SCAN).setExecutionProfileName("remote"))).hasSize(1);
+    }
+  }
+
+  @Test
+  void theTokenMapIsComputedWithoutComplaint() {
+    assertThat(TokenMaps.complaints(session)).isEmpty();
+  }
+
+  @Test
+  @Cassd(anyReplication = false)
+  void missingReplicasAreStillReported() {
+    assertThat(TokenMaps.complaints(session)).anyMatch(line -> line.contains("could not achieve replication factor"));
+  }
+
   static class Production implements SessionCustomizer {
     @Override
     public void configure(ProgrammaticDriverConfigLoaderBuilder config) {

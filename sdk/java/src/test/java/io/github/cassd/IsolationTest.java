@@ -8,6 +8,7 @@ import com.datastax.oss.driver.api.core.cql.PreparedStatement;
 import com.datastax.oss.driver.api.core.cql.SimpleStatement;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -38,6 +39,26 @@ class IsolationTest {
   @Test
   void eachTestHasAWholeCluster() {
     Runs.requirePasses(2, Runs.run(Map.of(), Ring.class));
+  }
+
+  @Test
+  void aStatementIsPreparedForItsOwnTestsTable() {
+    Runs.requirePasses(2, Runs.run(Map.of(), SameTableName.class));
+  }
+
+  @Cassd(init = "classpath:schema")
+  static class SameTableName {
+    /** The driver's cache keeps a statement for as long as anything else does. */
+    static final List<Object> KEPT = new ArrayList<>();
+
+    @RepeatedTest(2)
+    void makesItsOwn(CqlSession session, RepetitionInfo repetition) {
+      boolean first = repetition.getCurrentRepetition() == 1;
+      session.execute("CREATE TABLE app.own (k " + (first ? "int" : "text") + " PRIMARY KEY)");
+      var prepared = session.prepareAsync("INSERT INTO app.own (k) VALUES (?)").toCompletableFuture();
+      KEPT.add(prepared);
+      session.execute(prepared.join().bind(first ? (Object) 1 : "one"));
+    }
   }
 
   static List<Integer> ids(CqlSession session) {
@@ -129,7 +150,7 @@ class IsolationTest {
       cluster.heal();
       cluster.stop(1);
       cluster.restart(1);
-      cluster.nodes().get(1).requireNoFindings();
+      cluster.nodes().get(1).requireNoFindings("full-scan");
       cluster.stop(0);
     }
   }

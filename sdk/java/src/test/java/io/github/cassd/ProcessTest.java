@@ -107,7 +107,7 @@ class ProcessTest {
       Thread.currentThread().setContextClassLoader(loader);
       try (CassdServer server = CassdServer.start(new CassdOptions().init("classpath:/schema/"))) {
         server.reset();
-        assertThat(server.execute("SELECT id FROM app.notes").one().getInt(0)).isEqualTo(7);
+        assertThat(server.execute("SELECT id FROM app.notes").get(0).count(0)).isEqualTo(7);
       }
     } finally {
       Thread.currentThread().setContextClassLoader(usual);

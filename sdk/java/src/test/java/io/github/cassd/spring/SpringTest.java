@@ -4,9 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.datastax.oss.driver.api.core.CqlSession;
 import com.datastax.oss.driver.api.core.config.DefaultDriverOption;
+import com.datastax.oss.driver.api.core.config.DriverConfigLoader;
 import io.github.cassd.Cassd;
 import io.github.cassd.CassdServer;
 import io.github.cassd.Runs;
+import io.github.cassd.TokenMaps;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -17,6 +20,8 @@ import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.boot.autoconfigure.SpringBootApplication;
 import org.springframework.boot.test.autoconfigure.data.cassandra.DataCassandraTest;
 import org.springframework.boot.test.context.SpringBootTest;
+import org.springframework.boot.test.context.TestConfiguration;
+import org.springframework.context.annotation.Bean;
 import org.springframework.data.annotation.Id;
 import org.springframework.data.cassandra.core.CassandraTemplate;
 import org.springframework.data.cassandra.core.mapping.Table;
@@ -45,6 +50,28 @@ class SpringTest {
     assertThat(PORTS).hasSize(2);
   }
 
+  @Test
+  void theApplicationIsNeverPointedElsewhere() {
+    assertThat(Runs.run(Map.of(), Elsewhere.class).getFailures().get(0).getException()).hasStackTraceContaining("other than cassd's");
+  }
+
+  @Cassd
+  @DataCassandraTest
+  static class Elsewhere {
+    @TestConfiguration
+    static class OwnLoader {
+      @Bean
+      DriverConfigLoader loader(CassdServer server) {
+        return DriverConfigLoader.programmaticBuilder()
+            .withStringList(DefaultDriverOption.CONTACT_POINTS, List.of("localhost:" + server.port()))
+            .build();
+      }
+    }
+
+    @Test
+    void neverRuns() {}
+  }
+
   static void writeABook(CassandraTemplate template, CassdServer server, CqlSession injected) {
     PORTS.add(server.port());
     assertThat(server.datacenter()).isEqualTo("eu-west");
@@ -53,8 +80,8 @@ class SpringTest {
     assertThat(injected.execute("SELECT title FROM book").one().getString(0)).isEqualTo("Emma");
   }
 
-  @SpringBootTest
-  @Cassd
+  @SpringBootTest(properties = {"spring.cassandra.username=shop", "spring.cassandra.password=production"})
+  @Cassd(auth = true)
   static class Whole {
     @Autowired CassandraTemplate template;
     @Autowired CqlSession own;
@@ -63,6 +90,7 @@ class SpringTest {
     void leavesAUseBehind(CassdServer server, CqlSession injected) {
       writeABook(template, server, injected);
       assertThat(own.getContext().getConfig().getDefaultProfile().getDuration(DefaultDriverOption.METADATA_SCHEMA_WINDOW)).isZero();
+      assertThat(TokenMaps.complaints(own)).isEmpty();
       own.execute("USE system");
     }
 
