@@ -85,7 +85,8 @@ func WithLocalDatacenter(name string) Option {
 }
 
 // WithAnyReplication has the one server of [Start] stand for every replica. A keyspace may name any datacenters and factors,
-// and each consistency level succeeds or fails as on a healthy cluster of that shape. Give [WithLocalDatacenter] one of them.
+// and each consistency level succeeds or fails as on a healthy cluster of that shape. Give [WithLocalDatacenter] one of them
+// if the client is pinned to it, or uses the token-aware policy of gocql 1.7, which otherwise panics.
 func WithAnyReplication() Option { return Option{func(s *settings) { s.anyReplication = true }} }
 
 // WithAuth makes clients log in, and checks their permissions. The first login is cassandra, with the password cassandra.

@@ -69,6 +69,22 @@ func TestOneNodeAnswersAsTheRingThatItStandsFor(t *testing.T) {
 	same(t, refusals > 0, true)
 }
 
+func TestClientsAreWhereTheKeyspaceIsUnlessTheDatacenterIsNamed(t *testing.T) {
+	const schema = `CREATE KEYSPACE ks WITH replication = {'class': 'NetworkTopologyStrategy', 'eu-west': 2};
+		CREATE TABLE ks.t (k int PRIMARY KEY);`
+	start := func(options ...cassdtest.Option) *gocql.Session {
+		return connect(t, cassdtest.Start(t, append(options, cassdtest.WithAnyReplication(), cassdtest.WithCQL(schema))...).Addr())
+	}
+	unnamed, named := start(), start(cassdtest.WithLocalDatacenter(node.DefaultDatacenter))
+	for _, statement := range []string{"SELECT * FROM ks.t", "INSERT INTO ks.t (k) VALUES (1)", "DELETE FROM ks.t WHERE k = 1 IF EXISTS"} {
+		for _, level := range []gocql.Consistency{gocql.LocalOne, gocql.LocalQuorum} {
+			same(t, outcome(unnamed.Query(statement).Consistency(level).SerialConsistency(gocql.LocalSerial)), "<nil> []")
+			expectPhrase(t, outcome(named.Query(statement).Consistency(level).SerialConsistency(gocql.LocalSerial)), ": 0 of 1")
+		}
+		same(t, outcome(unnamed.Query(statement).Consistency(gocql.Three)), "Cannot achieve consistency level THREE: 2 of 3")
+	}
+}
+
 func TestAStoreForAnyReplicationOpensWithoutTheFlag(t *testing.T) {
 	dir := t.TempDir()
 	first := startNode(t, node.Config{Dir: dir, AnyReplication: true})

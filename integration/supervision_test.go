@@ -13,6 +13,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/gocql/gocql"
 )
 
 type readyLine struct {
@@ -69,6 +71,19 @@ func (p program) testSupervision(t *testing.T) {
 	t.Run("file", p.testReadyFile)
 	t.Run("cluster", p.testSupervisedCluster)
 	t.Run("init", p.testInputClosesDuringInit)
+	t.Run("datacenter", p.testWhatNamesTheDatacenter)
+}
+
+func (p program) testWhatNamesTheDatacenter(t *testing.T) {
+	schema := savedAs(t, "schema.cql", `CREATE KEYSPACE ks WITH replication = {'class': 'NetworkTopologyStrategy', 'eu-west': 3};
+		CREATE TABLE ks.t (k int PRIMARY KEY);`)
+	const unavailable = "Cannot achieve consistency level LOCAL_ONE: 0 of 1"
+	for variable, want := range map[string]string{
+		"CASSD_RACK=rack1": "<nil> []", "CASSD_DC=datacenter1": unavailable, "CASSANDRA_DC=datacenter1": unavailable,
+	} {
+		server := p.start(t, []string{variable}, "--memory", "--any-replication", "--init", schema)
+		same(t, outcome(connect(t, server.address).Query("SELECT * FROM ks.t").Consistency(gocql.LocalOne)), want)
+	}
 }
 
 func (p program) testReadyOnStandardOutput(t *testing.T) {

@@ -18,8 +18,18 @@ import (
 // solitude is what a lone node takes itself for.
 type solitude struct {
 	standsForAll bool
+	isUnplaced   bool // nobody has named its datacenter
 	logger       *slog.Logger
 	advising     sync.Once
+}
+
+// localDatacenter is the one whose replicas the local levels would count on the cluster that a keyspace asks for.
+// Unless somebody has said where the clients are, they are where the keyspace is.
+func (s *solitude) localDatacenter(topo *membership.Topology, replication schema.Replication) string {
+	if own := topo.Local.Datacenter; !s.isUnplaced || placement.Stores(replication, own) {
+		return own
+	}
+	return placement.LargestDatacenter(replication)
 }
 
 // check refuses a node that stands for every replica and could also meet real ones.
@@ -45,10 +55,11 @@ func (r *Ring) Census(state *meta.State) placement.Census {
 
 // assure returns Unavailable unless the lone node can meet a level.
 func (s *solitude) assure(topo *membership.Topology, table *schema.Table, level protocol.Consistency) error {
-	keyspace, local := topo.Schema[table.Keyspace], topo.Local.Datacenter
+	keyspace := topo.Schema[table.Keyspace]
 	if keyspace == nil {
 		return ErrStaleSchema
 	}
+	local := s.localDatacenter(topo, keyspace.Replication)
 	var err error
 	if s.standsForAll {
 		err = placement.AssureAmple(level, keyspace.Replication, local)
@@ -56,7 +67,7 @@ func (s *solitude) assure(topo *membership.Topology, table *schema.Table, level 
 		err = assureSingle(topo, keyspace.Replication, level)
 	}
 	if err != nil {
-		s.advise(keyspace, level, local)
+		s.advise(topo, keyspace, level)
 	}
 	return err
 }
@@ -72,10 +83,10 @@ func assureSingle(topo *membership.Topology, replication schema.Replication, lev
 }
 
 // advise logs the first refusal that a flag would have prevented. The client's error stays Cassandra's own.
-func (s *solitude) advise(keyspace *schema.Keyspace, level protocol.Consistency, local string) {
+func (s *solitude) advise(topo *membership.Topology, keyspace *schema.Keyspace, level protocol.Consistency) {
 	var advice string
 	switch {
-	case placement.AssureAmple(level, keyspace.Replication, local) == nil:
+	case placement.AssureAmple(level, keyspace.Replication, s.localDatacenter(topo, keyspace.Replication)) == nil:
 		advice = "A request was Unavailable because this node is only one replica: with --any-replication it stands for them all"
 	case s.standsForAll && level.IsLocal() && keyspace.Replication.Total() > 0:
 		advice = "A request was Unavailable because its keyspace has no replica in this node's datacenter, which --dc names"
@@ -83,15 +94,15 @@ func (s *solitude) advise(keyspace *schema.Keyspace, level protocol.Consistency,
 		return
 	}
 	s.advising.Do(func() {
-		s.logger.Warn(advice, "keyspace", keyspace.Name, "consistency", level.String(), "datacenter", local)
+		s.logger.Warn(advice, "keyspace", keyspace.Name, "consistency", level.String(), "datacenter", topo.Local.Datacenter)
 	})
 }
 
-// requiredAlone is how many replicas an error says that a request needed, if this node was the only one asked.
-func requiredAlone(topo *membership.Topology, table *schema.Table, level protocol.Consistency) int {
+// required is how many replicas an error says that a request needed, if this node was the only one asked.
+func (s *solitude) required(topo *membership.Topology, table *schema.Table, level protocol.Consistency) int {
 	keyspace := topo.Schema[table.Keyspace]
 	if keyspace == nil {
 		return 1
 	}
-	return max(placement.Required(level, keyspace.Replication, topo.Local.Datacenter), 1)
+	return max(placement.Required(level, keyspace.Replication, s.localDatacenter(topo, keyspace.Replication)), 1)
 }

@@ -202,7 +202,7 @@ func (r *Ring) localReadFailure(err error, topo *membership.Topology, table *sch
 	if err == nil {
 		return nil
 	}
-	return r.describeCut(err, level, requiredAlone(topo, table, level), r.ownReplica())
+	return r.describeCut(err, level, r.solitude.required(topo, table, level), r.ownReplica())
 }
 
 func (r *Ring) ownReplica() []netip.AddrPort {

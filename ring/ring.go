@@ -63,6 +63,8 @@ type Config struct {
 	Hints           hints.Policy
 	// AnyReplication makes a lone node stand for every replica of a healthy cluster, whatever shape a keyspace asks for.
 	AnyReplication bool
+	// IsUnplaced says that Datacenter is a default, which tells nothing of where that cluster's clients are.
+	IsUnplaced bool
 	membership.Discovery
 }
 
@@ -102,7 +104,7 @@ func Open(ctx context.Context, config Config) (*Ring, error) {
 func assemble(config Config, store *engine.Store, health *membership.Health) *Ring {
 	r := &Ring{address: config.Address, duties: duty.NewGroup(config.Store.Logger)}
 	r.replica = &replica.Replica{Store: store, Clock: config.Store.Clock}
-	r.solitude.standsForAll, r.solitude.logger = config.AnyReplication, config.Store.Logger
+	r.solitude = solitude{standsForAll: config.AnyReplication, isUnplaced: config.IsUnplaced, logger: config.Store.Logger}
 	r.hints = hints.NewStore(store, config.Hints)
 	r.arrears = hints.NewArrears(r.hints)
 	node := placement.Node{Datacenter: config.Datacenter, Rack: config.Rack, Tokens: config.Tokens}

@@ -27,7 +27,7 @@ func defineServerFlags(flags *pflag.FlagSet, options *serverOptions) {
 	config := &options.Config
 	*config = node.Config{
 		Dir: "cassd-data", Listen: "127.0.0.1:" + defaultPort, CacheBytes: node.DefaultCacheBytes,
-		Datacenter: node.DefaultDatacenter, Rack: node.DefaultRack, ClusterName: node.DefaultClusterName,
+		Rack: node.DefaultRack, ClusterName: node.DefaultClusterName,
 		Admin: node.AdminPort{On: true},
 	}
 	flags.SortFlags = false
@@ -41,7 +41,7 @@ func defineServerFlags(flags *pflag.FlagSet, options *serverOptions) {
 		"either `MODE` keeps acknowledged writes through kill -9: periodic, or commit, which also survives power loss")
 	flags.Var((*cacheSize)(&config.CacheBytes), "cache",
 		"let storage use `SIZE` of memory; by default at most a third of a container's limit, and 24MiB in a ring on loopback")
-	flags.Var((*name)(&config.Datacenter), "dc", "the `NAME` of this node's datacenter")
+	flags.Var((*name)(&config.Datacenter), "dc", "the `NAME` of this node's datacenter (default "+node.DefaultDatacenter+")")
 	flags.Var((*name)(&config.Rack), "rack", "the `NAME` of this node's rack")
 	flags.Var((*name)(&config.ClusterName), "cluster-name", "the `NAME` of the cluster")
 	flags.BoolVar(&config.AnyReplication, "any-replication", false,

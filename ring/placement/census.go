@@ -54,6 +54,17 @@ func (c Census) Total() (total int) {
 	return total
 }
 
+// LargestDatacenter returns the one with the most replicas, and of equals the first by name. It is "" for SimpleStrategy.
+func LargestDatacenter(replication schema.Replication) string {
+	largest, most := "", 0
+	for datacenter, factor := range replication.Datacenters {
+		if factor > most || factor == most && datacenter < largest {
+			largest, most = datacenter, factor
+		}
+	}
+	return largest
+}
+
 // AssureAmple is Demands.Assure for a healthy cluster that has every replica which a replication asks for. SimpleStrategy
 // names no datacenter, so all of its replicas are taken to be in the local one.
 func AssureAmple(level protocol.Consistency, replication schema.Replication, local string) error {

@@ -29,3 +29,12 @@ func TestAnAmpleClusterAnswersAsARingWithEveryReplica(t *testing.T) {
 		}
 	}
 }
+
+func TestTheLargestDatacenterIsChosenByFactorAndThenByName(t *testing.T) {
+	replication := schema.Replication{Datacenters: map[string]int{"analytics": 1, "us": 3, "eu": 3, "za": 3, "asia": 2}}
+	for range 20 { // a map has no order
+		if got := LargestDatacenter(replication); got != "eu" {
+			t.Fatalf("got %q", got)
+		}
+	}
+}

@@ -52,7 +52,7 @@ export interface CommonOptions {
 }
 
 export interface ServerOptions extends CommonOptions {
-  /** The name of the server's datacenter. The default is `datacenter1`. */
+  /** The server's datacenter. Without it, or a fixture's `client.localDataCenter`, the local levels count a keyspace's own. */
   datacenter?: string;
   /** Lets the one node stand for every replica of any keyspace. The default is true. */
   anyReplication?: boolean;

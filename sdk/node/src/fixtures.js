@@ -34,7 +34,7 @@ function useCassd(runner, { client: clientOptions, ...options } = {}) {
     } else {
       await closeClient();
       server = undefined;
-      server = await start(options);
+      server = await start({ ...options, datacenter: options.datacenter ?? clientOptions?.localDataCenter });
       await server.clearFindings();
     }
     if (client && !recycle(client, clientOptions?.keyspace)) await closeClient();

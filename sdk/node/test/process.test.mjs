@@ -60,6 +60,16 @@ for (const opening of ["await cassd.start()", "(await cassd.startCluster()).node
   });
 }
 
+for (const client of [{}, { localDataCenter: "eu-west" }]) {
+  test(`production's keyspace needs no datacenter: ${JSON.stringify(client)}`, async (t) => {
+    const { hooks, runner } = manualRunner();
+    const db = useCassd(runner, { init: "migrations", client });
+    t.after(hooks.after);
+    await hooks.beforeEach();
+    assert.equal((await db.client.execute("SELECT * FROM shop.carts")).rows.length, 0);
+  });
+}
+
 for (const use of [useCassd, useCluster]) {
   test(`${use.name}: a death fails its test with the log, and the next test goes on`, async (t) => {
     const { hooks, runner } = manualRunner();

@@ -49,6 +49,7 @@ def cassd_server(cassd_server):
 def test_it(cassandra_session, turn):
     assert cassandra_session.cluster.metadata.cluster_name == "My own"
     assert "t" in cassandra_session.cluster.metadata.keyspaces["k"].tables
+    cassandra_session.execute("INSERT INTO t (id) VALUES (1)")  # at LOCAL_ONE, with no datacenter named
     cassandra_session.execute("DROP TABLE t")
 """)
     monkeypatch.chdir(tests)
