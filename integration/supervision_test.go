@@ -135,9 +135,12 @@ func (p program) testSupervisedCluster(t *testing.T) {
 
 // The script's child holds a pipe open for as long as it lives.
 func (p program) testInputClosesDuringInit(t *testing.T) {
-	for _, args := range [][]string{{"--memory"}, {"cluster"}} {
+	for _, run := range []struct {
+		argument, orders string
+		exitCode         int
+	}{{"--memory", "", 0}, {"--init-only", "", 1}, {"cluster", "", 0}, {"cluster", "stop 2\n", 1}} {
 		script := savedAs(t, "slow.sh", "bash -c 'echo halfway >&2; exec sleep 45'; true")
-		command := p.command(t, withPath(), append(args, "--listen", "127.0.0.1:0", "--exit-with-stdin", "--init", script)...)
+		command := p.command(t, withPath(), run.argument, "--listen", "127.0.0.1:0", "--exit-with-stdin", "--init", script)
 		held, holder, err := os.Pipe()
 		must(t, err)
 		input, err := command.StdinPipe()
@@ -146,10 +149,12 @@ func (p program) testInputClosesDuringInit(t *testing.T) {
 		command.Stderr, command.ExtraFiles = log, []*os.File{holder}
 		must(t, errors.Join(command.Start(), holder.Close()))
 		log.await(t, "halfway")
-		must(t, errors.Join(input.Close(), held.SetReadDeadline(time.Now().Add(patience))))
+		_, err = io.WriteString(input, run.orders)
+		must(t, errors.Join(err, input.Close(), held.SetReadDeadline(time.Now().Add(patience))))
 		_, err = io.ReadAll(held)
 		must(t, errors.Join(err, held.Close()))
-		same(t, command.Wait() != nil, true)
+		_ = command.Wait()
+		same(t, command.ProcessState.ExitCode(), run.exitCode)
 		expectPhrase(t, log.String(), "standard input closed")
 	}
 }

@@ -100,6 +100,10 @@ func (o *clusterOptions) run(command *cobra.Command) error {
 		close(orders)
 	})
 	cluster, err := o.start(starting)
+	if isAbandoned(starting, err) && len(orders) == 0 { // an order that is never carried out is a failure
+		o.Logger.Warn(abandonedMessage, "cause", err)
+		return nil
+	}
 	if err != nil {
 		return err
 	}

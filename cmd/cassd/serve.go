@@ -85,6 +85,10 @@ func (o *serverOptions) serve(command *cobra.Command) (err error) {
 		}
 	}
 	err = o.withRemedy(runNode(ctx, &o.Config, report, complete, ready))
+	if isAbandoned(ctx, err) && !o.initOnly { // with --init-only, success says that the store is filled
+		o.Logger.Warn(abandonedMessage, "cause", err)
+		err = nil
+	}
 	return errors.Join(err, unannounced, o.readyFile.remove())
 }
 

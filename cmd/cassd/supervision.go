@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -33,6 +34,14 @@ func (s *supervision) defineSupervisionFlags(flags *pflag.FlagSet) {
 }
 
 var errInputClosed = errors.New("standard input closed before the server was ready")
+
+// isAbandoned reports whether a start has failed because standard input closed. That is a request to stop, and its exit
+// code must not depend on how far the start had come.
+func isAbandoned(start context.Context, err error) bool {
+	return errors.Is(context.Cause(start), errInputClosed) && (errors.Is(err, errInputClosed) || errors.Is(err, context.Canceled))
+}
+
+const abandonedMessage = "The start was given up"
 
 // exitPatience bounds the shutdown after standard input has closed. Nobody may be left to kill a server that hangs, as
 // one does whose log is a full pipe. Acknowledged writes survive such an exit, as they do kill -9.

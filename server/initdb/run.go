@@ -1,7 +1,6 @@
 package initdb
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -53,8 +52,12 @@ func (j *Job) Run(ctx context.Context, private *node.Node) error {
 		j.Logger.Info("Running an init script", "file", j.Scripts[i])
 		err = r.runScript(ctx, j.Scripts[i])
 	}
-	if err != nil {
-		err = fmt.Errorf("an init script failed, and the next start will run them all afresh: %w", cmp.Or(context.Cause(ctx), err))
+	switch {
+	case err == nil:
+	case ctx.Err() != nil:
+		err = fmt.Errorf("the init scripts were interrupted, and the next start will run them all afresh: %w", context.Cause(ctx))
+	default:
+		err = fmt.Errorf("an init script failed, and the next start will run them all afresh: %w", err)
 	}
 	return errors.Join(err, os.RemoveAll(r.scratch))
 }
