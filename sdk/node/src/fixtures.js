@@ -21,18 +21,33 @@ function useCassd(runner, { client: clientOptions, ...options } = {}) {
   let server;
   /** @type {Client | undefined} */
   let client;
+  let isLost = false;
 
   async function closeClient() {
     await client?.shutdown();
     client = undefined;
   }
 
-  // After a server has died, the remaining tests get another.
+  /**
+   * A server that has died or stopped answering fails one test, and the remaining tests get another.
+   * @param {Promise<void> | undefined} control
+   */
+  async function watch(control) {
+    try {
+      await control;
+    } catch (error) {
+      isLost = true;
+      throw error;
+    }
+  }
+
   async function prepare() {
-    if (server?.isRunning) {
-      await server.reset();
+    if (server && !isLost) {
+      await watch(server.reset());
     } else {
       await closeClient();
+      await server?.close();
+      isLost = false;
       server = undefined;
       server = await start({ ...options, datacenter: options.datacenter ?? clientOptions?.localDataCenter });
       await server.clearFindings();
@@ -43,7 +58,7 @@ function useCassd(runner, { client: clientOptions, ...options } = {}) {
 
   hooks.beforeAll(prepare);
   hooks.beforeEach(refuseOverlap(prepare));
-  hooks.afterEach(async () => server?.requireRunning());
+  hooks.afterEach(() => watch(server?.requireRunning()));
   hooks.afterAll(async () => {
     await closeClient();
     await server?.close();

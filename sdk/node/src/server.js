@@ -53,10 +53,6 @@ class Server extends Node {
     return this.#process.log;
   }
 
-  get isRunning() {
-    return this.#process.outcome === undefined;
-  }
-
   /** @param {ClientOptions} [options] */
   clientOptions(options) {
     return clientOptions([this], this.#credentials, options);

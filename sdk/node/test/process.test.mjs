@@ -84,3 +84,14 @@ for (const use of [useCassd, useCluster]) {
     assert.equal((await db.client.execute("SELECT * FROM system.local")).rows.length, 1);
   });
 }
+
+test("a server that runs but cannot be reset is replaced too", async (t) => {
+  const { hooks, runner } = manualRunner();
+  const db = useCassd(runner);
+  t.after(hooks.after);
+  await hooks.beforeEach();
+  await db.client.execute("TRUNCATE system_cassd.checkpoints");
+  await assert.rejects(hooks.beforeEach(), /cassd-clean/);
+  await hooks.beforeEach();
+  await db.server.reset();
+});

@@ -5,6 +5,8 @@ from cassandra.cluster import EXEC_PROFILE_DEFAULT, ExecutionProfile, NoHostAvai
 from cassandra.connection import ConnectionShutdown
 from cassandra.query import dict_factory
 
+from cassd import Server
+
 
 def lose_the_connection(server, session):
     server.inject("SELECT", "disconnect")
@@ -69,3 +71,10 @@ def test_only_sessions_that_a_test_opened_end_with_it(cassd_server):
         passing = cassd_server.connect()
     assert passing.is_shutdown
     assert not lasting.is_shutdown
+
+
+def test_a_server_without_its_clean_state_is_not_usable():
+    with Server() as server:
+        assert server.is_usable()
+        server.connect().execute("TRUNCATE system_cassd.checkpoints")
+        assert not server.is_usable()

@@ -32,6 +32,38 @@ def test_a_death_fails_the_test_with_the_log(pytester):
     result.stdout.fnmatch_lines(["cassd exited with status -9*", "*listening for CQL clients*"])
 
 
+def test_later_tests_get_a_new_server_with_the_seeding(pytester):
+    pytester.makepyfile("""
+        import os, signal, subprocess, sys
+        import pytest
+
+        @pytest.fixture(scope="session")
+        def cassd_server(cassd_server):
+            cassd_server.connect().execute("CREATE KEYSPACE k WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 1}")
+            cassd_server.mark_clean()
+            return cassd_server
+
+        @pytest.fixture(scope="module")
+        def lasting(cassd_server):
+            return cassd_server.connect()
+
+        def drain(server):
+            host, port = server.admin.split(":")
+            subprocess.run([sys.executable, "-m", "cassd", "nodetool", "-h", host, "-p", port, "drain"], check=True)
+
+        LOSSES = [lambda server: os.kill(server.pid, signal.SIGKILL), lambda server: server.close(), drain, None]
+
+        @pytest.mark.parametrize("lose", LOSSES)
+        def test_it(cassd, cassandra_session, lasting, lose):
+            cassandra_session.execute("USE k")
+            lasting.execute("USE k")
+            if lose:
+                lose(cassd)
+                cassd.findings()
+    """)
+    pytester.runpytest_subprocess().assert_outcomes(failed=3, errors=2, passed=1)
+
+
 def test_paths_start_at_the_ini_file_and_python_can_seed(pytester, monkeypatch):
     pytester.makeini("[pytest]\ncassd_init = my schema.cql\ncassd_keyspace = k\ncassd_args = --cluster-name 'My own'")
     (pytester.path / "my schema.cql").write_text("CREATE KEYSPACE k WITH replication = {'class': 'NetworkTopologyStrategy', 'far': 3};")

@@ -61,6 +61,13 @@ class Server(Node):
         """The ID of the server's process."""
         return self._process.pid
 
+    def is_usable(self) -> bool:
+        """Asks whether `reset` can work. It cannot once the server has died, been closed or drained, or lost its checkpoints."""
+        try:
+            return bool(self._controls.run("SELECT name FROM system_cassd.checkpoints WHERE name = ?", CLEAN_CHECKPOINT))
+        except Exception:  # the driver's errors share no other base
+            return False
+
     def connect(self, keyspace: str | None = None, **settings: Any) -> Session:
         """Returns a session on a new `Cluster` of the driver's, which takes the settings.
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -28,6 +29,35 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "cassd_cluster(nodes, datacenters, init): the options of the fixture cassd_cluster")
+    config.pluginmanager.register(_Replacer())
+
+
+class _Replacer:
+    """Gives later tests a new server once the loss of the old one has failed a test.
+
+    It ends the fixture `cassd_server`, and so every fixture built on that. pytest sets them up again, with the user's seeding.
+    """
+
+    def __init__(self) -> None:
+        self._server: Server | None = None
+        self._end_fixture: Callable[[], None] = lambda: None
+        self._has_test_failed = False
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[Any], request: Any) -> Generator[None, Any, None]:
+        outcome = yield
+        if fixturedef.argname == "cassd_server" and fixturedef.func.__module__ == __name__ and outcome.excinfo is None:
+            self._server, self._end_fixture = outcome.get_result(), partial(fixturedef.finish, request)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self._has_test_failed |= report.failed
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self) -> None:
+        is_suspect, self._has_test_failed = self._has_test_failed, False
+        if is_suspect and self._server is not None and not self._server.is_usable():
+            self._server = None
+            self._end_fixture()
 
 
 @pytest.hookimpl(hookwrapper=True)
