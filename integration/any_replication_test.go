@@ -83,6 +83,9 @@ func TestClientsAreWhereTheKeyspaceIsUnlessTheDatacenterIsNamed(t *testing.T) {
 		}
 		same(t, outcome(unnamed.Query(statement).Consistency(gocql.Three)), "Cannot achieve consistency level THREE: 2 of 3")
 	}
+	const spreadLogins = "ALTER KEYSPACE system_auth WITH replication = {'class': 'NetworkTopologyStrategy', 'eu-west': 3}"
+	execute(t, unnamed, spreadLogins)
+	expectPhrase(t, outcome(named.Query(spreadLogins)), "have active nodes")
 }
 
 func TestAStoreForAnyReplicationOpensWithoutTheFlag(t *testing.T) {

@@ -48,7 +48,7 @@ func (s *solitude) check(stored *meta.State, seeds []string) error {
 // Census counts the nodes that a keyspace can name in a state.
 func (r *Ring) Census(state *meta.State) placement.Census {
 	if r.solitude.standsForAll {
-		return placement.Ample(state.Nodes)
+		return placement.Ample(state.Nodes, r.solitude.isUnplaced)
 	}
 	return placement.CountNodes(state.Nodes)
 }

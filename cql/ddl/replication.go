@@ -65,7 +65,7 @@ func (e *edit) datacenterFactors(o *subOptions, previous schema.Replication) map
 	for _, datacenter := range slices.Sorted(maps.Keys(factors)) {
 		o.require(nodes.In(datacenter) > 0, unknownOption, datacenter, "NetworkTopologyStrategy", e.name.Keyspace)
 	}
-	lacking := slices.DeleteFunc(nodes.Datacenters(), func(datacenter string) bool { return factors[datacenter] > 0 })
+	lacking := slices.DeleteFunc(nodes.Occupied(), func(datacenter string) bool { return factors[datacenter] > 0 })
 	o.require(e.name.Keyspace != "system_auth" || len(lacking) == 0,
 		"Following datacenters have active nodes and must be present in replication options for keyspace system_auth: [%s]",
 		strings.Join(lacking, ", "))

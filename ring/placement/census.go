@@ -14,6 +14,8 @@ type Census struct {
 	members map[string]int // by datacenter
 	// isAmple says that the members stand for a cluster that has every datacenter, with as many nodes as anyone asks for.
 	isAmple bool
+	// isUnplaced says that the members' datacenter is a default name, which that cluster need not have.
+	isUnplaced bool
 }
 
 // CountNodes returns the census of a ring that is no more than its members.
@@ -26,14 +28,22 @@ func CountNodes(nodes []*Node) Census {
 }
 
 // Ample returns the census of the cluster that those nodes stand for, which has room for any replication.
-func Ample(nodes []*Node) Census {
+func Ample(nodes []*Node, isUnplaced bool) Census {
 	c := CountNodes(nodes)
-	c.isAmple = true
+	c.isAmple, c.isUnplaced = true, isUnplaced
 	return c
 }
 
 // Datacenters lists those of the members, in order. They are the only ones known by name.
 func (c Census) Datacenters() []string { return slices.Sorted(maps.Keys(c.members)) }
+
+// Occupied lists the datacenters that are certain to have nodes, in order.
+func (c Census) Occupied() []string {
+	if c.isUnplaced {
+		return nil
+	}
+	return c.Datacenters()
+}
 
 // In is the number of nodes in a datacenter.
 func (c Census) In(datacenter string) int {
