@@ -75,3 +75,24 @@ func changeTenRows(b *testing.B, session *gocql.Session, fresh int) {
 	must(b, session.Query("SELECT k FROM shop.t0 WHERE v = -1").Exec())
 	must(b, session.Query("SELECT k FROM shop.t0 LIMIT 20").Exec())
 }
+
+type lastTrace struct{ id []byte }
+
+func (l *lastTrace) Trace(id []byte) { l.id = id }
+
+func TestARestoreForgetsLaterTraces(t *testing.T) {
+	server := cassdtest.Start(t, cassdtest.WithCQL(schema))
+	session := open(t, gocql.NewCluster(server.Addr()))
+	var earlier, later lastTrace
+	must(t, session.Query("SELECT * FROM shop.carts").Trace(&earlier).Exec())
+	server.Checkpoint(t, "seeded")
+	must(t, session.Query("SELECT * FROM shop.carts").Trace(&later).Exec())
+	server.Restore(t, "seeded")
+	for trace, want := range map[*lastTrace]int{&earlier: 1, &later: 0} {
+		var got int
+		must(t, session.Query("SELECT count(*) FROM system_traces.sessions WHERE session_id = ?", trace.id).Scan(&got))
+		if got != want {
+			t.Errorf("got %d traces, want %d", got, want)
+		}
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/google/uuid"
 )
@@ -51,6 +52,20 @@ func (s *Store) Finish(t *Trace, outcome string) {
 		s.queue[0] = nil
 		s.queue, s.weight = s.queue[1:], s.weight-oldest.weight
 	}
+}
+
+// ForgetSince drops the traces of the requests that began at or after a moment.
+func (s *Store) ForgetSince(moment time.Time) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.queue = slices.DeleteFunc(s.queue, func(t *Trace) bool {
+		if t.Started.Before(moment) {
+			return false
+		}
+		delete(s.byID, t.ID)
+		s.weight -= t.weight
+		return true
+	})
 }
 
 // Get returns a trace, or nil.

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/cassd/cassd/cql/advisor"
+	"github.com/cassd/cassd/cql/trace"
 	"github.com/cassd/cassd/frontend/faults"
 	"github.com/cassd/cassd/internal/clock"
 	"github.com/cassd/cassd/internal/failure"
@@ -27,6 +28,7 @@ type Controls struct {
 	Ring    *ring.Ring
 	Clock   *clock.Clock
 	Advisor *advisor.Advisor
+	Traces  *trace.Store
 	// Enabled opens the tables, other than findings, to clients.
 	Enabled bool
 	Faults  faults.Set
@@ -52,15 +54,19 @@ func (c *Controls) Save(ctx context.Context, name string) error {
 	return c.Ring.SaveCheckpoint(ctx, name)
 }
 
-// Restore goes back to a checkpoint, and ends the requests that faults are holding.
+// Restore goes back to a checkpoint, ends the requests that faults are holding, and forgets the traces made since.
 func (c *Controls) Restore(ctx context.Context, name string) error {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	err := c.Faults.Restore(func() error { return c.Ring.RestoreCheckpoint(ctx, name) })
-	if err == nil {
-		c.lastRestored = name
+	if err != nil {
+		return err
 	}
-	return err
+	c.lastRestored = name
+	if saved := c.Ring.State().Checkpoints[name]; saved != nil { // another client may just have dropped it
+		c.Traces.ForgetSince(saved.Saved)
+	}
+	return nil
 }
 
 // AdvanceClock moves expiry and now() on, and purges what that makes due.

@@ -86,6 +86,7 @@ func (n *Node) listen(config Config) error {
 	n.address = frontend.AddressOf(open.main.Addr())
 	n.advertised = netip.AddrPortFrom(cmp.Or(open.advertise, n.ownAddress()), n.address.Port())
 	traces := &trace.Store{Epoch: func() uint64 { return n.ring.State().Epoch }}
+	n.controls.Traces = traces
 	tables := system.New(system.Config{
 		Ring:            n.ring,
 		ClusterName:     config.ClusterName,
