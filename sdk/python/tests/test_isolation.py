@@ -4,7 +4,6 @@ import pytest
 from cassandra.cluster import EXEC_PROFILE_DEFAULT, ExecutionProfile, NoHostAvailable
 from cassandra.connection import ConnectionShutdown
 from cassandra.query import dict_factory
-
 from cassd import Server
 
 
