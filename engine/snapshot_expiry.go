@@ -17,7 +17,9 @@ func (s *Store) expireSnapshotsInBackground(ctx context.Context) {
 			s.config.Logger.Warn("Cannot remove the snapshots that have expired", "cause", err)
 		}
 		var due <-chan time.Time
-		if !next.IsZero() {
+		if err != nil {
+			due = time.After(expiryCheckInterval)
+		} else if !next.IsZero() {
 			due = time.After(min(time.Until(next), expiryCheckInterval))
 		}
 		select {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"os"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -30,5 +31,23 @@ func TestSnapshotsGoWhenTheyExpire(t *testing.T) {
 		f.open()
 		expectAfter(time.Minute, "kept", "late")
 		expectAfter(3*time.Minute, "kept")
+	})
+}
+
+func TestExpiryGoesOnAfterAFailure(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFixture(t, Config{Dir: t.TempDir()}, newTable())
+		_, err := f.TakeSnapshot("brief", time.Minute, nil)
+		f.must(err)
+		synctest.Wait()
+		f.must(os.Mkdir(f.snapshotPath("damaged"), 0o700))
+		f.must(os.WriteFile(f.snapshotPath("damaged", snapshotManifest), []byte("{"), 0o600))
+		time.Sleep(90 * time.Second) // the bubble's clock
+		f.must(os.RemoveAll(f.snapshotPath("damaged")))
+		time.Sleep(expiryCheckInterval)
+		synctest.Wait()
+		if exists(f.snapshotPath("brief")) {
+			t.Error("the snapshot has outlived its time")
+		}
 	})
 }
