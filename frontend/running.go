@@ -1,6 +1,7 @@
 package frontend
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -21,7 +22,6 @@ const maxTaskBytes = 4 << 10
 
 // Query is a request of the slow or the fault lane that has not ended. Quick ones are not listed, so that they pay nothing.
 type Query struct {
-	Number uint64
 	// Task describes it, with no bound value and no password.
 	Task   string
 	RoleID string
@@ -31,7 +31,6 @@ type Query struct {
 
 // unfinished is what a Query is made from. It shares nothing with its call, which is reused.
 type unfinished struct {
-	number      uint64
 	opcode      primitive.OpCode
 	first       *cql.Statement // nil in an empty batch
 	statements  int
@@ -45,7 +44,6 @@ type unfinished struct {
 type unfinishedCalls struct {
 	mutex sync.Mutex
 	calls map[*unfinished]struct{}
-	count uint64
 }
 
 func (u *unfinishedCalls) add(k *Call, roleID string) *unfinished {
@@ -61,8 +59,7 @@ func (u *unfinishedCalls) add(k *Call, roleID string) *unfinished {
 	if u.calls == nil {
 		u.calls = map[*unfinished]struct{}{}
 	}
-	u.count++
-	call.number, u.calls[call] = u.count, struct{}{}
+	u.calls[call] = struct{}{}
 	return call
 }
 
@@ -79,14 +76,15 @@ func (call *unfinished) begin() {
 	}
 }
 
-// Queries lists the slow requests that are running or waiting, in no order.
+// Queries lists the slow requests that are running or waiting, the oldest first.
 func (s *Server) Queries() (queries []Query) {
 	s.unfinished.mutex.Lock()
 	calls := slices.Collect(maps.Keys(s.unfinished.calls))
 	s.unfinished.mutex.Unlock()
+	slices.SortFunc(calls, func(a, b *unfinished) int { return cmp.Compare(a.entered, b.entered) })
 	for _, call := range calls {
 		began, now := measure.Instant(call.began.Load()), measure.Now()
-		query := Query{Number: call.number, Task: call.task(), RoleID: call.roleID, Queued: time.Duration(now - call.entered)}
+		query := Query{Task: call.task(), RoleID: call.roleID, Queued: time.Duration(now - call.entered)}
 		if began != 0 {
 			query.Queued, query.Running = time.Duration(began-call.entered), max(time.Duration(now-began), 1)
 		}

@@ -204,3 +204,15 @@ func TestWritingARoleAgainKeepsItsDatacenters(t *testing.T) {
 		same(t, root.jsonRows("dcs FROM system_auth.network_permissions WHERE role = 'roles/ann'"), `{"dcs": ["datacenter1"]}`)
 	}
 }
+
+func TestPagingThroughRunningQueriesEnds(t *testing.T) {
+	session, rows := connect(t, startManaged(t, node.Config{}).Addr()), 0
+	iter := session.Query("SELECT thread_id FROM system_views.queries").PageSize(1).Iter()
+	for id := ""; rows < 5 && iter.Scan(&id); {
+		rows++
+	}
+	must(t, iter.Close())
+	if rows == 0 || rows == 5 {
+		t.Errorf("got %d rows", rows)
+	}
+}

@@ -17,8 +17,6 @@ type Prepared struct {
 
 // Query is a request that has not ended.
 type Query struct {
-	// Number tells it from the node's other requests.
-	Number          uint64
 	Task, RoleID    string
 	Queued, Running time.Duration
 }
@@ -44,11 +42,12 @@ func (s *scan) cqlMetrics() {
 	s.add(row{"name": text("prepared_statements_count"), "value": value.FromFloat64(float64(len(ask(s.Prepared))))})
 }
 
+// queries reuses its keys, as a pool reuses its threads. With a new key for each request, every page would find itself ahead.
 func (s *scan) queries() {
-	for _, query := range ask(s.Queries) {
+	for i, query := range ask(s.Queries) {
 		if s.maySee(query.RoleID) {
 			s.add(row{
-				"thread_id": text(fmt.Sprint("Native-Transport-Requests-", query.Number)), "task": text(query.Task),
+				"thread_id": text(fmt.Sprint("Native-Transport-Requests-", i+1)), "task": text(query.Task),
 				"queued_micros": bigint(query.Queued.Microseconds()), "running_micros": bigint(query.Running.Microseconds()),
 			})
 		}
