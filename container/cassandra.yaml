@@ -101,6 +101,9 @@ batch_size_fail_threshold: 50KiB
 unlogged_batch_across_partitions_warn_threshold: 10
 tombstone_warn_threshold: 1000
 tombstone_failure_threshold: 100000
+read_thresholds_enabled: false
+# coordinator_read_size_warn_threshold:
+# coordinator_read_size_fail_threshold:
 
 # Features. Until they are set, views and masks work, with a warning that Cassandra ships without them.
 

@@ -283,6 +283,7 @@ func (r *reader) readCQL(s *request.Settings) {
 	r.number("unlogged_batch_across_partitions_warn_threshold", &s.UnloggedWarnPartitions, 0, math.MaxInt32)
 	r.number("tombstone_warn_threshold", &s.TombstonesWarn, 0, math.MaxInt32)
 	r.number("tombstone_failure_threshold", &s.TombstonesFail, 1, math.MaxInt32)
+	r.readSizeThresholds(s)
 	segment := 2 * s.MaxMutationBytes
 	r.size("commitlog_segment_size", &segment, 1<<20, math.MaxInt32)
 	s.MaxMutationBytes = segment / 2

@@ -53,10 +53,7 @@ func (r *reader) readLacks(l *request.Lacks) {
 	l.CDC = r.lacksSwitch("cdc_enabled")
 	l.TransientReplication = r.lacksSwitch("transient_replication_enabled")
 	l.DropCompactStorage = r.lacksSwitch("drop_compact_storage_enabled")
-	for _, name := range []string{
-		"audit_logging_options.enabled", "native_transport_rate_limiting_enabled", "partition_denylist_enabled",
-		"read_thresholds_enabled",
-	} {
+	for _, name := range []string{"audit_logging_options.enabled", "native_transport_rate_limiting_enabled", "partition_denylist_enabled"} {
 		r.lacksSwitch(name)
 	}
 	l.Partitioner = r.lacksClass("partitioner", "Murmur3Partitioner",

@@ -2,11 +2,14 @@ package config
 
 import (
 	"fmt"
+	"math"
 	"net"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/cassd/cassd/cql/request"
 )
 
 func TestWhatCassdLacksIsNamedAndStopsNothing(t *testing.T) {
@@ -19,6 +22,11 @@ func TestWhatCassdLacksIsNamedAndStopsNothing(t *testing.T) {
 		"audit_logging_options: {enabled: true}\nread_thresholds_enabled: false": func(c *Config) {
 			c.Lacking = []string{"audit_logging_options.enabled"}
 		},
+		"read_thresholds_enabled: true\ncoordinator_read_size_fail_threshold: 2MiB\nlocal_read_size_warn_threshold: 1MiB": func(c *Config) {
+			c.CQL.ReadSize = &request.SizeThresholds{Warn: math.MaxInt, Fail: 2 << 20}
+			c.Lacking = []string{"local_read_size_warn_threshold"}
+		},
+		"coordinator_read_size_fail_threshold: 2MiB": func(*Config) {},
 		"partitioner: org.apache.cassandra.dht.RandomPartitioner\ninitial_token: 85070591730234615865843651857942052864": func(c *Config) {
 			c.CQL.Lacks.Partitioner, c.Lacking = "RandomPartitioner", []string{"initial_token", "partitioner"}
 		},

@@ -61,6 +61,9 @@ func (x *run) enterGroup() (entered bool, err error) {
 		if err := x.closeGroup(); err != nil || x.done || x.page.leftInPartition == 0 {
 			return false, err
 		}
+		if err := x.refuseIfTooLarge(); err != nil {
+			return false, err
+		}
 		if x.page.overfull {
 			x.done = true
 			return false, nil

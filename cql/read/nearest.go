@@ -167,8 +167,11 @@ func (x *run) writeNearest() error {
 		if row.err != nil {
 			return row.err
 		}
+		if err := x.refuseIfTooLarge(); err != nil {
+			return err
+		}
 		x.result.Cells = append(x.result.Cells, row.cells...)
+		x.result.RowCount++
 	}
-	x.result.RowCount = len(x.search.best)
 	return nil
 }

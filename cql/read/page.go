@@ -53,8 +53,9 @@ func (x *run) startPage() error {
 		if !x.Grouping.isEverything() {
 			p.left = unlimited
 		}
-		// Each partition comes sorted, so it can give at most LIMIT rows. But a function can fail on one beyond those.
-		if !slices.Contains(x.plain, nil) {
+		// Each partition comes sorted, so it can give at most LIMIT rows. But a function can fail on one beyond those,
+		// and they count towards the thresholds on size.
+		if !slices.Contains(x.plain, nil) && r.Settings.ReadSize == nil {
 			x.perPartition = min(x.perPartition, x.limit)
 		}
 	}
@@ -107,7 +108,7 @@ func (x *run) countRow(lastRow []byte) error {
 		x.leavePagingState(lastRow)
 	case x.request.PageSize <= 0:
 		return checkResultSize(len(x.result.Cells) + p.heldBytes)
-	case len(x.result.Cells) > MaxPageBytes:
+	case len(x.result.Cells) > MaxPageBytes && !x.awaitsThreshold():
 		p.overfull = true
 		x.leavePagingState(lastRow)
 	}

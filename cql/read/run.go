@@ -103,17 +103,27 @@ func (x *run) execute() error {
 		return err
 	}
 	x.endPage()
-	if x.Grouping.isEverything() {
-		x.result.RowCount++
-		return x.writeRow()
+	if err := x.writeHeldRows(); err != nil {
+		return err
 	}
-	if x.search != nil {
-		return x.writeNearest()
-	}
-	if x.SortColumns > 0 {
+	x.warnIfLarge()
+	if x.SortColumns > 0 && x.search == nil && !x.Grouping.isEverything() {
 		x.sortRows()
 	}
 	return nil
+}
+
+// writeHeldRows writes the rows that are known only when the read has ended.
+func (x *run) writeHeldRows() error {
+	switch {
+	case x.Grouping.isEverything():
+		x.result.RowCount++
+		return x.writeRow()
+	case x.search != nil:
+		return x.writeNearest()
+	default:
+		return nil
+	}
 }
 
 // read runs the query. A serial read may name only one partition, but Cassandra gets round that whenever the answer
@@ -301,6 +311,9 @@ func (x *run) scanPartition(cursor *mutation.Cursor) error {
 
 // accept takes x.row, which has passed the filter.
 func (x *run) accept(cursor *mutation.Cursor) error {
+	if err := x.refuseIfTooLarge(); err != nil {
+		return err
+	}
 	switch {
 	case x.page.overfull:
 		x.done = true

@@ -11,6 +11,8 @@ type Settings struct {
 	UnloggedWarnPartitions         int
 	MaxMutationBytes               int
 	TombstonesWarn, TombstonesFail int
+	// ReadSize, if set, limits the bytes of the values in one page of a SELECT.
+	ReadSize *SizeThresholds
 
 	Views, Masking Feature
 	// SASI allows new SASI indexes. Those that exist serve queries either way.
@@ -41,6 +43,9 @@ type Settings struct {
 	TableIDsFollowNames bool
 	Lacks               Lacks
 }
+
+// SizeThresholds are in bytes. One that is not set is math.MaxInt.
+type SizeThresholds struct{ Warn, Fail int }
 
 // DefaultSettings returns Cassandra's defaults, but with views and masking on and the storage format of 5.0.
 func DefaultSettings() Settings {

@@ -88,6 +88,7 @@ type Reason uint16
 const (
 	ReasonUnknown           Reason = 0
 	ReasonTooManyTombstones Reason = 1
+	ReasonReadSize          Reason = 4
 )
 
 func (e *Error) Error() string { return e.Message }
