@@ -194,3 +194,10 @@ func TestFilesFromRealProjectsLoad(t *testing.T) {
 	f.must(os.CopyFS(".", os.DirFS(files)))
 	f.run(f.read("all.cql")).expect(0, strings.Split(strings.TrimSpace(f.read("expected.txt")), "\n")...)
 }
+
+func TestCopyLoadsRoles(t *testing.T) {
+	f := newFixture(t, node.Config{})
+	f.write("in.csv", "app,True,True\nops,False,False\napp,True,False\n")
+	f.run("COPY system_auth.roles (role, can_login, is_superuser) FROM 'in.csv';").expect(0, "3 rows imported")
+	f.run("COPY system_auth.roles (role, can_login, is_superuser) TO STDOUT;").expect(0, "ops,False,False", "app,True,False")
+}

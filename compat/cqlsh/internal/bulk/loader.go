@@ -46,7 +46,7 @@ type loader struct {
 	*Job
 	statement string
 	id        []byte
-	variables []resultset.Column // the write time is the last, except for counters, which have none
+	variables []resultset.Column // the write time is the last, except for counters and roles, which have none
 	markers   []int              // for each of the file's columns its variable, or -1
 	counters  bool
 
@@ -82,13 +82,22 @@ func (j *Job) prepareLoader(ctx context.Context, stored []string) (*loader, erro
 }
 
 func (j *Job) insertStatement(columns []string) string {
-	ttl := ""
+	var options []string
 	if j.ttl >= 0 {
-		ttl = fmt.Sprintf("TTL %d AND ", j.ttl)
+		options = append(options, fmt.Sprintf("TTL %d", j.ttl))
 	}
-	return fmt.Sprintf("INSERT INTO %s (%s) VALUES (?%s) USING %sTIMESTAMP ?",
-		j.tableName(), quotedList(columns), strings.Repeat(", ?", len(columns)-1), ttl)
+	if !j.loadsRoles() {
+		options = append(options, "TIMESTAMP ?")
+	}
+	insert := fmt.Sprintf("INSERT INTO %s (%s) VALUES (?%s)", j.tableName(), quotedList(columns), strings.Repeat(", ?", len(columns)-1))
+	if len(options) == 0 {
+		return insert
+	}
+	return insert + " USING " + strings.Join(options, " AND ")
 }
+
+// loadsRoles tells the tables for which cassd takes no write time. Their rows go one after another, so that the later still wins.
+func (j *Job) loadsRoles() bool { return j.Keyspace == "system_auth" }
 
 func (j *Job) incrementStatement(stored []string) (statement string, bound []string) {
 	var increments, conditions, keys []string
@@ -109,7 +118,11 @@ func (l *loader) start(ctx context.Context, tally *tally) {
 	l.tally, l.batches, l.started = tally, make(chan batch, batchesInFlight), time.Now()
 	// An interrupt stops the reading. What was read is still written, so that the count is true.
 	ctx = context.WithoutCancel(ctx)
-	for range batchesInFlight {
+	workers := batchesInFlight
+	if l.loadsRoles() {
+		workers, l.batchRows = 1, 1
+	}
+	for range workers {
 		l.workers.Go(func() {
 			for b := range l.batches {
 				l.write(ctx, b)
@@ -147,7 +160,7 @@ func (l *loader) noIncrement() []byte {
 }
 
 func (l *loader) stamp(values [][]byte) {
-	if !l.counters {
+	if !l.counters && !l.loadsRoles() {
 		values[len(values)-1] = value.FromInt64(int64(l.Session.Clock.WriteTime()))
 	}
 }
