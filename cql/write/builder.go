@@ -182,7 +182,7 @@ func (b *builder) deleteRows(s *Statement, update *mutation.Update) {
 	}
 	for _, slice := range b.ranges {
 		update.Ranges = append(update.Ranges, mutation.RangeTombstone{Slice: slice, Deletion: deletion})
-		b.deleted, b.bytes = b.deleted+1, b.bytes+len(slice.Start.Key)+len(slice.End.Key)
+		b.deleted, b.bytes = b.deleted+1, b.bytes+len(update.Key.Bytes)+len(slice.Start.Key)+len(slice.End.Key)
 	}
 	for _, row := range b.named {
 		row.Deletion = deletion

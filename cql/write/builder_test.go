@@ -7,6 +7,7 @@ import (
 	"github.com/cassd/cassd/cql/request"
 	"github.com/cassd/cassd/cql/resultset"
 	"github.com/cassd/cassd/cql/syntax"
+	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/engine/value"
 )
@@ -69,5 +70,13 @@ func TestTheProductOfINListsIsBounded(t *testing.T) {
 	b := &builder{r: &request.Request{Environment: &request.Environment{Settings: request.DefaultSettings()}}}
 	if err := b.addStatement(update, 1); err == nil || !strings.Contains(err.Error(), "may write at most") {
 		t.Errorf("900 rows of 1 MiB gave %v", err)
+	}
+}
+
+func TestEachRangeCountsItsPartitionKey(t *testing.T) {
+	b := &builder{r: &request.Request{}, ranges: make([]mutation.Slice, 5000)}
+	b.deleteRows(planned(t, "DELETE FROM t WHERE k = 1 AND c > 1"), &mutation.Update{Key: mutation.PartitionKeyOf(make([]byte, 60_000))})
+	if b.checkGrowth() == nil {
+		t.Error("300 MB of stored keys are accepted")
 	}
 }
