@@ -23,10 +23,12 @@ func (l Locked) Apply(updates []mutation.Update) error {
 	}
 	w := l.store.newWriter(readable)
 	defer w.release()
-	for i := range updates {
-		w.apply(l.catalog.current(updates[i].Table), &updates[i])
-	}
-	if err := w.commit(); err != nil {
+	err := w.commitWork(func() {
+		for i := range updates {
+			w.apply(l.catalog.current(updates[i].Table), &updates[i])
+		}
+	})
+	if err != nil {
 		return err
 	}
 	// A sweep or a build that began before the commit may have missed these, so they are reported after it.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -149,8 +150,18 @@ func (s *Store) runBuild(ctx context.Context, b build, maxRows int) error {
 			if slices.ContainsFunc(b.pending.views, func(view *schema.Table) bool { return !slices.Contains(c.table.views, view) }) {
 				w.check(ErrStaleSchema) // a view can be dropped with no change to its base
 			}
-			w.derive(b.pending, c.key, []mutation.Slice{c.slice}, w.set)
 			rows += max(c.rows, 1)
+			// Nobody reads what is not yet built, so a chunk's keys need not come in one batch.
+			w.derive(s.db, region{b.pending, c.key, []mutation.Slice{c.slice}}, func(key, value []byte) {
+				if w.isFullPiece() {
+					rows += chunkRows
+					w.check(cmp.Or(w.commitPiece(), ctx.Err(), s.checkRoom(forReplicas, 0)))
+				}
+				if rows > maxRows {
+					w.check(errLimitReached)
+				}
+				w.set(key, value)
+			})
 			if rows > maxRows {
 				w.check(errLimitReached)
 			}

@@ -83,8 +83,7 @@ func (w *writer) copyKeys(ctx context.Context, iter *pebble.Iterator, lower, upp
 		w.set(w.key, iter.Value())
 		keys++
 		if w.batch.Len() >= copyBatchBytes {
-			w.check(cmp.Or(w.commit(), ctx.Err()))
-			w.batch.Reset()
+			w.check(cmp.Or(w.commitPiece(), ctx.Err()))
 		}
 	}
 	w.check(iter.Error())

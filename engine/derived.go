@@ -10,7 +10,8 @@ import (
 
 // Index entries and view rows are derived: each is a function of one stored base row and of the tombstones over it.
 // The function ignores the clock, so what has expired stays derived until the sweeper purges its base row. Every change
-// to a base row, the sweeper's included, therefore goes through keepDerived, and no derived key is ever left stale.
+// to a base row, the sweeper's included, therefore goes through keepDerived, and no derived key is left stale, but for
+// the one case in staged.go.
 //
 // The alternative is to add index entries blindly, as Cassandra does. That saves a read per write, but a column that
 // changes often then slows every query on its old values, and the index needs a sweeper and a lock order of its own.
@@ -38,44 +39,65 @@ func (t *table) derivesFrom(update *mutation.Update) bool {
 	})
 }
 
+// region is the static row and some slices of one partition.
+type region struct {
+	table  *table
+	key    mutation.PartitionKey
+	slices []mutation.Slice
+}
+
 // keepDerived runs change, which may write only the static row and those slices of one partition, and writes the
-// difference that it makes to the table's indexes and views. The batch must be readable.
+// difference that it makes to the table's indexes and views. The batch must be readable, and be committed by commitWork.
 func (w *writer) keepDerived(t *table, key mutation.PartitionKey, affected []mutation.Slice, change func()) {
+	at := region{t, key, affected}
+	if w.isStaged && len(t.indexes) > 0 {
+		w.staged = append(w.staged, at)
+		at.table = &table{Table: t.Table, state: t.state, views: t.views}
+	}
+	if !at.table.hasDerived() {
+		change()
+		return
+	}
 	before, held := map[string]string{}, 0
-	w.derive(t, key, affected, func(key, value []byte) {
+	w.derive(w.batch, at, func(key, value []byte) {
 		if held += len(key) + len(value); held <= maxComparedBytes {
 			before[string(key)] = string(value)
 		} else {
-			w.delete(key)
+			w.putDerived(key, nil)
 		}
 	})
 	change()
-	w.derive(t, key, affected, func(key, value []byte) {
+	w.derive(w.batch, at, func(key, value []byte) {
 		if old, existed := before[string(key)]; !existed || old != string(value) {
-			w.set(key, value)
+			w.putDerived(key, value)
 		}
 		delete(before, string(key))
 	})
 	for key := range before {
-		w.delete([]byte(key))
+		w.putDerived([]byte(key), nil)
 	}
 }
 
-func (w *writer) derive(t *table, key mutation.PartitionKey, affected []mutation.Slice, emit emitter) {
-	timeless := mutation.Judge{Table: t.Table, Now: math.MinInt64}
-	w.read(t, key, affected, func(partition *mutation.Partition, stream mutation.Stream) {
-		live := mutation.LiveRow{Table: t.Table, Partition: partition}
+func (w *writer) derive(from iterators, at region, emit emitter) {
+	w.eachLiveRow(from, at, func(row *mutation.LiveRow) bool {
+		w.deriveRow(at.table, row, emit)
+		return true
+	})
+}
+
+// eachLiveRow lends visit the static row and then the others, without what is deleted, until it returns false or the writer fails.
+func (w *writer) eachLiveRow(from iterators, at region, visit func(*mutation.LiveRow) bool) {
+	timeless := mutation.Judge{Table: at.table.Table, Now: math.MinInt64}
+	w.readFrom(from, at, func(partition *mutation.Partition, stream mutation.Stream) {
+		live := mutation.LiveRow{Table: at.table.Table, Partition: partition}
 		timeless.KeepLive(&partition.Static, partition.Deletion)
-		if !partition.Static.IsEmpty() {
-			w.deriveRow(t, &live, emit)
+		if !partition.Static.IsEmpty() && !visit(&live) {
+			return
 		}
 		eachFragment(partition, stream, nil, func(row *mutation.Row, outer mutation.Deletion) bool {
 			timeless.KeepLive(row, outer)
-			if !row.IsEmpty() {
-				live.Row = row
-				w.deriveRow(t, &live, emit)
-			}
-			return true
+			live.Row = row
+			return w.err == nil && (row.IsEmpty() || visit(&live))
 		})
 	})
 }
@@ -95,7 +117,11 @@ func (w *writer) deriveRow(t *table, row *mutation.LiveRow, emit emitter) {
 func (w *writer) read(t *table, key mutation.PartitionKey, wanted []mutation.Slice,
 	visit func(*mutation.Partition, mutation.Stream),
 ) {
-	stream, err := w.store.scan(w.batch, &mutation.Query{Table: t.Table, Keys: []mutation.PartitionKey{key}, Slices: wanted})
+	w.readFrom(w.batch, region{t, key, wanted}, visit)
+}
+
+func (w *writer) readFrom(from iterators, at region, visit func(*mutation.Partition, mutation.Stream)) {
+	stream, err := w.store.scan(from, &mutation.Query{Table: at.table.Table, Keys: []mutation.PartitionKey{at.key}, Slices: at.slices})
 	if err != nil {
 		w.check(err)
 		return

@@ -20,28 +20,38 @@ const afterTerm = 0xff
 
 // indexEntries emits a row's entries. If row.Row is nil they are those of the static row.
 func (w *writer) indexEntries(index *schema.Index, row *mutation.LiveRow, emit emitter) {
+	w.eachTerm(index, row, func() { w.finishEntry(row, emit) })
+}
+
+// finishEntry emits the entry whose term is in w.key.
+func (w *writer) finishEntry(row *mutation.LiveRow, emit emitter) {
+	if w.err != nil {
+		return
+	}
+	w.value = binary.AppendUvarint(w.value[:0], uint64(len(w.key)-layout.StorageSize))
+	w.key = layout.AppendPartition(w.key, row.Partition.Key)
+	if row.Row == nil {
+		w.key = append(w.key, layout.StaticRow)
+	} else {
+		w.key = append(append(w.key, layout.Row), row.Row.Key...)
+	}
+	emit(w.key, w.value)
+}
+
+// eachTerm calls visit with the start of each of a row's entries in w.key: the index's storage ID and a term.
+func (w *writer) eachTerm(index *schema.Index, row *mutation.LiveRow, visit func()) {
 	column := row.Table.ColumnByID(index.Column)
 	if column.Kind == schema.Static && row.Row != nil {
 		return
 	}
-	finish := func() { // the entry whose term is in w.key
-		w.value = binary.AppendUvarint(w.value[:0], uint64(len(w.key)-layout.StorageSize))
-		w.key = layout.AppendPartition(w.key, row.Partition.Key)
-		if row.Row == nil {
-			w.key = append(w.key, layout.StaticRow)
-		} else {
-			w.key = append(append(w.key, layout.Row), row.Row.Key...)
-		}
-		emit(w.key, w.value)
-	}
 	entry := func(parts ...[]byte) {
 		w.key = appendTerm(w.key[:0], index, column, parts)
-		finish()
+		visit()
 	}
 	if index.Analysis.Tokenizer != schema.Untokenized {
 		for _, term := range filter.DistinctTerms(index.Analysis, row.Value(column)) {
 			w.key = column.Type.AppendOrdered(layout.AppendStorage(w.key[:0], index.Storage), term)
-			finish()
+			visit()
 		}
 		return
 	}

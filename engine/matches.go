@@ -13,9 +13,9 @@ import (
 	"github.com/cassd/cassd/engine/schema"
 )
 
-// maxSortedMatches bounds the entries of a range of terms, which must be sorted into the table's order for each page.
+// maxSortedMatches and maxSortedBytes bound the entries of a range of terms, which must be sorted into the table's order for each page.
 // Beyond it so many rows match that reading the table is the better way.
-const maxSortedMatches = 100_000
+const maxSortedMatches, maxSortedBytes = 100_000, 32 << 20
 
 // maxTriedTerms bounds the terms and entries that a pattern is tried on. That walk cannot be interrupted, as a read of
 // the table can.
@@ -52,11 +52,14 @@ func openMatches(parent *pebble.Iterator, query *mutation.Query, spans []indexSp
 		iter.SetBounds(chosen.lower, chosen.upper)
 		return m, m.intersect(query, chosen, spans)
 	}
+	size := 0
+	hasRoom := func() bool { return len(m.sorted) < maxSortedMatches && size < maxSortedBytes }
 	steps := m.walk(chosen, maxTriedTerms, func() bool {
-		m.sorted = append(m.sorted, bytes.Clone(iter.Key()[m.termEnd():]))
-		return len(m.sorted) < maxSortedMatches
+		match := bytes.Clone(iter.Key()[m.termEnd():])
+		m.sorted, size = append(m.sorted, match), size+len(match)
+		return hasRoom()
 	})
-	if len(m.sorted) == maxSortedMatches || steps == maxTriedTerms {
+	if !hasRoom() || steps == maxTriedTerms {
 		return nil, m.close()
 	}
 	slices.SortFunc(m.sorted, bytes.Compare)

@@ -69,7 +69,7 @@ const (
 )
 
 func (w *writer) mergeRow(kind byte, row *mutation.Row) {
-	if row.IsEmpty() {
+	if row.IsEmpty() || !w.mayGrow() {
 		return
 	}
 	key := w.keyOf(kind, row.Key)

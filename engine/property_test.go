@@ -30,6 +30,9 @@ func TestEngineAgreesWithModel(t *testing.T) {
 	for seed := range uint64(15) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			config := Config{sweepInterval: []time.Duration{neverSweep, time.Millisecond}[seed%2]}
+			if seed >= 10 {
+				config.pieceBytes = 8 // so most writes are staged
+			}
 			r := &trial{fixture: newFixture(t, config, newTable()), Rand: rand.New(rand.NewPCG(seed, 0))}
 			for step := range 150 {
 				if step == int(seed%3)*50 {

@@ -46,7 +46,7 @@ func (s *Store) walk(ctx context.Context, query *mutation.Query, visit func(*mut
 	return cmp.Or(err, stream.Close())
 }
 
-// rework gives a whole partition to work, a chunk at a time, and commits what it writes to each.
+// rework gives a whole partition to work, a chunk at a time, and commits what it writes to each. A chunk may come twice.
 func (s *Store) rework(ctx context.Context, definition *schema.Table, key mutation.PartitionKey, work func(*writer, *chunk)) error {
 	for next := (chunk{key: key}); !next.last; {
 		next.slice = mutation.Slice{Start: next.slice.End, End: mutation.AllRows()[0].End}
@@ -74,13 +74,12 @@ func (s *Store) reworkChunk(definition *schema.Table, c *chunk, work func(*write
 			if c.rows > chunkRows || size > chunkBytes {
 				c.slice.End, c.last = mutation.Bound{Key: slices.Clone(row.Key)}, false
 			}
-			size += row.Size()
+			size += len(c.key.Bytes) + row.Size()
 			return c.last
 		})
 	})
-	work(w, c)
 	defer c.table.state.markWritten()
-	return w.commit()
+	return w.commitWork(func() { work(w, c) })
 }
 
 // rewrite lends a chunk to change, which removes or replaces its rows, and keeps the row cache, indexes and views in step.

@@ -5,7 +5,8 @@
 //     would lose a blind one that came in between.
 //   - Whoever writes holds the schema lock for reading, and a schema change holds it for writing. So each batch is made
 //     for one schema, and nothing is written to storage that has been retired. locks.go has the order of all the locks.
-//   - Index entries and view rows are a function of the base rows, and change in the same batch as those do.
+//   - Index entries and view rows are a function of the base rows, and change in the same batch as those do. Only
+//     entries that are too many for one batch come before it and go after it, so an index never lacks one.
 //   - A write is visible when it returns, and durable once Sync has returned. The log is ordered, so a crash loses
 //     only a suffix of the writes.
 package engine
@@ -51,6 +52,8 @@ type Config struct {
 	fs             vfs.FS
 	exactVectors   int
 	maxVectorBytes int64
+	maxBatchBytes  int
+	pieceBytes     int
 	sweepInterval  time.Duration
 }
 

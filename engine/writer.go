@@ -8,10 +8,15 @@ import (
 	"github.com/cassd/cassd/engine/internal/layout"
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/schema"
+	"github.com/cassd/cassd/internal/failure"
 )
 
-// pooledBytes is the largest buffer that a writer or a scan keeps for its next use.
-const pooledBytes = 256 << 10
+const (
+	// pooledBytes is the largest buffer that a writer or a scan keeps for its next use.
+	pooledBytes = 256 << 10
+	// maxBatchBytes bounds what cannot be split, such as the view rows of a partition that is deleted.
+	maxBatchBytes = 512 << 20
+)
 
 // writer builds one batch. It keeps its first error, which commit returns.
 type writer struct {
@@ -24,6 +29,10 @@ type writer struct {
 	value  []byte
 	stored mutation.Row
 	cached []*cachedRow // to be put once the batch is in
+
+	derivedBytes int      // what keepDerived has added to the batch
+	isStaged     bool     // index entries stay out of the batch
+	staged       []region // and these are where they may change
 }
 
 // newWriter starts a batch. Only a readable one can be scanned, which costs an index over its keys.
@@ -32,7 +41,7 @@ func (s *Store) newWriter(readable bool) *writer {
 	if w == nil {
 		w = &writer{store: s}
 	}
-	w.err = nil
+	w.err, w.derivedBytes, w.isStaged = nil, 0, false
 	if readable {
 		w.batch = s.db.NewIndexedBatch()
 	} else {
@@ -44,7 +53,7 @@ func (s *Store) newWriter(readable bool) *writer {
 func (w *writer) release() {
 	w.check(w.batch.Close())
 	clear(w.cached)
-	w.batch, w.cached = nil, w.cached[:0]
+	w.batch, w.cached, w.staged = nil, w.cached[:0], nil
 	if cap(w.value) <= pooledBytes {
 		w.store.writers.Put(w)
 	}
@@ -60,9 +69,28 @@ func (w *writer) keyOf(kind byte, rest []byte) []byte {
 	return w.key
 }
 
-func (w *writer) check(err error)       { w.err = cmp.Or(w.err, err) }
-func (w *writer) set(key, value []byte) { w.check(w.batch.Set(key, value, nil)) }
-func (w *writer) delete(key []byte)     { w.check(w.batch.Delete(key, nil)) }
+func (w *writer) check(err error) { w.err = cmp.Or(w.err, err) }
+
+// mayGrow reports whether the batch takes another key. A full one fails.
+func (w *writer) mayGrow() bool {
+	if limit := cmp.Or(w.store.config.maxBatchBytes, maxBatchBytes); w.err == nil && w.batch.Len() > limit {
+		w.err = failure.Invalidf("A request may change at most %d bytes of stored keys and values, those of materialized views "+
+			"included: write or delete fewer rows at a time", limit)
+	}
+	return w.err == nil
+}
+
+func (w *writer) set(key, value []byte) {
+	if w.mayGrow() {
+		w.check(w.batch.Set(key, value, nil))
+	}
+}
+
+func (w *writer) delete(key []byte) {
+	if w.mayGrow() {
+		w.check(w.batch.Delete(key, nil))
+	}
+}
 
 // put deletes the key if the value is nil.
 func (w *writer) put(key, value []byte) {
