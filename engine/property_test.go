@@ -61,6 +61,7 @@ func (r *trial) addIndexesAndViews() {
 		{Column: colV, Operator: schema.Greater, Values: ints(0)}, {Column: colB, Operator: schema.Less, Values: ints(3)},
 	}
 	r.alter(table, newView(table, 105, colV, colP, colA, colB), newView(table, 106, colB, colP, colA), filtered)
+	r.AwaitBuilds(r.Context(), time.Minute) // a build of many pieces goes on in the background
 }
 
 func (r *trial) act() {
