@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -80,8 +81,8 @@ func (s *Store) Alter(next schema.Schema, records map[string][]byte, publish fun
 	return s.AlterReverting(nil, next, records, publish, copies...)
 }
 
-// AlterReverting is an Alter that, in the same step, makes the storage of some pairs equal to their copies. CanRevert must have
-// accepted each pair, and the schema must give its table a new Incarnation.
+// AlterReverting is an Alter that, in the same step, makes the storage of some pairs equal to their copies. Compare must have
+// accepted each pair. Unless it found the two equal, the schema must give the table a new Incarnation.
 func (s *Store) AlterReverting(pairs []Pair, next schema.Schema, records map[string][]byte, publish func(),
 	copies ...schema.StorageID,
 ) error {
@@ -168,25 +169,37 @@ func (s *Store) replaceCatalog(pairs []Pair, next schema.Schema, records map[str
 }
 
 func (s *Store) newCatalog(next schema.Schema, old *catalog) (*catalog, error) {
-	fresh := &catalog{
-		tables: make(map[schema.StorageID]*table, len(old.tables)+1),
-		states: make(map[schema.StorageID]*storageState, len(old.states)+1),
+	// Most changes leave most tables alone, and the two catalogs share those.
+	fresh := &catalog{tables: maps.Clone(old.tables), states: maps.Clone(old.states)}
+	for id, t := range old.tables {
+		if len(t.views) > 0 || next.Table(t.Keyspace, t.Name) != t.Table {
+			delete(fresh.tables, id)
+			for _, id := range storageOf(t.Table) {
+				delete(fresh.states, id)
+			}
+		}
 	}
+	var views []*schema.Table
 	for _, keyspace := range next {
 		if keyspace.System {
 			continue
 		}
 		for _, definition := range keyspace.Tables {
+			if definition.View != nil {
+				views = append(views, definition)
+			}
+			if fresh.current(definition) != nil {
+				continue
+			}
 			if err := s.addTable(fresh, old, definition); err != nil {
 				return nil, fmt.Errorf("table %s.%s: %w", definition.Keyspace, definition.Name, err)
 			}
 		}
 	}
-	for _, view := range fresh.tables {
-		if view.View != nil {
-			base := fresh.tables[next.Table(view.Keyspace, view.View.Base).Storage]
-			base.views = append(base.views, view.Table)
-		}
+	for _, view := range views {
+		base := *fresh.tables[next.Table(view.Keyspace, view.View.Base).Storage] // a copy, as the old catalog may have it too
+		base.views = append(base.views, view)
+		fresh.tables[base.Storage] = &base
 	}
 	return fresh, nil
 }

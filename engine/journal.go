@@ -91,7 +91,10 @@ func (all *journals) describe(j *journal, copied copyFacts) {
 	}
 }
 
-func (j *journal) isLong() bool { return len(j.keys) > freeKeys+j.copied.keys/revertCost }
+func (j *journal) isLong() bool { return areTooMany(len(j.keys), j.copied.keys) }
+
+// areTooMany reports whether it is quicker to copy all of a copy's keys than to revert those that differ.
+func areTooMany(differing, copied int) bool { return differing > freeKeys+copied/revertCost }
 
 // find returns a pair's journal or nil, and how it stands now.
 func (all *journals) find(pair Pair) (found *journal, now journalState) {

@@ -116,3 +116,25 @@ func TestARestoreGivesWhatAFullCopyWould(t *testing.T) {
 		t.Errorf("%d tables and indexes were reverted, and %d copied", kept, copied)
 	}
 }
+
+func TestARestoreSparesTheTablesThatAreEqualUnlessItMovesTheClock(t *testing.T) {
+	s, err := openSite(vfs.NewMem(), new(clock.Clock), false)
+	must(t, err)
+	defer func() { must(t, s.Close()) }()
+	must(t, s.nextStep(rand.New(rand.NewPCG(0, 2))).run(s))
+	must(t, s.run("CREATE TABLE idle (k int PRIMARY KEY, v int)"))
+	must(t, s.run("CREATE INDEX ON idle (v)"))
+	must(t, s.run("CREATE TABLE busy (k int PRIMARY KEY)"))
+	must(t, s.SaveCheckpoint(t.Context(), "saved"))
+	before := s.tables()
+	must(t, s.run("INSERT INTO busy (k) VALUES (1)"))
+	must(t, s.RestoreCheckpoint(t.Context(), "saved"))
+	if now := s.tables(); now["idle"] != before["idle"] || now["busy"] == before["busy"] {
+		t.Error("only the table that was written should have a new definition")
+	}
+	s.clock.Advance(time.Hour)
+	must(t, s.RestoreCheckpoint(t.Context(), "saved"))
+	if s.tables()["idle"] == before["idle"] {
+		t.Error("a request could go on by the clock from before the restore")
+	}
+}

@@ -14,6 +14,7 @@ import (
 // A restore reverts storage where it can: in the batch of its Alter, it gives each key in the journal the value that it has
 // in the checkpoint's copy. The storage keeps its ID, so the row cache and the vector indexes are told of each key. Requests
 // from before the restore are refused by the Incarnation of their table, as a copy's new storage ID would have them refused.
+// A table that is equal to its copy keeps its definition, and its requests go on.
 
 const (
 	// maxRevertBytes bounds the one batch of a restore.
@@ -26,17 +27,17 @@ const (
 	minFlushKeys, flushShare = 2048, 128
 )
 
-// ErrCannotRevert says that some storage turned out to differ too much, and that nothing has changed. CanRevert now refuses it.
+// ErrCannotRevert says that some storage turned out to differ more than Compare had found, and that nothing has changed.
 var ErrCannotRevert = errors.New("the storage differs too much from its copy")
 
-// CanRevert reports whether AlterReverting should be given a pair. If the pair has no journal, as after a restart, that takes
-// a reading of both. No Alter may run.
-func (s *Store) CanRevert(ctx context.Context, pair Pair) (bool, error) {
+// Compare reports whether AlterReverting should be given a pair, and whether the two are equal now. If the pair has no journal,
+// as after a restart, that takes a reading of both. No Alter may run.
+func (s *Store) Compare(ctx context.Context, pair Pair) (canRevert, isEqual bool, err error) {
 	j, state := s.journals.find(pair)
 	if j == nil {
 		if err := s.journalDifferences(ctx, pair); err != nil {
 			s.journals.forget(func(other Pair) bool { return other == pair })
-			return false, err
+			return false, false, err
 		}
 		_, state = s.journals.find(pair)
 	}
@@ -46,7 +47,8 @@ func (s *Store) CanRevert(ctx context.Context, pair Pair) (bool, error) {
 	needsBuild := t == nil && live.vectors == nil || t != nil && t.View != nil
 	isWhole := !needsBuild || live.has(built) && state.copied.flags&built != 0
 	isWorn := state.copied.keys <= smallKeys && state.reverted > wornKeys+state.copied.keys
-	return isWhole && !isWorn && !state.isAbandoned, nil
+	canRevert = isWhole && !isWorn && !state.isAbandoned
+	return canRevert, canRevert && state.bytes == 0, nil
 }
 
 // journalDifferences makes a pair's journal from nothing.
@@ -63,13 +65,21 @@ func (s *Store) journalDifferences(ctx context.Context, pair Pair) error {
 		}
 	}
 	j := s.beginJournals(pair)[0]
-	facts.keys, err = s.eachDifference(ctx, pair, func(key []byte) bool { return s.journals.note(j, key) })
+	differing := 0
+	facts.keys, err = s.eachDifference(ctx, pair, func(key []byte, copiedKeys int) bool {
+		// What has been read stands for the rest, so a truncated table is not read to its end before it is copied.
+		differing++
+		if areTooMany(differing, copiedKeys) {
+			s.journals.abandon(j)
+		}
+		return s.journals.note(j, key)
+	})
 	s.journals.describe(j, facts)
 	return err
 }
 
-// eachDifference lends visit the keys at which a pair differs, until it returns false. It counts the keys of the copy.
-func (s *Store) eachDifference(ctx context.Context, pair Pair, visit func(key []byte) bool) (keys int, err error) {
+// eachDifference lends visit the keys at which a pair differs, until it returns false. It counts the keys of the copy as it goes.
+func (s *Store) eachDifference(ctx context.Context, pair Pair, visit func(key []byte, keys int) bool) (keys int, err error) {
 	live, err := s.db.NewIter(spanOptions(pair.Live))
 	if err != nil {
 		return 0, err
@@ -87,9 +97,9 @@ func (s *Store) eachDifference(ctx context.Context, pair Pair, visit func(key []
 			order = bytes.Compare(live.Key()[layout.StorageSize:], saved.Key()[layout.StorageSize:])
 		}
 		if order < 0 {
-			goesOn = visit(live.Key()[layout.StorageSize:])
+			goesOn = visit(live.Key()[layout.StorageSize:], keys)
 		} else if order > 0 || !bytes.Equal(live.Value(), saved.Value()) {
-			goesOn = visit(saved.Key()[layout.StorageSize:])
+			goesOn = visit(saved.Key()[layout.StorageSize:], keys)
 		}
 		if order <= 0 {
 			hasLive = live.Next()
@@ -125,6 +135,10 @@ func (w *writer) revert(pairs []Pair, next *catalog) (reversions []reversion) {
 			continue
 		}
 		r := reversion{journal: j, copiedKeys: state.copied.keys, table: next.tables[pair.Live]}
+		if r.table != nil && w.store.catalog.Load().current(r.table.Table) != nil { // it was equal, and has been written since
+			w.check(ErrCannotRevert)
+			return nil
+		}
 		for _, noted := range all.sortedKeys(j) {
 			if key := []byte(noted); w.revertKey(pair, key) {
 				r.keys = append(r.keys, key)

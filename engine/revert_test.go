@@ -18,7 +18,7 @@ func (f *fixture) save(first schema.StorageID) (pairs []Pair) {
 }
 
 func (f *fixture) canRevert(pair Pair) bool {
-	can, err := f.CanRevert(f.Context(), pair)
+	can, _, err := f.Compare(f.Context(), pair)
 	f.must(err)
 	return can
 }
@@ -110,5 +110,32 @@ func TestTheLargestJournalGivesWay(t *testing.T) {
 	f.journals.note(begun[0], make([]byte, maxJournalBytes-journalKeyOverhead))
 	if !f.journals.note(begun[1], []byte("small")) || !begun[0].isAbandoned {
 		t.Errorf("the journals have %d and %d bytes", begun[0].bytes, begun[1].bytes)
+	}
+}
+
+func TestATableThatWasFoundEqualIsNotRevertedUnderItsRequests(t *testing.T) {
+	f := newFixture(t, Config{}, newTable())
+	table, pairs := f.tables[0], f.save(200)
+	f.must(f.apply(insertion(table, 0, 0, 1, mutation.Stamp{Time: 1})))
+	same := schema.Schema{"ks": {Name: "ks", Tables: map[string]*schema.Table{table.Name: table}}}
+	if err := f.AlterReverting(pairs, same, nil, func() {}); !errors.Is(err, ErrCannotRevert) || f.storedKeys(table.Storage) != 1 {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestATruncatedTableIsNotComparedToItsEnd(t *testing.T) {
+	const rows = 2000
+	f := newFixture(t, Config{}, newTable())
+	for p := range rows {
+		f.must(f.apply(insertion(f.tables[0], p, 0, 1, mutation.Stamp{Time: 1})))
+	}
+	f.save(200)
+	truncated := newTable()
+	truncated.Storage = 300
+	f.alter(truncated)
+	pair := Pair{Live: 300, Copy: 200}
+	canRevert := f.canRevert(pair)
+	if _, state := f.journals.find(pair); canRevert || state.copied.keys > 2*freeKeys {
+		t.Errorf("%d keys were read, and reverting is allowed: %v", state.copied.keys, canRevert)
 	}
 }

@@ -26,6 +26,7 @@ import (
 
 	"github.com/cassd/cassd/engine/internal/failstop"
 	"github.com/cassd/cassd/engine/internal/lazysync"
+	"github.com/cassd/cassd/engine/schema"
 	"github.com/cassd/cassd/internal/clock"
 )
 
@@ -112,7 +113,7 @@ func Open(config Config) (*Store, error) {
 	s := &Store{config: config, seed: maphash.MakeSeed(), rowCache: newRowCache(config.CacheBytes / rowCacheShare)}
 	s.sweepWanted, s.buildWanted, s.vectorsWanted = make(chan struct{}, 1), make(chan struct{}, 1), make(chan struct{}, 1)
 	s.expiryWanted = make(chan struct{}, 1)
-	s.catalog.Store(&catalog{})
+	s.catalog.Store(&catalog{tables: map[schema.StorageID]*table{}, states: map[schema.StorageID]*storageState{}})
 	s.fault.Arisen = config.Failed
 	if err := s.openPebble(); err != nil {
 		return nil, err

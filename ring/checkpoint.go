@@ -3,6 +3,7 @@ package ring
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/cassd/cassd/engine"
@@ -55,25 +56,35 @@ func (r *Ring) RestoreCheckpoint(ctx context.Context, name string) error {
 		if err := r.cluster.BeginWrite(); err != nil {
 			return err
 		}
-		for { // each further attempt copies one more table or index
-			if err := r.discardIfFailed(r.restore(ctx, old, saved, install)); !errors.Is(err, engine.ErrCannotRevert) {
+		// A request that began by another clock must be planned again, even for a table that is equal to its copy.
+		sparesEqual := saved.ClockOffset == r.replica.Clock.Offset()
+		for { // the second attempt allows for a write to any table, and each further one copies one more table or index
+			if err := r.discardIfFailed(r.restore(ctx, old, saved, sparesEqual, install)); !errors.Is(err, engine.ErrCannotRevert) {
 				return err
 			}
+			sparesEqual = false
 		}
 	})
 }
 
 // restore reverts the tables and indexes that differ little from the checkpoint's, and copies the others.
-func (r *Ring) restore(ctx context.Context, old *meta.State, saved *meta.Checkpoint, install membership.Installer) error {
+func (r *Ring) restore(ctx context.Context, old *meta.State, saved *meta.Checkpoint, sparesEqual bool,
+	install membership.Installer,
+) error {
 	store := r.replica.Store
 	// Paxos states, which are left from a time with other members, go only with their table's storage.
 	hasBallots := r.replica.HasBallots()
+	var kept, fresh []engine.Pair
 	var failed error
-	change := old.Restore(saved, func(live, copied schema.StorageID) (mayKeep bool) {
+	change := old.Restore(saved, func(live, copied schema.StorageID) (mayKeep, isEqual bool) {
+		pair := engine.Pair{Live: live, Copy: copied}
 		if failed == nil && !hasBallots {
-			mayKeep, failed = store.CanRevert(ctx, engine.Pair{Live: live, Copy: copied})
+			mayKeep, isEqual, failed = store.Compare(ctx, pair)
 		}
-		return mayKeep
+		if mayKeep {
+			kept = append(kept, pair)
+		}
+		return mayKeep, isEqual && sparesEqual
 	})
 	if failed != nil {
 		return failed
@@ -82,13 +93,8 @@ func (r *Ring) restore(ctx context.Context, old *meta.State, saved *meta.Checkpo
 	if err != nil {
 		return err
 	}
-	var kept, fresh []engine.Pair
-	for _, pair := range pairsOf(next.Schema, saved.Schema) {
-		if pair.Live <= old.LastStorage {
-			kept = append(kept, pair)
-		} else {
-			fresh = append(fresh, pair)
-		}
+	if next.LastStorage > old.LastStorage {
+		fresh = slices.DeleteFunc(pairsOf(next.Schema, saved.Schema), func(pair engine.Pair) bool { return pair.Live <= old.LastStorage })
 	}
 	if err := store.CopyBack(ctx, fresh); err != nil {
 		return err

@@ -45,7 +45,7 @@ type Advisor struct {
 	mutex     sync.Mutex
 	findings  [ruleCount]map[identity]*entry
 	hits      uint64 // of all findings, which orders them by their latest hit
-	histories map[life]*history
+	histories map[schema.StorageID]*history
 	pruneAt   int
 }
 
@@ -58,7 +58,7 @@ type entry struct {
 // New returns an Advisor with no findings.
 func New(config Config) *Advisor {
 	config.Mode, config.MaxPerRule = cmp.Or(config.Mode, Record), cmp.Or(config.MaxPerRule, DefaultMaxPerRule)
-	return &Advisor{config: config, histories: map[life]*history{}}
+	return &Advisor{config: config, histories: map[schema.StorageID]*history{}}
 }
 
 // Mode returns what becomes of findings.
@@ -88,6 +88,16 @@ func (a *Advisor) Clear() {
 	clear(a.findings[:])
 	for _, h := range a.histories {
 		h.clear()
+	}
+}
+
+// ForgetRequests starts every table's history afresh, and keeps the findings. It follows a restore.
+func (a *Advisor) ForgetRequests() {
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	for _, h := range a.histories {
+		h.clear()
+		h.bytesWritten.Store(0)
 	}
 }
 
@@ -138,35 +148,27 @@ func (a *Advisor) retract(table *schema.Table, isVoid func(*Finding) bool) {
 	}
 }
 
-// life tells apart the times between a table's truncations and restores, each of which starts a new history.
-type life struct {
-	storage     schema.StorageID
-	incarnation uint64
-}
-
-func lifeOf(table *schema.Table) life { return life{table.Storage, table.Incarnation} }
-
 func (a *Advisor) historyOf(table *schema.Table, current schema.Schema) *history {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
-	if known := a.histories[lifeOf(table)]; known != nil {
+	if known := a.histories[table.Storage]; known != nil {
 		return known
 	}
 	if len(a.histories) >= a.pruneAt {
 		a.pruneHistories(current)
 	}
-	a.histories[lifeOf(table)] = new(history)
-	return a.histories[lifeOf(table)]
+	a.histories[table.Storage] = new(history)
+	return a.histories[table.Storage]
 }
 
 // pruneHistories drops those of retired storage. It runs whenever their number has doubled.
 func (a *Advisor) pruneHistories(current schema.Schema) {
 	const slack = 64
-	inUse := map[life]*history{}
+	inUse := map[schema.StorageID]*history{}
 	for _, keyspace := range current {
 		for _, table := range keyspace.Tables {
-			if known := a.histories[lifeOf(table)]; known != nil {
-				inUse[lifeOf(table)] = known
+			if known := a.histories[table.Storage]; known != nil {
+				inUse[table.Storage] = known
 			}
 		}
 	}

@@ -41,9 +41,13 @@ func (t *Table) IndexLike(other *Table, index *Index) *Index {
 	if at < 0 {
 		return nil
 	}
-	own, theirs := t.Indexes[at], *index
+	own := t.Indexes[at]
+	if t.IsEditionOf(other) {
+		return own
+	}
+	theirs := *index
 	theirs.Storage = own.Storage
-	if t.IsEditionOf(other) || storedAlike(own, theirs) && storedAlike(t.ColumnByID(own.Column), other.ColumnByID(index.Column)) {
+	if storedAlike(own, theirs) && storedAlike(t.ColumnByID(own.Column), other.ColumnByID(index.Column)) {
 		return own
 	}
 	return nil

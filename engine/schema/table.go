@@ -81,7 +81,7 @@ type Table struct {
 	// InKeyOrder marks a computed table whose partitions come in the order of their keys, and not of their tokens.
 	InKeyOrder bool `json:"-"`
 
-	// Incarnation changes with each restore of a checkpoint, which may give the table other rows under the same Storage.
+	// Incarnation changes when a restore gives the table other rows under the same Storage, or turns the clock back.
 	Incarnation uint64 `json:"-"`
 
 	// These are the parts of Columns.

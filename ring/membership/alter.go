@@ -277,7 +277,9 @@ func (c *Cluster) installReverting(next *meta.State, reverted []engine.Pair, bef
 	if c.Topology() != topo {
 		return err
 	}
-	c.replica.ForgetDropped(next.Schema)
+	if next.SchemaEpoch != old.SchemaEpoch {
+		c.replica.ForgetDropped(next.Schema)
+	}
 	c.dropFormerPeers(topo)
 	if c.observer != nil {
 		c.observer(old, next)

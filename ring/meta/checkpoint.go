@@ -26,24 +26,27 @@ func (s *State) Save(name string, now time.Time, clockOffset time.Duration) *Cha
 	return &Change{Checkpoints: map[string]*Checkpoint{name: saved}}
 }
 
+// Comparison says whether some storage in force may be kept through a restore, and if so whether it is equal to its copy already.
+type Comparison func(live, copied schema.StorageID) (mayKeep, isEqual bool)
+
 // Restore returns the change that goes back to a checkpoint. A table or an index keeps the storage that it has now if
-// mayKeep allows, and otherwise gets new storage. Either is yet to be made equal to the checkpoint's copy.
-func (s *State) Restore(saved *Checkpoint, mayKeep func(live, copied schema.StorageID) bool) *Change {
-	change := &Change{Keyspaces: withNewStorage(saved.Schema), Roles: map[string]*Role{}, DataOnly: true}
+// compare allows, and otherwise gets new storage. Either is yet to be made equal to the checkpoint's copy.
+func (s *State) Restore(saved *Checkpoint, compare Comparison) *Change {
+	change := &Change{Keyspaces: map[string]*schema.Keyspace{}, Roles: map[string]*Role{}, DataOnly: true}
 	for name, keyspace := range s.Schema {
 		if !keyspace.System && saved.Schema[name] == nil {
 			change.Keyspaces[name] = nil
 		}
 	}
+	for name, keyspace := range saved.Schema {
+		restored := keyspace.Clone()
+		for _, copied := range keyspace.Tables {
+			restored.Tables[copied.Name] = s.restoreTable(s.Schema.Table(name, copied.Name), copied, compare)
+		}
+		change.Keyspaces[name] = restored
+	}
 	for name, keyspace := range change.Keyspaces {
 		change.DataOnly = change.DataOnly && sameButForStorage(keyspace, s.Schema[name])
-	}
-	for name, keyspace := range saved.Schema {
-		for _, copied := range keyspace.Tables {
-			restored := change.Keyspaces[name].Tables[copied.Name]
-			restored.Incarnation = s.Epoch + 1
-			keepStorage(restored, s.Schema.Table(name, copied.Name), copied, mayKeep)
-		}
 	}
 	// A checkpoint from before the server had logins must not lock everybody out.
 	if len(saved.Roles) > 0 {
@@ -60,21 +63,38 @@ func (s *State) Restore(saved *Checkpoint, mayKeep func(live, copied schema.Stor
 	return change
 }
 
-// keepStorage gives restored what it may keep of the storage of live, which may be nil. An index goes with its table, since a
-// vector index is made of the table's rows.
-func keepStorage(restored, live, copied *schema.Table, mayKeep func(live, copied schema.StorageID) bool) {
+// restoreTable returns copied with what it may keep of the storage of live, which may be nil. If nothing differs that is live
+// itself, so its plans stay current. An index goes with its table, since a vector index is made of the table's rows.
+func (s *State) restoreTable(live, copied *schema.Table, compare Comparison) *schema.Table {
+	var mayKeep, isEqual bool
 	// CREATE TABLE can give an ID again, to a table whose rows the engine treats differently.
-	isAlike := live != nil && live.ID == copied.ID && len(live.Clustering) == len(copied.Clustering) &&
-		(live.View == nil) == (copied.View == nil)
-	if !isAlike || !mayKeep(live.Storage, copied.Storage) {
-		return
+	if live != nil && live.ID == copied.ID && len(live.Clustering) == len(copied.Clustering) && (live.View == nil) == (copied.View == nil) {
+		mayKeep, isEqual = compare(live.Storage, copied.Storage)
 	}
-	restored.Storage = live.Storage
-	for i, index := range copied.Indexes {
-		if found := live.IndexLike(copied, index); found != nil && mayKeep(found.Storage, index.Storage) {
-			restored.Indexes[i].Storage = found.Storage
+	indexStorage := make([]schema.StorageID, len(copied.Indexes))
+	for i := 0; mayKeep && i < len(copied.Indexes); i++ {
+		var keepsIndex, isIndexEqual bool
+		found := live.IndexLike(copied, copied.Indexes[i])
+		if found != nil {
+			keepsIndex, isIndexEqual = compare(found.Storage, copied.Indexes[i].Storage)
 		}
+		if keepsIndex {
+			indexStorage[i] = found.Storage
+		}
+		isEqual = isEqual && isIndexEqual
 	}
+	if isEqual && live.IsEditionOf(copied) {
+		return live
+	}
+	restored := copied.Unplaced()
+	restored.Incarnation = s.Epoch + 1
+	if mayKeep {
+		restored.Storage = live.Storage
+	}
+	for i, index := range restored.Indexes {
+		index.Storage = indexStorage[i]
+	}
+	return restored
 }
 
 func withNewStorage(keyspaces schema.Schema) schema.Schema {

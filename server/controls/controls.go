@@ -63,6 +63,7 @@ func (c *Controls) Restore(ctx context.Context, name string) error {
 		return err
 	}
 	c.lastRestored = name
+	c.Advisor.ForgetRequests()
 	if saved := c.Ring.State().Checkpoints[name]; saved != nil { // another client may just have dropped it
 		c.Traces.ForgetSince(saved.Saved)
 	}
