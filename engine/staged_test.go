@@ -2,9 +2,14 @@ package engine
 
 import (
 	"bytes"
+	"io"
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/cassd/cassd/engine/mutation"
 	"github.com/cassd/cassd/engine/schema"
@@ -69,4 +74,68 @@ func TestADeleteOfTooManyViewRowsIsRefusedWhole(t *testing.T) {
 	if left := f.storedKeys(100, 101, 105); err == nil || !strings.Contains(err.Error(), "fewer rows") || left != 3*rows {
 		t.Errorf("got %v, and %d keys are left", err, left)
 	}
+}
+
+func TestACrashInAStagedWriteChangesNoResult(t *testing.T) {
+	const rows, cuts = 60, 16
+	disk, table := vfs.NewCrashableMem(), withIndexes(newTable(), colV)
+	config := Config{fs: disk, pieceBytes: 128, sweepInterval: neverSweep}
+	f := newFixture(t, config, table)
+	// Each version deletes the one before it, and leaves out one more of its rows.
+	write := func(version int) {
+		at := clock.Micros(2 * version)
+		updates := []mutation.Update{{Table: table, Key: partitionKey(0), Deletion: mutation.Deletion{Present: true, Time: at, At: f.now()}}}
+		for a := range rows - version {
+			updates = append(updates, insertion(table, 0, a, version, mutation.Stamp{Time: at + 1}))
+		}
+		f.must(f.apply(updates...))
+		f.must(f.Sync())
+	}
+	write(0)
+	_, before := newestLog(f, disk)
+	write(1)
+	name, after := newestLog(f, disk)
+
+	withSurplus := map[int]bool{} // by the version that has survived
+	for cut := range cuts + 1 {
+		config.fs = disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 100, RNG: rand.New(rand.NewPCG(0, 0))})
+		file, err := config.fs.Create(name, vfs.WriteCategoryUnspecified)
+		f.must(err)
+		_, err = file.Write(slices.Clone(after[:len(before)+(len(after)-len(before))*cut/cuts]))
+		f.must(err)
+		f.must(file.Close())
+
+		crashed := newFixture(t, config, table)
+		all := crashed.read(wholeTable(table), rows)
+		survivor := rows - len(all)
+		if survivor != 0 && survivor != 1 {
+			t.Fatalf("cut %d leaves %d rows", cut, len(all))
+		}
+		for version := range 2 {
+			got := crashed.read(searchOf(table, lookup(table.Indexes[0], schema.Equal, version)), 7)
+			if version == survivor && !slices.Equal(got, all) || version != survivor && len(got) > 0 {
+				t.Errorf("cut %d leaves version %d, and the index finds %d rows of version %d", cut, survivor, len(got), version)
+			}
+		}
+		if crashed.storedKeys(table.Indexes[0].Storage) > len(all) {
+			withSurplus[survivor] = true
+		}
+	}
+	if len(withSurplus) != 2 {
+		t.Errorf("the cuts should fall both before the rows and after them: %v", withSurplus)
+	}
+}
+
+// newestLog returns the path and the bytes of Pebble's log. A crash leaves some prefix of them.
+func newestLog(f *fixture, disk vfs.FS) (path string, content []byte) {
+	names, err := disk.List(f.pebbleDir())
+	f.must(err)
+	names = slices.DeleteFunc(names, func(name string) bool { return !strings.HasSuffix(name, ".log") })
+	path = disk.PathJoin(f.pebbleDir(), slices.Max(names))
+	file, err := disk.Open(path)
+	f.must(err)
+	content, err = io.ReadAll(file)
+	f.must(err)
+	f.must(file.Close())
+	return path, content
 }
