@@ -84,7 +84,8 @@ func TestACrashInAStagedWriteChangesNoResult(t *testing.T) {
 	// Each version deletes the one before it, and leaves out one more of its rows.
 	write := func(version int) {
 		at := clock.Micros(2 * version)
-		updates := []mutation.Update{{Table: table, Key: partitionKey(0), Deletion: mutation.Deletion{Present: true, Time: at, At: f.now()}}}
+		deletion := mutation.Deletion{Present: true, Time: at, At: f.now()}
+		updates := []mutation.Update{{Table: table, Key: partitionKey(0), Deletion: deletion}}
 		for a := range rows - version {
 			updates = append(updates, insertion(table, 0, a, version, mutation.Stamp{Time: at + 1}))
 		}
