@@ -18,7 +18,7 @@ func (p program) testRingPassword(t *testing.T) {
 	first := p.start(t, []string{password, seeder}, ringFlags(seed, seed)...)
 	flags = ringFlags(freeRingAddress(t), seed, flags...)
 	second := p.start(t, []string{password}, flags...)
-	p.shellAt(t, first.address, "CONSISTENCY ALL; "+twiceReplicated, "-u", "cassandra", "-p")
+	p.shellAt(t, first.address, "CONSISTENCY ALL; "+twiceReplicated, "-u", "cassandra", "-p", "example")
 	p.expectLogins(t, second)
 
 	p.expectTurnedAway(t, "give every node the same CASSANDRA_PASSWORD", ringFlags("", seed))
